@@ -1,0 +1,1 @@
+"""Dtypes, layouts, tensors and the expression graph. Pure Python: no device is needed."""

@@ -1,0 +1,81 @@
+"""Storage cells: what the views of one array share."""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from .dtypes import DType
+from .layout import Layout
+from .operation import Signature
+
+_serials = itertools.count(1)
+
+
+class Cell:
+    """Row-major memory, or the pending expression that will fill it.
+
+    A stored cell has an `allocation`, whose type is its back end's business. A pending one has a
+    `signature`, and `args`: scalars, and tensors of the cell's own shape.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "allocation",
+        "args",
+        "depth",
+        "dtype",
+        "input_bytes",
+        "layout",
+        "nbytes",
+        "readers",
+        "serial",
+        "signature",
+        "times_computed",
+    )
+
+    def __init__(self, dtype: DType, layout: Layout, allocation: Any = None) -> None:
+        self.serial = next(_serials)
+        self.dtype = dtype
+        self.layout = layout
+        self.nbytes = layout.size * dtype.itemsize
+        self.allocation = allocation
+        self.signature: Signature | None = None
+        self.args: Any = ()
+        # The pending cells that read this one, oldest first.
+        self.readers: list[weakref.ref[Cell]] = []
+        # The cost of the longest path down the expression.
+        self.depth = 0
+        # What computing the expression reads from memory.
+        self.input_bytes = 0
+        # How often kernels have computed the expression without storing it.
+        self.times_computed = 0.0
+
+    def fill(self, allocation: Any) -> None:
+        """Become stored, and let go of the expression."""
+        self.allocation = allocation
+        self.signature = None
+        self.args = ()
+
+    @property
+    def dwarfs_inputs(self) -> bool:
+        """Whether the expression is so much larger than its inputs that storing it is waste."""
+        return self.nbytes > 4 * self.input_bytes
+
+
+def still_pending(cells: list[weakref.ref[Cell]]) -> Iterator[Cell]:
+    """The cells that are alive and pending, youngest first.
+
+    Storing one as it comes lets the cells inside its expression die before their turn.
+    """
+    for reference in reversed(cells):
+        cell = reference()
+        if cell is not None and cell.signature is not None:
+            yield cell
+
+
+def prune(cells: list[weakref.ref[Cell]]) -> None:
+    """Forget the cells that have died or been stored."""
+    cells[:] = [ref for ref in cells if (cell := ref()) is not None and cell.signature is not None]

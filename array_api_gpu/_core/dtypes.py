@@ -1,0 +1,111 @@
+"""The supported dtypes, and NumPy's rules for mixing them with each other and with scalars."""
+
+import functools
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+DType: TypeAlias = np.dtype[Any]
+DTypeLike: TypeAlias = np.dtype[Any] | type | str
+Scalar: TypeAlias = bool | int | float | complex
+# What promotion knows of an operand: an array's dtype, or a Python scalar's type.
+OperandType: TypeAlias = DType | type
+
+BOOL: DType = np.dtype("bool")
+INT8: DType = np.dtype("int8")
+INT16: DType = np.dtype("int16")
+INT32: DType = np.dtype("int32")
+INT64: DType = np.dtype("int64")
+UINT8: DType = np.dtype("uint8")
+UINT16: DType = np.dtype("uint16")
+UINT32: DType = np.dtype("uint32")
+UINT64: DType = np.dtype("uint64")
+FLOAT16: DType = np.dtype("float16")
+FLOAT32: DType = np.dtype("float32")
+FLOAT64: DType = np.dtype("float64")
+COMPLEX64: DType = np.dtype("complex64")
+COMPLEX128: DType = np.dtype("complex128")
+
+INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
+STANDARD = (BOOL, *INTEGERS, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
+ALL = (*STANDARD, FLOAT16)
+
+SCALAR_TYPES = (bool, int, float, complex)
+DEFAULTS: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
+
+# Equal dtypes need not be one object. Everything below the API compares them with `is`.
+_CANONICAL: dict[Any, DType] = {
+    **{dtype: dtype for dtype in ALL},
+    **{dtype.type: dtype for dtype in ALL},
+}
+_RANGES = {dtype: range(int(np.iinfo(dtype).min), np.iinfo(dtype).max + 1) for dtype in INTEGERS}
+_LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in (FLOAT16, FLOAT32, FLOAT64)}
+
+
+def as_dtype(function: str, value: Any) -> DType:
+    """The supported dtype that `value` names, in native byte order."""
+    try:
+        return _CANONICAL[value]
+    except (KeyError, TypeError):
+        pass
+    if isinstance(value, (np.dtype, type, str)):
+        try:
+            return _CANONICAL[np.dtype(value).newbyteorder("=")]
+        except (KeyError, TypeError, ValueError, SyntaxError):
+            pass
+    names = ", ".join(dtype.name for dtype in ALL)
+    got = repr(value) if isinstance(value, (np.dtype, type, str)) else type(value).__name__
+    raise TypeError(f"{function}: {got} is not a supported dtype; use one of {names}")
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def promote(*operands: OperandType) -> DType:
+    """The common dtype. A Python scalar type raises the kind, never the precision."""
+    samples = (operand() if isinstance(operand, type) else operand for operand in operands)
+    return _CANONICAL[np.result_type(*samples)]
+
+
+def real_of(dtype: DType) -> DType:
+    """The dtype of one component of a complex dtype; any other dtype unchanged."""
+    return FLOAT32 if dtype is COMPLEX64 else FLOAT64 if dtype is COMPLEX128 else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    """The narrowest complex dtype that holds `dtype`."""
+    return promote(dtype, COMPLEX64)
+
+
+def inexact_of(dtype: DType) -> DType:
+    """The narrowest floating dtype that holds `dtype`, as NumPy picks it for `sqrt`."""
+    return promote(dtype, FLOAT16)
+
+
+def accumulator_of(dtype: DType) -> DType:
+    """The dtype in which long sums of `dtype` are formed."""
+    return FLOAT32 if dtype is FLOAT16 else dtype
+
+
+def convert_scalar(function: str, value: Any, dtype: DType) -> Scalar:
+    """`value` as the Python scalar that an element of `dtype` is made from."""
+    kind = dtype.kind
+    if kind == "c":
+        number, part = complex(value), real_of(dtype)
+        return complex(_saturate(number.real, part), _saturate(number.imag, part))
+    if kind == "b":
+        return bool(value)
+    if type(value) is complex:
+        raise TypeError(f"{function}: the complex value {value} cannot become {dtype}; use .real")
+    if kind == "f":
+        return _saturate(float(value), dtype)
+    if (type(value) is float and not math.isfinite(value)) or int(value) not in _RANGES[dtype]:
+        error = ValueError if value != value else OverflowError
+        raise error(f"{function}: {value} is out of bounds for {dtype}; use a wider dtype")
+    return int(value)
+
+
+def _saturate(value: float, dtype: DType) -> float:
+    if abs(value) <= _LARGEST[dtype]:
+        return value
+    with np.errstate(over="ignore"):
+        return float(dtype.type(value))

@@ -1,0 +1,300 @@
+"""Deferred elementwise work: when expressions are built, when they run, and what a write does."""
+
+from __future__ import annotations
+
+import abc
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .backend import Backend
+from .cell import Cell, prune, still_pending
+from .cut import choose_cut, pending_below
+from .dtypes import INT64, DType
+from .layout import Layout, Shape, contiguous, gaps, may_overlap, memory_order, permuted
+from .operation import GATHER, POSITION, Signature
+from .tensor import Table, Tensor
+from .trace import LOAD, TABLE, Node, Trace, is_overused, trace
+
+MAX_COST = 400
+"""The most work in one kernel, in additions."""
+_MAX_DEPTH = 160
+_MAX_STEPS = 256
+_MAX_BYTES = 1 << 44
+# Below this, copying a whole cell is cheaper than launching a copy for each gap around a write.
+_WORTH_SPARING = 1 << 20
+
+
+class DeferringBackend(Backend):
+    """A back end that fuses elementwise work. A subclass supplies memory and runs programs."""
+
+    movable = True
+    """Whether a cell may be given a new allocation when it is written."""
+
+    def __init__(self, costs: Mapping[Signature, int], max_arrays: int) -> None:
+        self.lock = threading.RLock()
+        self.costs = costs
+        self.max_arrays = max_arrays
+        self.memory_grew = False
+        self._young: list[weakref.ref[Cell]] = []
+        self._old: list[weakref.ref[Cell]] = []
+
+    @abc.abstractmethod
+    def allocate(self, nbytes: int) -> Any:
+        """New memory. Sets `memory_grew` each time that the use of memory has grown by much."""
+
+    @abc.abstractmethod
+    def run(self, traced: Trace, targets: Sequence[tuple[Any, DType, Layout, int]]) -> None:
+        """Write a program's results to views of allocations."""
+
+    # Building expressions
+
+    def empty(self, shape: Shape, dtype: DType) -> Tensor:
+        cell = Cell(dtype, contiguous(shape))
+        with self.lock:
+            cell.allocation = self.allocate(cell.nbytes)
+        return Tensor(self, cell, dtype, cell.layout)
+
+    def arange(self, size: int) -> Tensor:
+        layout = contiguous((size,))
+        return self.map(POSITION, (), layout, layout)
+
+    def gather(self, source: Tensor, positions: Tensor) -> Tensor:
+        self.evaluate((source,))
+        table = Table(self, source.cell, source.dtype, source.layout, source.offset)
+        layout = contiguous(positions.shape)
+        signature = GATHER.typed((source.dtype, INT64), source.dtype)
+        return self.map(signature, (table, positions), layout, layout)
+
+    def map(
+        self, signature: Signature, args: Sequence[Any], storage: Layout, result: Layout
+    ) -> Tensor:
+        cell = Cell(signature.output, storage)
+        if not 0 < cell.nbytes < _MAX_BYTES:
+            cell.allocation = self.allocate(cell.nbytes)  # nothing, or an error
+            return Tensor(self, cell, cell.dtype, result)
+        cell.signature = signature
+        cell.args = args
+        reference = weakref.ref(cell)
+        depth, input_bytes, previous = -1, 0, None
+        with self.lock:
+            for arg in args:
+                if arg is previous or not isinstance(arg, Tensor):
+                    continue
+                previous, source = arg, arg.cell
+                readers = source.readers
+                readers.append(reference)
+                if len(readers) > 31 and not len(readers) & (len(readers) - 1):
+                    _prune_for_a_while(readers)
+                if source.signature is None:
+                    viewed = arg.layout.size * arg.dtype.itemsize
+                    input_bytes += viewed if viewed < source.nbytes else source.nbytes
+                    if depth < 0:
+                        depth = 0
+                else:
+                    input_bytes += source.input_bytes
+                    if source.depth > depth:
+                        depth = source.depth
+            if depth >= 0:  # a constant keeps depth 0 and holds no memory
+                cell.depth = depth + self.costs[signature]
+                cell.input_bytes = input_bytes
+                young = self._young
+                young.append(reference)
+                if len(young) > 255 and not len(young) & (len(young) - 1):
+                    _prune_for_a_while(young)
+                if cell.depth > _MAX_DEPTH and depth:
+                    self._cut([cell])
+                if self.memory_grew:
+                    self._release_held_memory()
+        return Tensor(self, cell, cell.dtype, result)
+
+    def _release_held_memory(self) -> None:
+        """Store the expressions that have waited while memory grew twice: they may hold inputs
+        that nobody else wants."""
+        old, self._old, self._young = self._old, self._young, []
+        for cell in still_pending(old):
+            if not cell.dwarfs_inputs:
+                self.store(cell)
+        self.memory_grew = False
+
+    # Running them
+
+    def evaluate(self, tensors: Iterable[Tensor]) -> None:
+        with self.lock:
+            cells = [tensor.cell for tensor in tensors if tensor.cell.signature is not None]
+            if len(cells) == 1:
+                self.store(cells[0])
+            elif cells:
+                self._store_all(cells)
+
+    def store(self, *cells: Cell) -> None:
+        """Compute distinct pending cells of one shape, in one kernel if they fit."""
+        roots = [(cell, cell.dtype, cell.layout, 0) for cell in cells]
+        traced = trace(roots, self.store)
+        while not self._fits(traced, len(cells), MAX_COST):
+            if not self._cut(cells, unless_single=True):
+                break
+            cells = tuple(cell for cell in cells if cell.signature is not None)
+            if not cells:
+                return
+            traced = trace([(cell, cell.dtype, cell.layout, 0) for cell in cells], self.store)
+        targets = [(self.allocate(cell.nbytes), cell.dtype, cell.layout, 0) for cell in cells]
+        self.run(traced, targets)
+        for cell, target in zip(cells, targets):
+            cell.fill(target[0])
+
+    def _store_all(self, cells: Iterable[Cell]) -> None:
+        by_shape: dict[Shape, list[Cell]] = {}
+        for cell in dict.fromkeys(cells):
+            by_shape.setdefault(cell.layout.shape, []).append(cell)
+        most = self.max_arrays // 2
+        for group in by_shape.values():
+            for start in range(0, len(group), most):
+                batch = [cell for cell in group[start : start + most] if cell.signature is not None]
+                if batch:
+                    self.store(*batch)
+
+    def fuse(self, tensor: Tensor, *, outputs: int = 1, max_cost: int = MAX_COST) -> Trace:
+        """The program that computes `tensor` inside a kernel that binds `outputs` more arrays."""
+        cell = tensor.cell
+        if cell.signature is not None and is_overused(cell, cell.times_computed):
+            self.store(cell)
+        root = [(cell, tensor.dtype, tensor.layout, tensor.offset)]
+        traced = trace(root, self.store)
+        while cell.signature is not None and not self._fits(traced, outputs, max_cost):
+            self._cut([cell], max_cost=max_cost)
+            traced = trace(root, self.store)
+        return traced
+
+    def _fits(self, traced: Trace, outputs: int, max_cost: int) -> bool:
+        program = traced.program
+        if len(traced.leaves) + outputs > self.max_arrays or len(program) > _MAX_STEPS:
+            return False
+        cost = self.costs.__getitem__
+        return sum([cost(step[0]) for step in program if type(step[0]) is not str]) <= max_cost
+
+    def _cut(
+        self, roots: Iterable[Cell], *, max_cost: int = MAX_COST, unless_single: bool = False
+    ) -> bool:
+        """Store an early part of an expression. Returns whether anything was stored."""
+        cells = pending_below(roots)
+        if unless_single and len(cells) == 1:
+            return False
+        self._store_all(choose_cut(cells, self.costs, max_cost, self.max_arrays))
+        for cell in cells:
+            if cell.signature is not None:
+                below = [arg.cell for arg in cell.args if type(arg) is Tensor]
+                depths = [source.depth for source in below if source.signature is not None]
+                cell.depth = max(depths, default=0) + self.costs[cell.signature]
+                cell.times_computed = 0.0
+        return True
+
+    # Writing
+
+    def assign(self, target: Tensor, value: Tensor, *, consume: bool = False) -> None:
+        cell, layout = target.cell, target.layout
+        if not layout.size or _same_view(target, value):
+            return
+        with self.lock:
+            if not layout.is_contiguous:
+                order = memory_order(layout)
+                target = target.view(permuted(layout, order))
+                value = value.view(permuted(value.layout, order))
+            if cell.signature is not None:
+                self.store(cell)
+            spared = value.cell if consume else None
+            readers = [reader for reader in still_pending(cell.readers) if reader is not spared]
+            if readers and self._should_move(cell, readers):
+                del readers
+                self._write_moved(target, value)
+                return
+            if readers:
+                del readers
+                if value.cell.depth and value.nbytes >= value.cell.nbytes:
+                    self.evaluate((value,))
+                self._store_readers(cell, spared)
+            traced = self.fuse(value)
+            if _reads_what_it_overwrites(traced, target):
+                value = value.copy()
+                self.evaluate((value,))
+                traced = self.fuse(value)
+            self.run(traced, [(cell.allocation, target.dtype, target.layout, target.offset)])
+            cell.readers.clear()
+
+    def prepare_write(self, cell: Cell) -> None:
+        """Make a cell stored and read by no pending expression, so that a kernel may change it."""
+        if cell.signature is not None:
+            self.store(cell)
+        if cell.readers:
+            if self._should_move(cell, list(still_pending(cell.readers))):
+                self._write_moved(Tensor(self, cell, cell.dtype, contiguous((0,))), None)
+            else:
+                self._store_readers(cell, None)
+            cell.readers.clear()
+
+    def _should_move(self, cell: Cell, readers: list[Cell]) -> bool:
+        return self.movable and 0 < cell.nbytes <= 2 * sum(reader.nbytes for reader in readers)
+
+    def _store_readers(self, cell: Cell, spared: Cell | None) -> None:
+        for reader in still_pending(cell.readers):
+            if reader is not spared:
+                self.store(reader)
+
+    def _write_moved(self, target: Tensor, value: Tensor | None) -> None:
+        """Write into a fresh allocation, and leave the old one to the expressions that read it.
+
+        Those usually die unstored, as the right side of `u[1:-1] = u[2:] + u[:-2]` does.
+        """
+        cell = target.cell
+        fresh = self.allocate(cell.nbytes)
+        kept = None
+        if value is not None and target.dtype is cell.dtype:
+            large = cell.nbytes >= _WORTH_SPARING and 2 * target.size >= cell.layout.size
+            if large or target.size == cell.layout.size:
+                kept = gaps(target.layout, target.offset, cell.layout.size)
+        for layout, offset in [(cell.layout, 0)] if kept is None else kept:
+            source: Node = (cell, cell.dtype, layout, offset)
+            self.run(trace([source], self.store), [(fresh, cell.dtype, layout, offset)])
+        if value is not None:
+            self.run(self.fuse(value), [(fresh, target.dtype, target.layout, target.offset)])
+
+        before = Cell(cell.dtype, cell.layout, cell.allocation)
+        for reader in still_pending(cell.readers):
+            reader.args = [
+                type(arg)(self, before, arg.dtype, arg.layout, arg.offset)
+                if isinstance(arg, Tensor) and arg.cell is cell
+                else arg
+                for arg in reader.args
+            ]
+        cell.allocation, cell.readers = fresh, []
+
+
+def _prune_for_a_while(cells: list[weakref.ref[Cell]]) -> None:
+    """Prune a list whose length is a power of two, unless it would soon be that long again."""
+    pruned = list(cells)
+    prune(pruned)
+    if 2 * len(pruned) <= len(cells):
+        cells[:] = pruned
+
+
+def _same_view(a: Tensor, b: Tensor) -> bool:
+    return (
+        a.cell is b.cell and a.offset == b.offset and a.dtype is b.dtype and a.strides == b.strides
+    )
+
+
+def _reads_what_it_overwrites(traced: Trace, target: Tensor) -> bool:
+    """Whether one thread might read an element that another one writes."""
+    if not any(leaf[0] is target.cell for leaf in traced.leaves):
+        return False
+    kinds = [step[0] for step in traced.program if step[0] in (LOAD, TABLE)]
+    for kind, (cell, dtype, layout, offset) in zip(kinds, traced.leaves):
+        if cell is not target.cell:
+            continue
+        if dtype.itemsize != target.dtype.itemsize:
+            return True
+        in_step = kind == LOAD and offset == target.offset and layout.strides == target.strides
+        if not in_step and may_overlap(target.layout, layout, offset - target.offset):
+            return True
+    return False

@@ -1,0 +1,236 @@
+"""Shapes and strides, and the arithmetic of views. Strides and offsets count elements."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+Shape: TypeAlias = tuple[int, ...]
+
+MAX_RANK = 64
+
+cached = functools.lru_cache(maxsize=8192)
+
+
+class Layout:
+    """A shape with signed strides.
+
+    Make one with `strided` or `contiguous`. They intern their results, so a layout hashes by
+    identity and is a cheap cache key. Equal layouts are almost always, but not certainly, one
+    object: `is` may choose a fast path, never a result.
+    """
+
+    __slots__ = ("high", "is_contiguous", "low", "shape", "size", "strides")
+
+    def __init__(self, shape: Shape, strides: Shape) -> None:
+        self.shape = shape
+        self.strides = strides
+        self.size = math.prod(shape)
+        self.is_contiguous = strides == _row_major(shape)
+        reach = [(n - 1) * stride for n, stride in zip(shape, strides)]
+        # The lowest and highest element touched, relative to the first.
+        self.low = sum(r for r in reach if r < 0)
+        self.high = sum(r for r in reach if r > 0)
+
+    def __repr__(self) -> str:
+        return f"Layout({self.shape}, {self.strides})"
+
+    @property
+    def is_broadcast(self) -> bool:
+        """Whether several indices name one element."""
+        return self.size > 1 and any(n > 1 and not s for n, s in zip(self.shape, self.strides))
+
+
+def _row_major(shape: Shape) -> Shape:
+    if 0 in shape:
+        return (0,) * len(shape)
+    strides, step = [], 1
+    for n in reversed(shape):
+        strides.append(step if n > 1 else 0)
+        step *= n
+    return tuple(reversed(strides))
+
+
+_intern = cached(Layout)
+
+
+@cached
+def strided(shape: Shape, strides: Shape) -> Layout:
+    """The layout with these strides. Those that can never be stepped along become zero."""
+    empty = 0 in shape
+    return _intern(shape, tuple(0 if n == 1 or empty else s for n, s in zip(shape, strides)))
+
+
+@cached
+def contiguous(shape: Shape) -> Layout:
+    """The row-major layout of `shape`."""
+    return _intern(shape, _row_major(shape))
+
+
+@cached
+def permuted(layout: Layout, axes: Shape) -> Layout:
+    return strided(tuple(layout.shape[a] for a in axes), tuple(layout.strides[a] for a in axes))
+
+
+@cached
+def broadcast(layout: Layout, shape: Shape) -> Layout:
+    """`layout` stretched to a shape that it is known to broadcast to."""
+    return strided(shape, (0,) * (len(shape) - len(layout.shape)) + layout.strides)
+
+
+def broadcast_shapes(function: str, *shapes: Shape) -> Shape:
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, n in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = n
+            elif n not in (1, result[axis]):
+                raise ValueError(
+                    f"{function}: shapes {' and '.join(map(str, shapes))} cannot be broadcast "
+                    "together; counting from the last axis, sizes must be equal or 1"
+                )
+    return tuple(result)
+
+
+def collapse(shape: Shape, *strides: Shape) -> tuple[Shape, list[Shape]]:
+    """Drop unit axes, and merge neighbours that every operand steps through as one."""
+    sizes: list[int] = []
+    columns: list[Shape] = []
+    for axis, n in enumerate(shape):
+        if n == 1:
+            continue
+        column = tuple(operand[axis] for operand in strides)
+        if sizes and all(outer == inner * n for outer, inner in zip(columns[-1], column)):
+            sizes[-1] *= n
+            columns[-1] = column
+        else:
+            sizes.append(n)
+            columns.append(column)
+    return tuple(sizes), [tuple(column[i] for column in columns) for i in range(len(strides))]
+
+
+@cached
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements in row-major order under `shape`, or None if that needs a copy."""
+    if layout.is_contiguous:
+        return contiguous(shape)
+    sizes, (steps,) = collapse(layout.shape, layout.strides)
+    runs = list(zip(sizes, steps))
+    strides, left, step = [], 1, 0
+    for n in reversed(shape):
+        if n > 1 and left == 1:
+            left, step = runs.pop()
+        if left % n:
+            return None
+        strides.append(step)
+        left, step = left // n, step * n
+    return strided(shape, tuple(reversed(strides)))
+
+
+@cached
+def memory_order(layout: Layout) -> Shape:
+    """The axes from the slowest to the fastest in memory; broadcast axes keep their place."""
+    return common_order((layout,))
+
+
+def common_order(layouts: Sequence[Layout]) -> Shape:
+    """An order of axes that suits layouts of one shape; row-major where they disagree."""
+    shape = layouts[0].shape
+    places = [axis for axis, n in enumerate(shape) if n > 1]
+    order: list[int] = []
+    for axis in places:
+        place = len(order)
+        for earlier in reversed(range(len(order))):
+            pairs = [(abs(x.strides[axis]), abs(x.strides[order[earlier]])) for x in layouts]
+            votes = [mine > theirs for mine, theirs in pairs if mine and theirs]
+            if not all(votes):
+                break
+            if votes:
+                place = earlier
+        order.insert(place, axis)
+    moved = dict(zip(places, order))
+    return tuple(moved.get(axis, axis) for axis in range(len(shape)))
+
+
+def inverse(axes: Sequence[int]) -> Shape:
+    """The permutation that undoes `axes`."""
+    return tuple(sorted(range(len(axes)), key=axes.__getitem__))
+
+
+@cached
+def align(function: str, *layouts: Layout) -> tuple[Layout, Layout, tuple[Layout, ...]]:
+    """Lay out an elementwise result, keeping its operands' order in memory as NumPy does.
+
+    Returns the layout of the storage, the result's view of it, and the operands' layouts with
+    the storage's shape.
+    """
+    shape = broadcast_shapes(function, *(layout.shape for layout in layouts))
+    stretched = [broadcast(layout, shape) for layout in layouts]
+    order = common_order(stretched)
+    storage = contiguous(tuple(shape[axis] for axis in order))
+    return storage, permuted(storage, inverse(order)), tuple(permuted(x, order) for x in stretched)
+
+
+@cached
+def compose(view: Layout, offset: int, inner: Layout) -> tuple[Layout, int] | None:
+    """Push a view of an elementwise result down to one of its operands.
+
+    `view` and `offset` select from a row-major array whose operand is laid out as `inner`. Returns
+    the layout and extra offset that select the matching elements of the operand, or None where no
+    strides can.
+    """
+    if inner.is_contiguous:
+        return view, offset
+    sizes, (steps,) = collapse(inner.shape, inner.strides)
+
+    def digits(position: int) -> list[int]:
+        found = []
+        for n in reversed(sizes):
+            position, digit = divmod(position, n)
+            found.append(digit)
+        return found[::-1]
+
+    start = digits(offset)
+    low, high, strides = list(start), list(start), []
+    for n, stride in zip(view.shape, view.strides):
+        moves = [after - before for after, before in zip(digits(offset + stride), start)]
+        for axis, move in enumerate(moves):
+            (low if move < 0 else high)[axis] += move * (n - 1)
+        strides.append(sum(move * step for move, step in zip(moves, steps)))
+    if any(first < 0 or last >= n for first, last, n in zip(low, high, sizes)):
+        return None
+    return strided(view.shape, tuple(strides)), sum(i * step for i, step in zip(start, steps))
+
+
+@cached
+def may_overlap(first: Layout, second: Layout, distance: int) -> bool:
+    """Whether two views may share an element, when the second starts `distance` later."""
+    if distance + second.low > first.high or distance + second.high < first.low:
+        return False
+    # NumPy solves this bounded Diophantine problem from addresses alone; nothing is read.
+    origin = np.empty(1, np.uint8)
+    as_strided = np.lib.stride_tricks.as_strided
+    shifted = as_strided(origin, (2,), (distance,))[1:]
+    a = as_strided(origin, first.shape, first.strides)
+    b = as_strided(shifted, second.shape, second.strides)
+    return bool(np.may_share_memory(a, b, max_work=1000))  # type: ignore[call-arg, arg-type]
+
+
+def gaps(layout: Layout, offset: int, size: int) -> list[tuple[Layout, int]] | None:
+    """Views of what a box leaves untouched of `size` elements; None if it is not a box."""
+    ordered = permuted(layout, memory_order(layout))
+    sizes, (steps,) = collapse(ordered.shape, tuple(map(abs, ordered.strides)))
+    start, span = offset + layout.low, 1
+    found = [(contiguous((start,)), 0)]
+    for axis in reversed(range(len(sizes))):
+        if steps[axis] < span:
+            return None
+        shape = (*sizes[:axis], sizes[axis] - 1, steps[axis] - span)
+        found.append((strided(shape, (*steps[: axis + 1], 1)), start + span))
+        span += (sizes[axis] - 1) * steps[axis]
+    found.append((contiguous((size - start - span,)), start + span))
+    return [(gap, at) for gap, at in found if gap.size]

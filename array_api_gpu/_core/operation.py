@@ -1,0 +1,135 @@
+"""What an elementwise operation is: one declaration, resolved to a signature per operand types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import dtypes
+from .dtypes import BOOL, FLOAT64, DType, OperandType
+
+# The dtype kinds that an operation accepts, in NumPy's letters.
+ANY = "biufc"
+NUMERIC = "iufc"
+REAL = "biuf"
+REAL_NUMERIC = "iuf"
+INTEGRAL = "biu"
+INTEGER = "iu"
+
+_KIND_NAMES = {
+    "b": "bool",
+    "i": "signed integer",
+    "u": "unsigned integer",
+    "f": "real floating",
+    "c": "complex",
+}
+
+# From the operands' types to the dtypes they are cast to, and the result's dtype.
+Rule: TypeAlias = Callable[[Sequence[OperandType]], tuple[tuple[DType, ...], DType]]
+
+
+def rule(
+    compute: Callable[[DType], DType] = lambda common: common,
+    result: Callable[[DType], DType] = lambda computed: computed,
+) -> Rule:
+    """The rule that promotes all operands, casts them to `compute(common)` and gives `result`."""
+
+    def resolve(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
+        dtype = compute(dtypes.promote(*operands))
+        return (dtype,) * len(operands), result(dtype)
+
+    return resolve
+
+
+SAME = rule()
+INEXACT = rule(dtypes.inexact_of)
+QUOTIENT = rule(lambda common: common if common.kind in "fc" else FLOAT64)
+COMPONENT = rule(result=dtypes.real_of)
+PREDICATE = rule(result=lambda _: BOOL)
+LOGICAL = rule(lambda _: BOOL)
+
+
+def check_kind(function: str, dtype: DType, kinds: str) -> None:
+    if dtype.kind not in kinds:
+        *others, last = (_KIND_NAMES[kind] for kind in kinds)
+        wanted = f"{', '.join(others)} or {last}" if others else last
+        raise TypeError(f"{function}: needs a {wanted} dtype, got {dtype}; convert with astype")
+
+
+class Op:
+    """An elementwise operation.
+
+    `numpy` computes it on the host. A GPU calls the WGSL function `<wgsl>_<type>`, where the type
+    is that of the last operand; `source` instead brings WGSL that defines `wgsl` itself. `cost` is
+    roughly the size of that code, in additions.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        kinds: str,
+        rule: Rule,
+        numpy: Callable[..., Any],
+        *,
+        cost: int = 1,
+        wgsl: str | None = None,
+        source: str | None = None,
+    ) -> None:
+        self.name = name
+        self.kinds = kinds
+        self.rule = rule
+        self.numpy = numpy
+        self.cost = cost
+        self.wgsl = wgsl or name
+        self.source = source
+        # Keyed by each operand's class: a dtype's, or a Python scalar's. The dtypes themselves
+        # would not do, since float64 compares equal to `float`.
+        self.signatures: dict[tuple[type, ...], Signature] = {}
+        self._interned: dict[tuple[tuple[DType, ...], DType], Signature] = {}
+
+    def __repr__(self) -> str:
+        return f"Op({self.name})"
+
+    def resolve(self, operands: Sequence[OperandType]) -> Signature:
+        key = tuple(x if isinstance(x, type) else type(x) for x in operands)
+        if key not in self.signatures:
+            check_kind(self.name, dtypes.promote(*operands), self.kinds)
+            self.signatures[key] = self.typed(*self.rule(operands))
+        return self.signatures[key]
+
+    def typed(self, inputs: tuple[DType, ...], output: DType) -> Signature:
+        """The one signature of this operation with exactly these dtypes."""
+        signature = self._interned.get((inputs, output))
+        return signature or self._interned.setdefault(
+            (inputs, output), Signature(self, inputs, output)
+        )
+
+
+class Signature:
+    """An operation with its dtypes fixed. Operands are cast to `inputs` as they are read."""
+
+    __slots__ = ("inputs", "op", "output")
+
+    def __init__(self, op: Op, inputs: tuple[DType, ...], output: DType) -> None:
+        self.op = op
+        self.inputs = inputs
+        self.output = output
+
+    def __repr__(self) -> str:
+        return f"{self.op.name}({', '.join(map(str, self.inputs))}) -> {self.output}"
+
+
+def _choice(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
+    dtype = dtypes.promote(*operands[1:])
+    return (BOOL, dtype, dtype), dtype
+
+
+# The operations that back ends know by name.
+COPY = Op("copy", ANY, SAME, np.array)
+WHERE = Op("where", ANY, _choice, np.where, wgsl="choose")
+GATHER = Op("gather", ANY, SAME, np.take, cost=2)
+POSITION = Op("arange", INTEGER, SAME, np.arange).typed((), dtypes.INT64)
+
+COPIES = {dtype: COPY.typed((dtype,), dtype) for dtype in dtypes.ALL}

@@ -1,0 +1,7 @@
+"""The contraction primitives."""
+
+from typing import Protocol
+
+
+class Contraction(Protocol):
+    """The contraction primitives."""

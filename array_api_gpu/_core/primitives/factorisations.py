@@ -1,0 +1,7 @@
+"""The factorisations primitives."""
+
+from typing import Protocol
+
+
+class Factorisations(Protocol):
+    """The factorisations primitives."""

@@ -1,0 +1,7 @@
+"""The fourier primitives."""
+
+from typing import Protocol
+
+
+class Fourier(Protocol):
+    """The fourier primitives."""

@@ -1,0 +1,7 @@
+"""The ordering primitives."""
+
+from typing import Protocol
+
+
+class Ordering(Protocol):
+    """The ordering primitives."""

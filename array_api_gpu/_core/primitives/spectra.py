@@ -1,0 +1,7 @@
+"""The spectra primitives."""
+
+from typing import Protocol
+
+
+class Spectra(Protocol):
+    """The spectra primitives."""

@@ -1,0 +1,1 @@
+"""The contraction primitives as kernels."""

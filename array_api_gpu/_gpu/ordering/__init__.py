@@ -1,0 +1,1 @@
+"""The ordering primitives as kernels."""

@@ -1,0 +1,1 @@
+"""The factorisations primitives in NumPy."""

@@ -1,0 +1,1 @@
+"""The fourier primitives in NumPy."""
