@@ -1,0 +1,50 @@
+"""Everything that one domain owns on its adapter."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import weakref
+
+from .adapters import PORTABLE_LIMITS, Adapter
+from .memory import Pool
+from .native import Connection
+from .staging import Staging
+from .stream import Stream
+
+
+class Runtime:
+    """A logical device with its stream, pool and staging buffers."""
+
+    def __init__(
+        self, adapter: Adapter, *, portable: bool, shared: bool, memory_limit: int | None
+    ) -> None:
+        self.adapter = adapter
+        self.features = frozenset() if portable else adapter.features - {"mappable-primary-buffers"}
+        if shared:
+            self.features |= {"mappable-primary-buffers"}
+        limits = dict(PORTABLE_LIMITS if portable else adapter.limits)
+        if "immediates" not in self.features:
+            limits["max-immediate-size"] = 0
+        # Lets tests reach arrays of several pages with little memory.
+        if page_bytes := os.environ.get("ARRAY_API_GPU_PAGE_BYTES"):
+            limits["max-storage-buffer-binding-size"] = int(page_bytes)
+        connection = Connection(adapter._handle, self.features, limits)
+        self.limits = connection.limits
+        self.stream = Stream(connection, software=adapter.type == "software")
+        least_cap = 4 << 30 if adapter.type == "discrete" else 512 << 20
+        self.pool = Pool(self.stream, limit=memory_limit, least_cap=least_cap)
+        self.staging = Staging(self.stream)
+        _runtimes.add(self)
+
+
+_runtimes: weakref.WeakSet[Runtime] = weakref.WeakSet()
+
+
+@atexit.register
+def _finish_submitted_work() -> None:
+    """Drivers crash when they are unloaded under running work."""
+    for runtime in list(_runtimes):
+        with contextlib.suppress(RuntimeError):
+            runtime.stream.wait_until(bool)

@@ -1,0 +1,134 @@
+"""Bytes to and from the device, through staging buffers that are kept."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from . import native
+from .memory import Allocation
+from .native import Handle
+from .stream import Stream
+
+_SMALL = 1 << 16
+_CHUNK = 1 << 24
+_CHUNKS_IN_FLIGHT = 3
+# One core copies at a fraction of what the bus carries, so large chunks are shared out.
+_COPIERS = min(8, os.cpu_count() or 1)
+_BYTES_PER_COPIER = 1 << 21
+
+
+class _Piece(NamedTuple):
+    """A part of a transfer that lies in one page and fits one staging buffer."""
+
+    buffer: Handle
+    at: int
+    host: np.ndarray
+
+
+def _pieces(allocation: Allocation, start: int, host: np.ndarray) -> Iterator[_Piece]:
+    page_bytes, done = allocation.pages[0].size, 0
+    while done < host.size:
+        number, at = divmod(start + done, page_bytes)
+        page = allocation.pages[number]
+        size = min(host.size - done, page.size - at, _CHUNK - at % 4)
+        yield _Piece(page.buffer, page.start + at, host[done : done + size])
+        done += size
+
+
+def _whole_words(nbytes: int) -> int:
+    return nbytes + -nbytes % 4
+
+
+@functools.cache
+def _copiers(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_COPIERS, "array_api_gpu-copy")
+
+
+def _copy(target: np.ndarray, source: np.ndarray) -> None:
+    parts = min(source.size // _BYTES_PER_COPIER, _COPIERS)
+    if parts < 2:
+        target[:] = source
+    else:
+        targets, sources = np.array_split(target, parts), np.array_split(source, parts)
+        list(_copiers(os.getpid()).map(np.copyto, targets, sources))
+
+
+class Staging:
+    """Moves bytes in order with the stream's other work. The caller holds the domain's lock.
+
+    A staging buffer is kept only after a transfer has finished with it, so an interrupted one
+    leaves no half-mapped buffer behind.
+    """
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._writable: collections.deque[tuple[Handle, list[bool]]] = collections.deque()
+        self._readable: dict[int, list[Handle]] = {_SMALL: [], _CHUNK: []}
+
+    def release(self) -> None:
+        self._writable.clear()
+        for buffers in self._readable.values():
+            buffers.clear()
+
+    def write(self, allocation: Allocation, start: int, data: np.ndarray) -> None:
+        """Copy bytes to a word boundary. The rest of their last word is overwritten too."""
+        stream, connection = self._stream, self._stream.connection
+        for buffer, at, host in _pieces(allocation, start, data):
+            size = _whole_words(host.size)
+            if size <= _SMALL:
+                connection.copy(stream.scratch_buffer, stream.stage(host.data), buffer, at, size)
+                continue
+            staging = self._mapped_for_writing()
+            _copy(connection.mapped(staging, _CHUNK)[: host.size], host)
+            connection.unmap(staging)
+            connection.copy(staging, 0, buffer, at, size)
+            stream.submit()
+            self._writable.append(
+                (staging, connection.start_map(staging, native.MAP_WRITE, _CHUNK))
+            )
+
+    def _mapped_for_writing(self) -> Handle:
+        connection, kept = self._stream.connection, self._writable
+        if len(kept) >= _CHUNKS_IN_FLIGHT or (kept and kept[0][1]):
+            staging, outcome = kept.popleft()
+        else:
+            staging = connection.create_buffer(_CHUNK, native.MAP_WRITE | native.COPY_SRC)
+            outcome = connection.start_map(staging, native.MAP_WRITE, _CHUNK)
+        self._stream.wait_for_map(outcome)
+        return staging
+
+    def read(self, allocation: Allocation, start: int, data: np.ndarray) -> None:
+        """Fill `data` with bytes from `start` on."""
+        self._stream.host_syncs += 1
+        waiting: collections.deque[tuple[_Piece, Handle, list[bool]]] = collections.deque()
+        for piece in _pieces(allocation, start, data):
+            waiting.append(self._start_read(piece))
+            if len(waiting) == _CHUNKS_IN_FLIGHT:
+                self._finish_read(*waiting.popleft())
+        for started in waiting:
+            self._finish_read(*started)
+
+    def _start_read(self, piece: _Piece) -> tuple[_Piece, Handle, list[bool]]:
+        connection, skipped = self._stream.connection, piece.at % 4
+        size = _whole_words(skipped + piece.host.size)
+        capacity = _SMALL if size <= _SMALL else _CHUNK
+        kept, usage = self._readable[capacity], native.MAP_READ | native.COPY_DST
+        staging = kept.pop() if kept else connection.create_buffer(capacity, usage)
+        connection.copy(piece.buffer, piece.at - skipped, staging, 0, size)
+        self._stream.submit()
+        return piece, staging, connection.start_map(staging, native.MAP_READ, size)
+
+    def _finish_read(self, piece: _Piece, staging: Handle, outcome: list[bool]) -> None:
+        connection, skipped = self._stream.connection, piece.at % 4
+        end = skipped + piece.host.size
+        self._stream.wait_for_map(outcome)
+        _copy(piece.host, connection.mapped(staging, _whole_words(end))[skipped:end])
+        connection.unmap(staging)
+        self._readable[_SMALL if end <= _SMALL else _CHUNK].append(staging)
