@@ -1,0 +1,161 @@
+"""The GPU back end: joins the expression graph and the kernels to one runtime."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.backend import Reduction
+from .._core.dtypes import UINT32
+from .._core.errors import LimitError
+from .._core.graph import DeferringBackend
+from .._core.layout import Shape
+from .._core.operation import COPY, Signature
+from .._core.tensor import Tensor
+from .._core.trace import Program, Trace
+from .._runtime.memory import Allocation
+from .._runtime.runtime import Runtime
+from . import contraction, factorisations, fourier, ordering, spectra
+from .compiler import Compiler, Hardware
+from .launch import launch
+from .map import Mapper, Target
+from .paging import pages_of
+from .reduce import reduce
+from .shader.types import Types
+
+# With more, an expression's offsets and strides would seldom fit the immediates.
+_MAX_FUSED_ARRAYS = 16
+_LEAST_GROWTH = 64 << 20
+
+
+class _Costs(dict[Signature, int]):
+    """The size of each operation's code on one adapter."""
+
+    def __init__(self, types: Types) -> None:
+        self._types = types
+
+    def __missing__(self, signature: Signature) -> int:
+        types = [self._types[dtype] for dtype in (*signature.inputs, signature.output)]
+        scale = 1 if signature.op is COPY else max(type.cost for type in types)
+        return self.setdefault(signature, signature.op.cost * scale)
+
+
+def _describe(runtime: Runtime) -> Hardware:
+    features, limits = runtime.features, runtime.limits
+    return Hardware(
+        types=Types(int64="shader-int64" in features, float64="shader-f64" in features),
+        max_bindings=min(limits["max-storage-buffers-per-shader-stage"], 512),
+        max_threads=min(
+            limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"]
+        ),
+        workgroup_bytes=limits["max-compute-workgroup-storage-size"],
+        software=runtime.adapter.type == "software",
+        max_work=1 << 36 if runtime.adapter.type == "discrete" else 1 << 33,
+    )
+
+
+class GpuBackend(DeferringBackend):
+    """Computes in kernels on one domain's adapter."""
+
+    contraction = contraction
+    factorisations = factorisations
+    fourier = fourier
+    ordering = ordering
+    spectra = spectra
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.hardware = _describe(runtime)
+        max_arrays = min(self.hardware.max_bindings, _MAX_FUSED_ARRAYS)
+        super().__init__(_Costs(self.hardware.types), max_arrays)
+        self._low_water = 0
+        self.compiler = Compiler(runtime, self.hardware)
+        self.hardware = self._probe()
+        self.compiler = Compiler(runtime, self.hardware)
+        self._mapper = Mapper(self)
+
+    def _probe(self) -> Hardware:
+        """Measure what the adapter does not report, and leave no trace in the counters."""
+        runtime, facts = self.runtime, self.empty((2,), UINT32)
+        smallest, largest = runtime.adapter.subgroup_sizes
+        # Elsewhere the driver may choose another size for each kernel.
+        fixed = smallest == largest or self.hardware.software
+        options = {"subgroups": fixed and "subgroup" in runtime.features}
+        launch("probe", 1, writes={"facts": facts}, options=options)
+        fused_fma, subgroup_size = self.peek(facts).tolist()
+        del facts
+        runtime.pool.collect()
+        runtime.pool.trim()
+        stream = runtime.stream
+        stream.kernels_compiled = stream.dispatches = stream.host_syncs = 0
+        runtime.pool.peak_bytes = 0
+        return dataclasses.replace(
+            self.hardware, fused_fma=bool(fused_fma), subgroup_size=subgroup_size
+        )
+
+    def allocate(self, nbytes: int) -> Allocation:
+        pool = self.runtime.pool
+        allocation = pool.allocate(nbytes)
+        growth = pool.bytes_in_use - self._low_water
+        if growth < 0 or (growth > _LEAST_GROWTH and growth > 4 * nbytes):
+            self._low_water = pool.bytes_in_use
+            self.memory_grew |= growth > 0
+        return allocation
+
+    def run(self, traced: Trace, targets: Sequence[Target]) -> None:
+        self._mapper.run(traced, targets)
+
+    def cost_of(self, program: Program) -> int:
+        return sum(self.costs[step[0]] for step in program if type(step[0]) is not str)
+
+    def gather(self, source: Tensor, positions: Tensor) -> Tensor:
+        with self.lock:
+            self.evaluate((source,))
+            itemsize = source.dtype.itemsize
+            pages, _ = pages_of(source.cell.allocation, itemsize, source.layout, source.offset)
+            if len(pages) == 1:
+                return super().gather(source, positions)
+            if len(pages) + 2 > self.hardware.max_bindings:
+                raise LimitError(
+                    f"indexing: the array spans {len(pages)} buffers, and one kernel on this device "
+                    f"can choose among {self.hardware.max_bindings - 2}; index smaller slices of it"
+                )
+            # Fused with other work, a table of several pages could run out of bindings.
+            self.evaluate((positions,))
+            result = super().gather(source, positions)
+            self.evaluate((result,))
+            return result
+
+    def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
+        with self.lock:
+            return reduce(kind, x, axes)
+
+    def write(self, target: Tensor, data: np.ndarray) -> None:
+        """Copy row-major host data to a row-major tensor that covers whole words."""
+        with self.lock:
+            self.prepare_write(target.cell)
+            start = target.offset * target.dtype.itemsize
+            self.runtime.staging.write(target.cell.allocation, start, _bytes_of(data))
+
+    def peek(self, status: Tensor) -> np.ndarray:
+        data = np.empty(status.shape, status.dtype)
+        if status.size:
+            with self.lock:
+                status = status.contiguous()
+                if status.cell.signature is not None and 4 * status.size < status.cell.layout.size:
+                    status = status.copy()  # computes only the part that is read
+                self.evaluate((status,))
+                start = status.offset * status.dtype.itemsize
+                self.runtime.staging.read(status.cell.allocation, start, _bytes_of(data))
+        return data
+
+    def synchronize(self) -> None:
+        with self.lock:
+            self.runtime.stream.host_syncs += 1
+            self.runtime.stream.drain()
+
+
+def _bytes_of(data: np.ndarray) -> np.ndarray:
+    return data.reshape(-1).view(np.uint8)

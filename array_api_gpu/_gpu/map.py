@@ -1,0 +1,253 @@
+"""Plan and launch the elementwise loop."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from .._core.dtypes import DType
+from .._core.layout import Layout, Shape, collapse, contiguous, strided
+from .._core.trace import INDEX, LOAD, TABLE, Program, Trace
+from .._runtime.memory import Allocation
+from .._runtime.stream import Kernel
+from .compiler import Binding, Field
+from .expression import Expression, Packer, scalars_of, sources_of
+from .paging import MAX_SPAN, Walk, pages_of, windows
+
+if TYPE_CHECKING:
+    from .backend import GpuBackend
+
+Target: TypeAlias = tuple[Allocation, DType, Layout, int]
+
+_THREADS = 256
+_TILE = 32
+# Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
+_VECTORISE_FROM = 1 << 14
+# A costlier expression is bound by arithmetic, and several copies of it only compile slower.
+_MAX_UNROLLED_COST = 160
+_MAX_PLANS = 4096
+
+
+class Plan(NamedTuple):
+    """All of a launch that does not depend on offsets or scalar values."""
+
+    kernel: Kernel
+    head: bytes
+    pack: Callable[..., bytes]
+    groups: int
+    work: int
+
+
+class _Operand(NamedTuple):
+    name: str
+    access: str
+    dense: bool
+    """Whether its position is the row-major index itself."""
+    axes: tuple[int, ...]
+    """Otherwise, the axes along which it moves."""
+
+
+class Mapper:
+    """Runs traced programs, and keeps their plans."""
+
+    def __init__(self, gpu: GpuBackend) -> None:
+        self._gpu = gpu
+        self._dispatch = gpu.runtime.stream.dispatch
+        self._plans: dict[tuple[Any, ...], Plan | None] = {}
+
+    def run(self, traced: Trace, targets: Sequence[Target]) -> None:
+        program, leaves, indices, values = traced
+        if indices:
+            values = values + [node[3] for node in indices]
+        pages, offsets, key = [], [], [program]
+        for cell, _, _, offset in leaves:
+            pages += cell.allocation.pages
+            offsets.append(offset)
+        for allocation, dtype, layout, offset in targets:
+            page = allocation.pages[0]
+            key += (dtype, layout, offset & 3, page in pages and tuple([p is page for p in pages]))
+            pages += allocation.pages
+            offsets.append(offset)
+        plan = self._plan(tuple(key)) if len(pages) == len(offsets) else None
+        if plan is None:
+            self._run_in_windows(traced, targets)
+        else:
+            kernel, head, pack, groups, work = plan
+            self._dispatch(kernel, pages, head + pack(*values, *offsets), groups, work)
+
+    def _plan(
+        self, key: tuple[Any, ...], table_pages: Shape = (), far: bool = False
+    ) -> Plan | None:
+        full_key = (key, table_pages, far) if table_pages else key
+        try:
+            return self._plans[full_key]
+        except KeyError:
+            if len(self._plans) >= _MAX_PLANS:
+                self._plans.clear()
+        targets = [key[i : i + 4] for i in range(1, len(key), 4)]
+        plan = self._plans[full_key] = _make_plan(self._gpu, key[0], targets, table_pages, far)
+        return plan
+
+    def _run_in_windows(self, traced: Trace, targets: Sequence[Target]) -> None:
+        """Launch a program piece by piece, for arrays of several pages and for long jobs."""
+        program, leaves, indices, scalars = traced
+        views = [(cell.allocation, *rest) for cell, *rest in leaves] + list(targets)
+        kinds = [step[0] for step in program if step[0] is LOAD or step[0] is TABLE]
+        tables = {
+            i: pages_of(v[0], v[1].itemsize, *v[2:])
+            for i, v in enumerate(views[: len(kinds)])
+            if kinds[i] is TABLE
+        }
+        far = any(views[i][2].high - views[i][2].low >= MAX_SPAN for i in tables)
+        table_pages = tuple(len(pages) for pages, _ in tables.values())
+        shape = targets[0][2].shape
+        walks = [
+            Walk(
+                (0,) * len(shape) if i in tables else layout.strides,
+                offset,
+                allocation.pages[0].size // dtype.itemsize,
+            )
+            for i, (allocation, dtype, layout, offset) in enumerate(views)
+        ]
+        walks += [Walk(layout.strides, offset, MAX_SPAN) for _, _, layout, offset in indices]
+        weight = _weight(self._gpu, program, [target[1] for target in targets])
+        for box, starts in windows(shape, walks, _max_size(self._gpu, weight)):
+            layouts = [strided(box, walk.strides) for walk in walks]
+            pages, offsets = [], []
+            for i, (allocation, dtype, _, _) in enumerate(views):
+                bound = tables.get(i) or pages_of(allocation, dtype.itemsize, layouts[i], starts[i])
+                pages += bound[0]
+                offsets.append(bound[1] & 0xFFFFFFFF)
+            key = [_with_layouts(program, layouts[: len(leaves)], offsets, layouts[len(views) :])]
+            for i, (allocation, dtype, _, _) in enumerate(targets, len(leaves)):
+                aliases = tuple(view[0] is allocation for view in views[:i])
+                key += (dtype, layouts[i], offsets[i] & 3, any(aliases) and aliases)
+            plan = self._plan(tuple(key), table_pages, far)
+            assert plan is not None
+            params = plan.head + plan.pack(*scalars, *starts[len(views) :], *offsets)
+            self._dispatch(plan.kernel, pages, params, plan.groups, plan.work)
+
+
+def _with_layouts(
+    program: Program, leaves: Sequence[Layout], offsets: Sequence[int], indices: Sequence[Layout]
+) -> Program:
+    leaf, index = iter(zip(leaves, offsets)), iter(indices)
+    steps = []
+    for step in program:
+        if step[0] is INDEX:
+            step = (INDEX, next(index))
+        elif step[0] is LOAD or step[0] is TABLE:
+            layout, offset = next(leaf)
+            step = (LOAD, step[1], layout, offset & 3) if step[0] is LOAD else step
+        steps.append(step)
+    return tuple(steps)
+
+
+def _weight(gpu: GpuBackend, program: Program, outputs: Sequence[DType]) -> int:
+    """The work for one element, in bytes moved."""
+    dtypes = [source.dtype for source in sources_of(program) if source.kind is not INDEX]
+    return sum(dtype.itemsize for dtype in (*dtypes, *outputs)) + gpu.cost_of(program) // 4
+
+
+def _max_size(gpu: GpuBackend, weight: int) -> int:
+    return min(gpu.hardware.max_work // weight, MAX_SPAN)
+
+
+def _make_plan(
+    gpu: GpuBackend, program: Program, targets: Sequence[Any], table_pages: Shape, far: bool
+) -> Plan | None:
+    """The plan for one launch, or None if the work must be cut into several."""
+    sources = sources_of(program)
+    output_dtypes = [target[0] for target in targets]
+    size, weight = targets[0][1].size, _weight(gpu, program, output_dtypes)
+    inputs = [(x.name, x.dtype, x.layout, x.misalignment) for x in sources if x.layout is not None]
+    outputs = [(f"out{i}", *target[:3]) for i, target in enumerate(targets)]
+    if size > _max_size(gpu, weight) or any(x[2].high - x[2].low >= MAX_SPAN for x in inputs):
+        return None
+
+    names, dtypes, layouts, misalignments = zip(*inputs, *outputs)
+    shape, strides = collapse(targets[0][1].shape, *(layout.strides for layout in layouts))
+    if not shape:
+        shape, strides = (1,), [(1,)] * len(names)
+    indices = {source.name for source in sources if source.kind is INDEX}
+    narrowest = min(dtype.itemsize for name, dtype in zip(names, dtypes) if name not in indices)
+    lanes = min(16 // narrowest, 4)
+    if size < _VECTORISE_FROM or gpu.cost_of(program) > _MAX_UNROLLED_COST:
+        lanes = 1
+    across = _transposed_axis(shape, strides[: len(inputs)]) if lanes > 1 else None
+    if across is not None:
+        order = [*(a for a in range(len(shape) - 1) if a != across), across, len(shape) - 1]
+        shape, *strides = (tuple(x[a] for a in order) for x in (shape, *strides))
+        lanes = 4
+
+    row_major = contiguous(shape).strides if size > 1 else (1,)
+    dense = [across is None and x == row_major for x in strides]
+    in_rows = len(shape) == 1 or shape[-1] % lanes == 0
+    whole = [
+        lanes > 1
+        and name not in indices
+        and not misalignment % lanes
+        and (is_dense or (in_rows and x[-1] == 1 and not any(s % lanes for s in x[:-1])))
+        for name, x, misalignment, is_dense in zip(names, strides, misalignments, dense)
+    ]
+    vectors = all(whole[len(inputs) :])
+    arrangement = "spread" if not vectors else "row" if in_rows else "flat"
+    operands = []
+    for name, x, is_dense, is_whole in zip(names, strides, dense, whole):
+        same = not any(x) or (arrangement == "row" and not x[-1])
+        access = "vector" if vectors and is_whole else "same" if same else "each"
+        axes = () if is_dense else tuple(axis for axis, stride in enumerate(x) if stride)
+        operands.append(_Operand(name, access, is_dense, axes))
+
+    words = {"size": size}
+    words |= {f"size{a}": n for a, n in enumerate(shape) if a or across is not None}
+    for operand, x in zip(operands, strides):
+        words |= {f"{operand.name}_stride{axis}": x[axis] for axis in operand.axes}
+    if across is None:
+        groups = -(-size // (_THREADS * lanes))
+    else:
+        groups = math.prod(shape[:-2]) * -(-shape[-2] // _TILE) * -(-shape[-1] // _TILE)
+
+    wide = {x.name: lanes if x.access == "vector" else 1 for x in operands}
+    pages = dict(zip((x.name for x in sources if x.kind is TABLE), table_pages))
+    bindings = [
+        Binding(
+            x.name,
+            x.dtype,
+            "read",
+            wide.get(x.name, 1),
+            pages.get(x.name, 1),
+            any(target[3] and target[3][i] for target in targets),
+        )
+        for i, x in enumerate(sources)
+        if x.kind is not INDEX
+    ]
+    bindings += [Binding(name, dtype, "write", wide[name]) for name, dtype, _, _ in outputs]
+    scalars = scalars_of(program)
+    options = {
+        "expression": Expression.of(program, output_dtypes, far),
+        "arrangement": arrangement if across is None else "tile",
+        "rank": len(shape),
+        "lanes": lanes,
+        "vectors": vectors,
+        "operands": tuple(operands),
+        "inputs": tuple(operands[: len(inputs)]),
+        "outputs": tuple(operands[len(inputs) :]),
+    }
+    fields = (*map(Field, words), *(Field(*scalar) for scalar in scalars))
+    kernel = gpu.compiler.kernel("map", _THREADS, tuple(bindings), fields, options)
+    head = [0, 0, groups, *(word & 0xFFFFFFFF for word in words.values())]
+    packer = Packer([dtype for _, dtype in scalars], len(bindings))
+    return Plan(kernel, struct.pack(f"<{len(head)}I", *head), packer.pack, groups, size * weight)
+
+
+def _transposed_axis(shape: Shape, inputs: Sequence[Shape]) -> int | None:
+    """An axis along which some input is dense while it jumps along the last, if tiles would pay."""
+    for strides in inputs:
+        if abs(strides[-1]) >= 8 and shape[-1] >= _TILE // 2:
+            for axis, (n, stride) in enumerate(zip(shape, strides)):
+                if abs(stride) == 1 and n >= _TILE // 2:
+                    return axis
+    return None

@@ -1,0 +1,1 @@
+"""From the templates in `kernels/` to one WGSL module. `docs/kernels.md` has the language."""

@@ -1,0 +1,46 @@
+"""Render the files of `kernels/` and split them into declarations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from .types import Type
+
+# Inside the package in a wheel, beside it in a checkout.
+_PACKAGE = Path(__file__).parents[2]
+ROOT = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+
+_environment = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(ROOT),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+
+DECLARATION = re.compile(
+    r"^(?:@\w+(?:\([^)]*\))?\s+)*(?:fn|const|struct|alias|var(?:<[^>]*>)?) +(\w+)", re.MULTILINE
+)
+_COMMENT = re.compile(r" *//.*")
+_TYPE_VARIABLE = re.compile(r"\b[A-Z]\b|_[A-Z](?![A-Za-z0-9])")
+
+
+def render(name: str, context: Mapping[str, Any]) -> dict[str, str]:
+    """The declarations of a template by name, with `T` as `F32` and `add_T` as `add_f32`."""
+    text = _COMMENT.sub("", _environment.get_template(f"{name}.wgsl").render(context))
+
+    def substitute(found: re.Match[str]) -> str:
+        type = context.get(found[0][-1])
+        if not isinstance(type, Type):
+            return found[0]
+        return f"_{type.name}" if found[0][0] == "_" else type.alias
+
+    text = _TYPE_VARIABLE.sub(substitute, text)
+    starts = list(DECLARATION.finditer(text))
+    ends = [found.start() for found in starts[1:]] + [len(text)]
+    return {found[1]: text[found.start() : end].strip() for found, end in zip(starts, ends)}

@@ -1,0 +1,140 @@
+// Access to one array. A position counts elements from the array's first, modulo 2^32, so a
+// negative stride is a large one.
+//
+// Memory is declared as cells of one, two or four raw words: as wide as `lanes` elements, if that
+// is possible. Elements narrower than a word share it, so a lone store to one is atomic, unless
+// whole vectors belong to one thread.
+{% set words = [[T.size * lanes // 4, 1] | max, 4] | min %}
+{% set per_cell = 4 * words // T.size %}
+{% set atomic = mode == "atomic" or (mode == "write" and T.size * lanes < 4) %}
+{% set Cell = "u32" if words == 1 else "vec%d<u32>" % words %}
+{% set cells_per_page = page_bytes // (4 * words) %}
+
+{% for page in range(pages) %}
+@group(0) @binding({{ slot + page }})
+var<storage, {{ "read_write" if writable else "read" }}> {{ name }}_page{{ page }}:
+    array<{{ "atomic<u32>" if atomic else Cell }}>;
+{% endfor %}
+
+{# Runs a statement on the page that holds cell number `at`. #}
+{% macro in_page() %}
+    {% if pages == 1 %}
+    {{ caller(name ~ "_page0[at]") }}
+    {% else %}
+    switch at / {{ cells_per_page }}u {
+        {% for page in range(pages) %}
+        {{ "default" if loop.last else "case %du" % page }} {
+            {{ caller("%s_page%d[at %% %du]" % (name, page, cells_per_page)) }}
+        }
+        {% endfor %}
+    }
+    {% endif %}
+{% endmacro %}
+
+fn {{ name }}_cell(at: u32) -> {{ Cell }} {
+    {% call(cell) in_page() %}return {{ "atomicLoad(&%s)" % cell if atomic else cell }};{% endcall %}
+}
+
+fn {{ name }}_word(at: u32, word: u32) -> u32 {
+{% if words == 1 %}
+    return {{ name }}_cell(at);
+{% else %}
+    {% call(cell) in_page() %}return {{ cell }}[word];{% endcall %}
+{% endif %}
+}
+
+fn {{ name }}_element(at: u32, element: u32) -> T {
+{% if per_cell == 1 %}
+    return decode_T({{ name }}_cell(at));
+{% elif T.size == 8 %}
+    return decode_T(vec2({{ name }}_word(at, 2u * element), {{ name }}_word(at, 2u * element + 1u)));
+{% else %}
+    let bit = element * {{ T.bits }}u;
+    return decode_T({{ name }}_word(at, bit / 32u) >> (bit % 32u));
+{% endif %}
+}
+
+fn load_{{ name }}(position: u32) -> T {
+    let index = p.{{ name }}_offset + position;
+    return {{ name }}_element(index / {{ per_cell }}u, index % {{ per_cell }}u);
+}
+
+// For arrays that span 2^32 elements or more.
+fn load_far_{{ name }}(position: I64) -> T {
+    let index = I64(position + cast_u32_i64(p.{{ name }}_offset));
+    let at = cast_i64_u32(I64(index >> {{ per_cell.bit_length() - 1 }}));
+    return {{ name }}_element(at, cast_i64_u32(index) % {{ per_cell }}u);
+}
+
+fn store_{{ name }}(position: u32, value: T) {
+    let index = p.{{ name }}_offset + position;
+    let at = index / {{ per_cell }}u;
+    let word = index % {{ per_cell }}u * {{ T.size }}u / 4u;
+    let raw = encode_T(value);
+{% if T.size < 4 %}
+    let shift = index * {{ T.bits }}u % 32u;
+    let others = ~({{ 2 ** T.bits - 1 }}u << shift);
+{% endif %}
+{% call(cell) in_page() %}
+    {% set target = cell if words == 1 else cell ~ "[word]" %}
+    {% if T.size < 4 and atomic %}
+    atomicAnd(&{{ cell }}, others);
+    atomicOr(&{{ cell }}, raw << shift);
+    {% elif T.size < 4 %}
+    {{ target }} = ({{ target }} & others) | (raw << shift);
+    {% elif atomic %}
+    atomicStore(&{{ cell }}, raw);
+    {% elif per_cell == 1 %}
+    {{ cell }} = raw;
+    {% elif T.size == 4 %}
+    {{ target }} = raw;
+    {% else %}
+    {{ target }} = raw.x;
+    {{ cell }}[word + 1u] = raw.y;
+    {% endif %}
+{% endcall %}
+}
+
+{% if mode == "atomic" %}
+{% for verb in ["Add", "Min", "Max", "Or"] %}
+fn atomic_{{ verb | lower }}_{{ name }}(position: u32, value: u32) -> u32 {
+    let at = p.{{ name }}_offset + position;
+    {% call(cell) in_page() %}return atomic{{ verb }}(&{{ cell }}, value);{% endcall %}
+}
+{% endfor %}
+{% endif %}
+
+{% if lanes >= per_cell and not atomic %}
+{% set cells = range(lanes // per_cell) %}
+// The vector starts a whole number of vectors into the allocation.
+fn load_vector_{{ name }}(position: u32) -> array<T, {{ lanes }}> {
+    let at = (p.{{ name }}_offset + position) / {{ per_cell }}u;
+    {% for cell in cells %}
+    let cell{{ cell }} = {{ name }}_cell(at + {{ cell }}u);
+    {% endfor %}
+    return array(
+    {% for lane in range(lanes) %}
+        {% set bit = lane % per_cell * T.bits %}
+        {% set part = "" if words == T.words else "." ~ "xyzw"[bit // 32 : bit // 32 + T.words] %}
+        decode_T(cell{{ lane // per_cell }}{{ part }}{{ " >> %du" % (bit % 32) if bit % 32 else "" }}),
+    {% endfor %}
+    );
+}
+
+fn {{ name }}_set_cell(at: u32, raw: {{ Cell }}) {
+    {% call(cell) in_page() %}{{ cell }} = raw;{% endcall %}
+}
+
+fn store_vector_{{ name }}(position: u32, values: array<T, {{ lanes }}>) {
+    let at = (p.{{ name }}_offset + position) / {{ per_cell }}u;
+    {% for cell in cells %}
+    {{ name }}_set_cell(at + {{ cell }}u, {{ Cell }}(
+        {% for lane in range(cell * per_cell, (cell + 1) * per_cell) %}
+        {% set bit = lane * T.bits % 32 %}
+        {{ "| " if bit else "" if loop.first else ", " -}}
+        (encode_T(values[{{ lane }}]){{ " << %du" % bit if bit else "" }})
+        {% endfor %}
+    ));
+    {% endfor %}
+}
+{% endif %}

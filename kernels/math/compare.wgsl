@@ -1,0 +1,18 @@
+// Comparison and choice. NaN is tested on the bits, since compilers assume that there is none.
+// Types: any
+
+fn choose_T(condition: bool, a: T, b: T) -> T { return select_T(b, a, condition); }
+
+fn ordered_T(a: T, b: T) -> bool { return !(isnan_T(a) | isnan_T(b)); }
+fn equal_T(a: T, b: T) -> bool { return eq_T(a, b) & ordered_T(a, b); }
+fn not_equal_T(a: T, b: T) -> bool { return !equal_T(a, b); }
+
+{% if T.kind != "c" %}
+fn less_T(a: T, b: T) -> bool { return lt_T(a, b) & ordered_T(a, b); }
+fn less_equal_T(a: T, b: T) -> bool { return le_T(a, b) & ordered_T(a, b); }
+fn greater_T(a: T, b: T) -> bool { return less_T(b, a); }
+fn greater_equal_T(a: T, b: T) -> bool { return less_equal_T(b, a); }
+
+fn maximum_T(a: T, b: T) -> T { return select_T(a, b, less_T(a, b) | isnan_T(b)); }
+fn minimum_T(a: T, b: T) -> T { return select_T(a, b, less_T(b, a) | isnan_T(b)); }
+{% endif %}
