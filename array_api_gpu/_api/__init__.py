@@ -1,0 +1,1 @@
+"""`Array`, and one module for each chapter of the standard. It knows no back end."""

@@ -1,0 +1,96 @@
+"""Checks of what users pass. Each error names the function, what it got and the fix."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+from .._core.errors import AxisError
+from .._core.layout import MAX_RANK, Shape
+from .._core.operation import Op, check_kind
+from .._core.tensor import Tensor, apply, device_mismatch
+from .array import Array, as_operand
+
+
+def tensor_of(function: str, x: Any, kinds: str | None = None) -> Tensor:
+    """The tensor inside an array argument, whose dtype is one of `kinds` if those are given."""
+    if type(x) is not Array:
+        raise TypeError(
+            f"{function}: needs an array_api_gpu array, got {type(x).__module__}."
+            f"{type(x).__qualname__}; convert it with asarray(x, device=...)"
+        )
+    if kinds is not None:
+        check_kind(function, x._tensor.dtype, kinds)
+    return x._tensor
+
+
+def tensors_of(function: str, *arrays: Any, kinds: str | None = None) -> list[Tensor]:
+    """The tensors inside several array arguments, which are on one device."""
+    tensors = [tensor_of(function, x, kinds) for x in arrays]
+    for tensor in tensors:
+        if tensor.backend is not tensors[0].backend:
+            raise device_mismatch(function, tensors[0], tensor)
+    return tensors
+
+
+def operands_of(function: str, *values: Any) -> list[Any]:
+    """Tensors and Python scalars from arrays and scalars, of which one must be an array."""
+    first = tensor_of(function, next((x for x in values if type(x) is Array), values[0]))
+    operands = [as_operand(value, first) for value in values]
+    return [tensor_of(function, v) if x is None else x for x, v in zip(operands, values)]
+
+
+def elementwise(op: Op, *values: Any) -> Array:
+    """Apply an operation to arrays and scalars."""
+    try:
+        operands = [x._tensor for x in values]
+    except AttributeError:
+        operands = operands_of(op.name, *values)
+    return Array(apply(op, *operands))
+
+
+def as_int(function: str, name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(
+            f"{function}: {name} must be an integer, got {type(value).__name__}"
+        ) from None
+
+
+def as_ints(function: str, name: str, value: Any) -> Shape:
+    """A tuple from an integer or a sequence of them."""
+    if isinstance(value, (tuple, list, range)) or getattr(value, "ndim", 0) == 1:
+        return tuple([as_int(function, name, item) for item in value])
+    return (as_int(function, name, value),)
+
+
+def as_axis(function: str, axis: Any, ndim: int) -> int:
+    """An axis counted from the front."""
+    number = as_int(function, "axis", axis)
+    if not -ndim <= number < ndim:
+        raise AxisError(f"{function}: axis {number} is out of bounds for an array with {ndim} axes")
+    return number % ndim
+
+
+def as_axes(function: str, axis: Any, ndim: int) -> Shape:
+    """Distinct axes counted from the front, in the order given. None means all."""
+    if axis is None:
+        return tuple(range(ndim))
+    axes = tuple([as_axis(function, item, ndim) for item in as_ints(function, "axis", axis)])
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"{function}: axis {axis} names an axis twice")
+    return axes
+
+
+def as_shape(function: str, shape: Any) -> Shape:
+    """A shape that an array can have."""
+    sizes = as_ints(function, "shape", shape)
+    if len(sizes) > MAX_RANK:
+        raise ValueError(f"{function}: {len(sizes)} axes are more than the limit of {MAX_RANK}")
+    if sizes and min(sizes) < 0:
+        raise ValueError(f"{function}: shape {sizes} has a negative size")
+    if math.prod(n for n in sizes if n) >= 1 << 63:
+        raise ValueError(f"{function}: shape {sizes} has more elements than an int64 can count")
+    return sizes

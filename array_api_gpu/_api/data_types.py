@@ -1,0 +1,3 @@
+"""data_types."""
+
+__all__: list[str] = []

@@ -1,0 +1,37 @@
+"""When deferred work runs."""
+
+from __future__ import annotations
+
+from .._core.backend import Backend
+from .._core.tensor import Tensor
+from .._devices.domain import live_domains
+from .._devices.placement import DeviceLike, as_device
+from .arguments import tensor_of
+from .array import Array
+
+__all__ = ["evaluate", "synchronize"]
+
+
+def evaluate(*arrays: Array) -> None:
+    """Queue the work behind these arrays now, without waiting for it.
+
+    Arrays of one shape that share work are computed by one kernel.
+    """
+    if len(arrays) == 1:
+        tensor = tensor_of("evaluate", arrays[0])
+        tensor.backend.evaluate((tensor,))
+        return
+    by_backend: dict[Backend, list[Tensor]] = {}
+    for tensor in [tensor_of("evaluate", x) for x in arrays]:
+        by_backend.setdefault(tensor.backend, []).append(tensor)
+    for backend, tensors in by_backend.items():
+        backend.evaluate(tensors)
+
+
+def synchronize(device: DeviceLike | None = None) -> None:
+    """Wait for the work that is queued on `device`, or on every device. Forces nothing more."""
+    if device is not None:
+        as_device("synchronize", device).synchronize()
+        return
+    for domain in list(live_domains):
+        domain.gpu.synchronize()

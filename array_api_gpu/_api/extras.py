@@ -1,0 +1,3 @@
+"""extras."""
+
+__all__: list[str] = []

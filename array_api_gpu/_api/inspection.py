@@ -1,0 +1,3 @@
+"""inspection."""
+
+__all__: list[str] = []

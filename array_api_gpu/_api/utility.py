@@ -1,0 +1,3 @@
+"""utility."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Domains, devices, placement and the transfer path."""

@@ -1,0 +1,128 @@
+"""Allocation domains."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import operator
+import weakref
+
+from .._core.errors import DeviceUnavailableError
+from .._gpu.backend import GpuBackend
+from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
+from .._runtime.runtime import Runtime
+from .device import Device
+
+DRIVER_ADVICE = (
+    "Install your GPU's Vulkan driver (on Debian or Ubuntu: libvulkan1, with mesa-vulkan-drivers "
+    "for AMD and Intel or NVIDIA's own driver). macOS and Windows need nothing extra."
+)
+
+_ids = itertools.count(1)
+live_domains: weakref.WeakSet[Domain] = weakref.WeakSet()
+
+
+def adapters() -> list[Adapter]:
+    """The adapters of this machine, best first. "gpu:N" is on the Nth."""
+    return ranked()
+
+
+def is_available() -> bool:
+    """Whether there is an adapter, even a software one. Never raises."""
+    return bool(ranked())
+
+
+@dataclasses.dataclass(frozen=True)
+class Stats:
+    """A snapshot of a domain's counters."""
+
+    uploaded_bytes: int
+    downloaded_bytes: int
+    host_syncs: int
+    kernels_compiled: int
+    dispatches: int
+    bytes_in_use: int
+    bytes_pooled: int
+    peak_bytes: int
+
+
+class Domain:
+    """An independent allocation domain on one adapter, with its own queue, pool and counters.
+
+    `adapter` is one of `adapters()` or its index; otherwise `power_preference` ("high-performance"
+    or "low-power") chooses, among software adapters only with `force_fallback_adapter`.
+    `memory_limit` caps the bytes that arrays and the pool hold together. `portable` uses no
+    optional feature and only WebGPU's default limits.
+    """
+
+    def __init__(
+        self,
+        adapter: Adapter | int | None = None,
+        *,
+        power_preference: str = "high-performance",
+        force_fallback_adapter: bool = False,
+        shared: bool = False,
+        memory_limit: int | None = None,
+        portable: bool = False,
+    ) -> None:
+        if memory_limit is not None and operator.index(memory_limit) <= 0:
+            raise ValueError(f"Domain: memory_limit must be positive or None, got {memory_limit}")
+        self.adapter = _choose(adapter, power_preference, force_fallback_adapter)
+        self.id = next(_ids)
+        self._runtime = Runtime(
+            self.adapter, portable=portable, shared=shared, memory_limit=memory_limit
+        )
+        self._backend = GpuBackend(self._runtime)
+        self._uploaded_bytes = self._downloaded_bytes = 0
+        self.gpu = Device(f"domain{self.id}:gpu", self._backend, self)
+        live_domains.add(self)
+
+    def __repr__(self) -> str:
+        return f"<Domain {self.id} on {self.adapter}>"
+
+    def stats(self) -> Stats:
+        """The counters as they stand. Work that is still deferred is not in them."""
+        stream, pool = self._runtime.stream, self._runtime.pool
+        with self._backend.lock:
+            pool.collect()
+            return Stats(
+                uploaded_bytes=self._uploaded_bytes,
+                downloaded_bytes=self._downloaded_bytes,
+                host_syncs=stream.host_syncs,
+                kernels_compiled=stream.kernels_compiled,
+                dispatches=stream.dispatches,
+                bytes_in_use=pool.bytes_in_use,
+                bytes_pooled=pool.bytes_pooled,
+                peak_bytes=pool.peak_bytes,
+            )
+
+    def release_memory(self) -> None:
+        """Give the pooled memory and the staging buffers back to the driver."""
+        runtime = self._runtime
+        with self._backend.lock:
+            runtime.pool.collect()
+            runtime.pool.trim()
+            runtime.staging.release()
+            runtime.stream.drain()
+
+
+def _choose(adapter: Adapter | int | None, power_preference: str, fallback: bool) -> Adapter:
+    if power_preference not in POWER_PREFERENCES:
+        raise ValueError(
+            f"Domain: power_preference must be one of {POWER_PREFERENCES}, got {power_preference!r}"
+        )
+    if isinstance(adapter, Adapter):
+        return adapter
+    if adapter is None:
+        for candidate in ranked(power_preference):
+            if candidate.type == "software" or not fallback:
+                return candidate
+        wanted = "software" if fallback else "GPU"
+        raise DeviceUnavailableError(f"Domain: no {wanted} adapter was found. {DRIVER_ADVICE}")
+    if not isinstance(adapter, int):
+        raise TypeError(f"Domain: adapter must be one of adapters() or its index, got {adapter!r}")
+    found = ranked()
+    if not 0 <= adapter < len(found):
+        advice = f"choose among {dict(enumerate(found))}" if found else DRIVER_ADVICE
+        raise DeviceUnavailableError(f"there is no GPU adapter number {adapter}; {advice}")
+    return found[adapter]

@@ -1,0 +1,1 @@
+"""The primitives in NumPy, for arrays on the host."""

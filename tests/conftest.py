@@ -1,0 +1,51 @@
+"""Fixtures. GPU tests fail without an adapter; they never skip."""
+
+import os
+
+os.environ.setdefault("ARRAY_API_GPU_POISON", "1")
+os.environ.setdefault("ARRAY_API_GPU_DEVICE", "gpu")
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
+import hypothesis  # noqa: E402
+import numpy as np  # noqa: E402
+import pytest  # noqa: E402
+from support import PAGE_BYTES  # noqa: E402
+
+import array_api_gpu as xp  # noqa: E402
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "numeric: CI repeats it on the newer lavapipe")
+    config.addinivalue_line("markers", "portable: CI repeats it in the portable profile")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    return xp.asarray([0], device="gpu").device
+
+
+@pytest.fixture(scope="session", params=["gpu", "cpu"])
+def device(request):
+    return xp.asarray([0], device=request.param).device
+
+
+@pytest.fixture(scope="session")
+def paged():
+    """A GPU device whose arrays have several pages from PAGE_BYTES on."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ARRAY_API_GPU_PAGE_BYTES", str(PAGE_BYTES))
+        return xp.Domain(portable=os.environ.get("ARRAY_API_GPU_PORTABLE") == "1").gpu
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
