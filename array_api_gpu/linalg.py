@@ -1,1 +1,5 @@
-"""linalg."""
+"""The standard's linear algebra extension."""
+
+# ruff: noqa: F401, F403
+from ._api.linalg.factorisations import *
+from ._core.errors import LinAlgError

@@ -1,0 +1,1 @@
+"""The functions of the `linalg` extension."""

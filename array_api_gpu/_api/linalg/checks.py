@@ -1,0 +1,64 @@
+"""What the functions of `linalg` ask of their arguments, and how they report a failure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._core.dtypes import FLOAT16, FLOAT64, DType, accumulator_of, real_of
+from ..._core.errors import LinAlgError
+from ..._core.tensor import Tensor
+from ..arguments import tensor_of
+from ..array import Array
+
+# Reading this many status words takes less time than searching them on the device.
+_MAX_STATUS_WORDS = 1 << 14
+
+
+def matrices_of(function: str, x: Any, *, square: bool = False) -> Tensor:
+    """The tensor inside an argument that must be a matrix or a stack of them."""
+    tensor = tensor_of(function, x)
+    shape = tensor.shape
+    if len(shape) < 2 or (square and shape[-1] != shape[-2]):
+        wanted = "square matrices, of shape (..., n, n)" if square else "shape (..., m, n)"
+        # As in NumPy. It is a ValueError too.
+        raise LinAlgError(f"{function}: needs {wanted}, got shape {shape}")
+    return tensor
+
+
+def floating_of(dtype: DType) -> DType:
+    """The dtype of a result: integers and booleans give float64."""
+    return dtype if dtype.kind in "fc" else FLOAT64
+
+
+def as_floating(x: Tensor) -> Tensor:
+    """`x` in the dtype that is computed in: float32, float64, complex64 or complex128."""
+    return x.astype(accumulator_of(floating_of(x.dtype)))
+
+
+def as_result(result: Tensor, like: Tensor) -> Array:
+    """A floating result as an array. Where the input `like` was float16, a real result is too."""
+    halve = like.dtype is FLOAT16 and real_of(result.dtype) is result.dtype
+    return Array(result.astype(FLOAT16) if halve else result)
+
+
+def raise_if_failed(function: str, failed: Tensor, problem: str) -> None:
+    """Wait for `failed`, which has the stack's shape and holds flags, and name the first matrix
+    whose flag is set. `problem` goes on from "the matrix", as in "is singular"."""
+    if not failed.size:
+        return
+    backend, shape = failed.backend, failed.shape
+    if failed.size <= _MAX_STATUS_WORDS:
+        flags = backend.peek(failed)
+        if not flags.any():
+            return
+        first = int(flags.astype(bool).argmax())
+    else:
+        failed = failed.reshape((failed.size,))
+        if not backend.peek(backend.reduce("max", failed, (0,))):
+            return
+        first = int(backend.peek(backend.reduce("argmax", failed, (0,))))
+    index = ", ".join(map(str, np.unravel_index(first, shape)))
+    which = f"matrix [{index}] of the stack" if shape else "the matrix"
+    raise LinAlgError(f"{function}: {which} {problem}")

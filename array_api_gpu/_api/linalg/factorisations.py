@@ -1,0 +1,113 @@
+"""Factorisations, and what is computed from them."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, NamedTuple
+
+from ..._core.dtypes import accumulator_of, promote
+from ..._core.layout import broadcast_shapes, inverse
+from ..._core.tensor import Tensor
+from ..arguments import tensors_of
+from ..array import Array
+from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
+
+__all__ = ["cholesky", "det", "inv", "qr", "slogdet", "solve"]
+
+_SINGULAR = "is singular; lstsq and pinv accept such matrices"
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+def cholesky(x: Array, /, *, upper: bool = False) -> Array:
+    """The lower triangular L with `x = L @ conj(L.mT)`, or with `upper` its conjugate transpose.
+
+    Only that triangle of `x` is read. Raises `LinAlgError` unless `x` is positive definite.
+    """
+    a = matrices_of("cholesky", x, square=True)
+    factor, failed = a.backend.factorisations.cholesky(as_floating(a.mT if upper else a))
+    raise_if_failed("cholesky", failed, "is not positive definite")
+    return as_result(factor.mT if upper else factor, a)
+
+
+def solve(x1: Array, x2: Array, /) -> Array:
+    """The x with `x1 @ x = x2`, by LU with partial pivoting.
+
+    `x2` is one vector or a stack of matrices. Raises `LinAlgError` if `x1` is singular.
+    """
+    _, given = tensors_of("solve", x1, x2)
+    a = matrices_of("solve", x1, square=True)
+    b = given[:, None] if given.ndim == 1 else given
+    if b.shape[-2:-1] != a.shape[-1:]:
+        raise ValueError(
+            f"solve: x1 has shape {a.shape}, so x2 needs shape ({a.shape[-1]},) or "
+            f"(..., {a.shape[-1]}, k), got {given.shape}; for a stack of vectors use x2[..., None]"
+        )
+    dtype = promote(floating_of(a.dtype), floating_of(b.dtype))
+    working = accumulator_of(dtype)
+    a, b = a.astype(working), b.astype(working)
+    if a.shape[:-2] == b.shape[:-2]:
+        x, failed = a.backend.factorisations.solve(a, b)
+    else:
+        x, failed = _solve_broadcast(a, b)
+    raise_if_failed("solve", failed, _SINGULAR)
+    return Array((x[..., 0] if given.ndim == 1 else x).astype(dtype))
+
+
+def _solve_broadcast(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Right sides that share a matrix become its columns, so that it is factored once."""
+    stack = broadcast_shapes("solve", a.shape[:-2], b.shape[:-2])
+    rank, (n, k) = len(stack), b.shape[-2:]
+    own = (1,) * (rank + 2 - a.ndim) + a.shape[:-2]
+    shared = [axis for axis in range(rank) if own[axis] != stack[axis]]
+    order = (*(axis for axis in range(rank) if axis not in shared), rank, *shared, rank + 1)
+    gathered = b.broadcast_to((*stack, n, k)).permute(order)
+    columns = k * math.prod(stack[axis] for axis in shared)
+    x, failed = a.backend.factorisations.solve(a, gathered.reshape((*a.shape[:-1], columns)))
+    return x.reshape(gathered.shape).permute(inverse(order)), failed
+
+
+def inv(x: Array, /) -> Array:
+    """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
+    a = matrices_of("inv", x, square=True)
+    return as_result(inverted("inv", as_floating(a)), a)
+
+
+def inverted(function: str, a: Tensor) -> Tensor:
+    result, failed = a.backend.factorisations.inv(a)
+    raise_if_failed(function, failed, _SINGULAR)
+    return result
+
+
+def det(x: Array, /) -> Array:
+    """The determinant of each matrix."""
+    a = matrices_of("det", x, square=True)
+    return as_result(a.backend.factorisations.det(as_floating(a)), a)
+
+
+def slogdet(x: Array, /) -> SlogdetResult:
+    """The sign of each determinant and the logarithm of its magnitude: 0 and -inf if singular."""
+    a = matrices_of("slogdet", x, square=True)
+    sign, logarithm = a.backend.factorisations.slogdet(as_floating(a))
+    return SlogdetResult(as_result(sign, a), as_result(logarithm, a))
+
+
+def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+    """Q with orthonormal columns and upper triangular R, with `x = Q @ R`.
+
+    For `x` of shape (..., m, n), Q has min(m, n) columns, or m if `mode` is "complete".
+    """
+    a = matrices_of("qr", x)
+    if not isinstance(mode, str) or mode not in ("reduced", "complete"):
+        raise ValueError(f'qr: mode must be "reduced" or "complete", got {mode!r}')
+    q, r = a.backend.factorisations.qr(as_floating(a), mode)
+    assert q is not None
+    return QRResult(as_result(q, a), as_result(r, a))
