@@ -1,0 +1,52 @@
+// int64 and uint64 as pairs of words, in two's complement.
+// Types: emulated integer
+
+fn add_T(a: T, b: T) -> T {
+    let low = a.low + b.low;
+    return Words(low, a.high + b.high + u32(low < a.low));
+}
+fn sub_T(a: T, b: T) -> T { return Words(a.low - b.low, a.high - b.high - u32(a.low < b.low)); }
+fn neg_T(x: T) -> T { return T(0 - x); }
+
+fn mul_T(a: T, b: T) -> T {
+    let product = wide_product(a.low, b.low);
+    return Words(product.low, product.high + a.low * b.high + a.high * b.low);
+}
+fn fma_T(a: T, b: T, c: T) -> T { return T(a * b + c); }
+
+// Rounds towards zero.
+fn div_T(a: T, b: T) -> T {
+{% if T.kind == "u" %}
+    return wide_quotient(a, b);
+{% else %}
+    let size = wide_quotient(T(select(a, -a, a < 0)), T(select(b, -b, b < 0)));
+    return T(select(size, -size, (a ^ b) < 0));
+{% endif %}
+}
+
+{% set Half = "i32" if T.kind == "i" else "u32" %}
+fn eq_T(a: T, b: T) -> bool { return ((a.low ^ b.low) | (a.high ^ b.high)) == 0u; }
+fn lt_T(a: T, b: T) -> bool {
+    let by_high = bitcast<{{ Half }}>(a.high) < bitcast<{{ Half }}>(b.high);
+    return select(by_high, (a.low < b.low), a.high == b.high);
+}
+fn le_T(a: T, b: T) -> bool { return !lt_T(b, a); }
+
+fn and_T(a: T, b: T) -> T { return Words(a.low & b.low, a.high & b.high); }
+fn or_T(a: T, b: T) -> T { return Words(a.low | b.low, a.high | b.high); }
+fn xor_T(a: T, b: T) -> T { return Words(a.low ^ b.low, a.high ^ b.high); }
+fn not_T(x: T) -> T { return Words(~x.low, ~x.high); }
+
+// The count is below 64. A word's shift wraps at 32, and bits cross over in two shifts, so that
+// none do for a count of zero.
+fn shl_T(x: T, count: u32) -> T {
+    let low = x.low << count;
+    let high = (x.high << count) | ((x.low >> 1u) >> ~count);
+    return select_T(Words(0u, low), Words(low, high), count < 32u);
+}
+fn shr_T(x: T, count: u32) -> T {
+    let fill = {{ "bitcast<u32>(bitcast<i32>(x.high) >> 31u)" if T.kind == "i" else "0u" }};
+    let high = bitcast<u32>(bitcast<{{ Half }}>(x.high) >> count);
+    let low = (x.low >> count) | ((x.high << 1u) << ~count);
+    return select_T(Words(high, fill), Words(low, high), count < 32u);
+}

@@ -1,0 +1,17 @@
+// Where the adapter lacks a 64-bit type, its bits are held in two words.
+// Types: emulated real
+
+struct Words { low: u32, high: u32 }
+
+alias T = Words;
+
+fn decode_T(words: vec2<u32>) -> T { return Words(words.x, words.y); }
+fn encode_T(x: T) -> vec2<u32> { return vec2(x.low, x.high); }
+
+fn to_bits_T(x: T) -> U { return decode_U(encode_T(x)); }
+fn from_bits_T(bits: U) -> T { return decode_T(encode_U(bits)); }
+
+fn settle_T(x: T) -> T { return x; }
+fn select_T(if_false: T, if_true: T, condition: bool) -> T {
+    return decode_T(select(encode_T(if_false), encode_T(if_true), condition));
+}
