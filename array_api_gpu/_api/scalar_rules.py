@@ -1,0 +1,92 @@
+"""The elementwise functions that look at their operands before they choose an operation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._core import ops
+from .._core.dtypes import BOOL, INT64, UINT64, DType, promote
+from .._core.operation import REAL, Op, check_kind
+from .._core.tensor import Tensor, apply, apply_typed, where
+from .arguments import operands_of, tensor_of
+from .array import Array
+
+_CHEAP_POWERS = {2: ops.SQUARE, 3: ops.CUBE, 0.5: ops.HALF_POWER, -1: ops.RECIPROCAL}
+
+
+def _operands(function: str, x1: Any, x2: Any) -> list[Any]:
+    if type(x1) is Array:
+        if type(x2) is Array:
+            return [x1._tensor, x2._tensor]
+        if type(x2) is float or type(x2) is int:
+            return [x1._tensor, x2]
+    return operands_of(function, x1, x2)
+
+
+def power(x1: Any, x2: Any) -> Array:
+    base, exponent = _operands("pow", x1, x2)
+    if type(exponent) is int or type(exponent) is float:
+        dtype = promote(base.dtype, type(exponent))
+        if exponent < 0 and dtype.kind in "iu":
+            raise ValueError(
+                f"pow: an array of {base.dtype} cannot be raised to the negative integer "
+                f"{exponent}; convert it to a floating dtype with astype"
+            )
+        if op := _CHEAP_POWERS.get(exponent):
+            return Array(apply_typed(op.typed((dtype,), dtype), base))
+    return Array(apply(ops.POW, base, exponent))
+
+
+def compare(op: Op, x1: Any, x2: Any) -> Array:
+    """Apply a comparison. Integers compare by value, even where no dtype holds both."""
+    a, b = _operands(op.name, x1, x2)
+    if type(a) is Tensor and type(b) is Tensor:
+        if a.dtype is UINT64 and b.dtype.kind == "i":
+            return Array(where(b < 0, _outcome(op, 1), apply(op, a, b.astype(UINT64))))
+        if b.dtype is UINT64 and a.dtype.kind == "i":
+            return Array(where(a < 0, _outcome(op, -1), apply(op, a.astype(UINT64), b)))
+    try:
+        return Array(apply(op, a, b))
+    except OverflowError:
+        array, number = (a, b) if type(a) is Tensor else (b, a)
+        if array.dtype.kind not in "biu":
+            raise
+    order = 1 if (number < 0) == (array is a) else -1
+    return Array(array.backend.full(array.shape, _outcome(op, order), BOOL))
+
+
+def _outcome(op: Op, order: int) -> bool:
+    """What a comparison gives when its first operand is the larger (1) or the smaller (-1)."""
+    return bool(op.numpy(order, 0))
+
+
+def clamp(x: Any, low: Any, high: Any) -> Array:
+    result = tensor_of("clip", x, REAL)
+    if low is None and high is None:
+        return Array(result.clone())
+    for op, bound in ((_RAISE, low), (_LOWER, high)):
+        if bound is not None:
+            result = apply(op, result, _as_bound(operands_of("clip", x, bound)[1], result.dtype))
+    return Array(result)
+
+
+# `maximum` and `minimum`, under the name that errors should give.
+_RAISE = Op("clip", REAL, ops.MAXIMUM.rule, np.maximum, wgsl="maximum")
+_LOWER = Op("clip", REAL, ops.MINIMUM.rule, np.minimum, wgsl="minimum")
+
+
+def _as_bound(bound: Any, dtype: DType) -> Any:
+    """A bound as the nearest value of `dtype`, unless it is of a higher kind and promotes."""
+    if type(bound) is int and dtype.kind in "biu":
+        limits = np.iinfo(INT64 if dtype is BOOL else dtype)
+        return min(max(bound, int(limits.min)), int(limits.max))
+    if type(bound) is not Tensor or bound.dtype is dtype:
+        return bound
+    check_kind("clip", bound.dtype, REAL)
+    if dtype.kind in "iu" and bound.dtype.kind in "iu":
+        have, wanted = np.iinfo(bound.dtype), np.iinfo(dtype)
+        bound = apply(_RAISE, bound, int(max(have.min, wanted.min)))
+        return apply(_LOWER, bound, int(min(have.max, wanted.max))).astype(dtype)
+    return bound.astype(dtype) if dtype.kind == "f" else bound

@@ -1,0 +1,75 @@
+"""NumPy's functions, mended where they depart from the standard or from the kernels.
+
+Operands have one dtype, and floating-point warnings are off.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy import ndarray
+
+
+def _join(real: ndarray, imag: ndarray) -> ndarray:
+    """A complex array. `real + 1j * imag` would turn an infinity into NaN."""
+    z = np.empty(np.shape(real), np.result_type(real, np.complex64))
+    z.real, z.imag = real, imag
+    return z
+
+
+def floor_divide(a: ndarray, b: ndarray) -> ndarray:
+    if a.dtype.kind != "f":
+        return a // b
+    return np.where(np.isinf(a) | np.isinf(b), a / b, a // b)
+
+
+def power(base: ndarray, exponent: ndarray) -> ndarray:
+    if base.dtype.kind == "i":
+        # A negative power is truncated towards zero.
+        negative = exponent < 0
+        whole = np.power(base, np.where(negative, exponent & 1, exponent))
+        return np.where(negative & (np.abs(base) != 1), 0, whole)
+    if base.dtype.kind == "f" and not any(exponent.strides) and np.all(exponent == 0.5):
+        return half_power(base)  # NumPy would take a plain square root
+    return np.power(base, exponent)
+
+
+def half_power(x: ndarray) -> ndarray:
+    if x.dtype.kind == "c":
+        return np.sqrt(x)
+    return np.where(x == -np.inf, np.inf, np.abs(np.sqrt(x)))
+
+
+def nextafter(x: ndarray, towards: ndarray) -> ndarray:
+    return np.where(x == towards, towards, np.nextafter(x, towards))
+
+
+def sign(x: ndarray) -> ndarray:
+    if x.dtype.kind != "c":
+        return np.sign(x)
+    # Halving keeps the modulus finite.
+    huge = np.isinf(np.abs(x))
+    unit = np.sign(np.where(huge, _join(x.real / 2, x.imag / 2), x))
+    return np.where(np.isnan(x), complex(np.nan, np.nan), unit)
+
+
+def expm1(x: ndarray) -> ndarray:
+    if x.dtype.kind != "c":
+        return np.expm1(x)
+    near = np.where(x == 0, _join(np.abs(x.real), x.imag), np.expm1(x))
+    return np.where((np.abs(x.real) < 1) & np.isfinite(x), near, np.exp(x) - 1)
+
+
+def log1p(x: ndarray) -> ndarray:
+    if x.dtype.kind != "c":
+        return np.log1p(x)
+    a, b = x.real, x.imag
+    near = _join(np.log1p(a * (2 + a) + b * b) / 2, np.arctan2(b, 1 + a))
+    return np.where(np.abs(x) < 0.5, near, np.log(_join(1 + a, b)))
+
+
+def tanh(x: ndarray) -> ndarray:
+    result = np.tanh(x)
+    if x.dtype.kind != "c":
+        return result
+    real = np.where(x.real == 0, x.real, result.real)
+    return _join(real, np.where(np.isinf(x.real), np.copysign(0, x.imag), result.imag))

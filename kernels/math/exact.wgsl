@@ -1,0 +1,47 @@
+// Sums and products with their rounding errors (Knuth, Dekker), for operands of moderate size.
+// Types: float
+
+// The unevaluated sum of a number and a much smaller one.
+struct Pair_T { high: T, low: T }
+
+fn two_sum_T(a: T, b: T) -> Pair_T {
+    let sum = T(settle(a + b));
+    let from_b = T(settle(sum - a));
+    return Pair_T(sum, T(settle(a - settle(sum - from_b)) + settle(b - from_b)));
+}
+
+// For |a| >= |b|, or a = 0.
+fn fast_two_sum_T(a: T, b: T) -> Pair_T {
+    let sum = T(settle(a + b));
+    return Pair_T(sum, T(settle(b - settle(sum - a))));
+}
+
+{% if FUSED_FMA or not T.native %}
+fn two_product_T(a: T, b: T) -> Pair_T {
+    let product = T(settle(a * b));
+    return Pair_T(product, T(fma(a, b, 0 - product)));
+}
+
+// c - a * b with one rounding, where the two nearly cancel.
+fn residual_T(c: T, a: T, b: T) -> T { return T(fma(0 - a, b, c)); }
+{% else %}
+// Two numbers of half the precision, so that their products are exact.
+fn halves_T(x: T) -> Pair_T {
+    {% set unit = 2 ** (T.info.nmant // 2 + 1) %}
+    let high = from_bits_T(U((to_bits_T(x) + {{ unit // 2 }}) & {{ 2 ** T.bits - unit }}));
+    return Pair_T(high, T(settle(x - high)));
+}
+
+fn two_product_T(a: T, b: T) -> Pair_T {
+    let x = halves_T(a);
+    let y = halves_T(b);
+    let product = T(settle(a * b));
+    let first = T(settle(x.high * y.high - product));
+    return Pair_T(product, T(settle(settle(first + x.high * y.low) + x.low * y.high) + x.low * y.low));
+}
+
+fn residual_T(c: T, a: T, b: T) -> T {
+    let product = two_product_T(a, b);
+    return T(settle(c - product.high) - product.low);
+}
+{% endif %}
