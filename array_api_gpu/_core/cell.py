@@ -25,6 +25,7 @@ class Cell:
         "__weakref__",
         "allocation",
         "args",
+        "bounds",
         "depth",
         "dtype",
         "input_bytes",
@@ -44,6 +45,8 @@ class Cell:
         self.allocation = allocation
         self.signature: Signature | None = None
         self.args: Any = ()
+        # The least and greatest value that an integer cell can hold, if known. A write clears it.
+        self.bounds: tuple[int, int] | None = None
         # The pending cells that read this one, oldest first.
         self.readers: list[weakref.ref[Cell]] = []
         # The cost of the longest path down the expression.

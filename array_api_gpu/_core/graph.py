@@ -58,7 +58,9 @@ class DeferringBackend(Backend):
 
     def arange(self, size: int) -> Tensor:
         layout = contiguous((size,))
-        return self.map(POSITION, (), layout, layout)
+        positions = self.map(POSITION, (), layout, layout)
+        positions.cell.bounds = (0, size - 1)
+        return positions
 
     def gather(self, source: Tensor, positions: Tensor) -> Tensor:
         self.evaluate((source,))
@@ -197,6 +199,7 @@ class DeferringBackend(Backend):
         if not layout.size or _same_view(target, value):
             return
         with self.lock:
+            cell.bounds = None
             if not layout.is_contiguous:
                 order = memory_order(layout)
                 target = target.view(permuted(layout, order))
@@ -224,6 +227,7 @@ class DeferringBackend(Backend):
 
     def prepare_write(self, cell: Cell) -> None:
         """Make a cell stored and read by no pending expression, so that a kernel may change it."""
+        cell.bounds = None
         if cell.signature is not None:
             self.store(cell)
         if cell.readers:

@@ -18,7 +18,7 @@ from .._core.trace import Program, Trace
 from .._runtime.memory import Allocation
 from .._runtime.runtime import Runtime
 from . import contraction, factorisations, fourier, ordering, spectra
-from .compiler import Compiler, Hardware
+from .compiler import BoundedCache, Compiler, Hardware
 from .launch import launch
 from .map import Mapper, Target
 from .paging import pages_of
@@ -74,6 +74,7 @@ class GpuBackend(DeferringBackend):
         self.compiler = Compiler(runtime, self.hardware)
         self.hardware = self._probe()
         self.compiler = Compiler(runtime, self.hardware)
+        self.plans = BoundedCache()
         self._mapper = Mapper(self)
 
     def _probe(self) -> Hardware:
@@ -119,7 +120,7 @@ class GpuBackend(DeferringBackend):
                 return super().gather(source, positions)
             if len(pages) + 2 > self.hardware.max_bindings:
                 raise LimitError(
-                    f"indexing: the array spans {len(pages)} buffers, and one kernel on this device "
+                    f"indexing: the array spans {len(pages)} buffers, and a kernel on this device "
                     f"can choose among {self.hardware.max_bindings - 2}; index smaller slices of it"
                 )
             # Fused with other work, a table of several pages could run out of bindings.

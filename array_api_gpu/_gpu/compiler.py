@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import struct
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -19,7 +20,19 @@ from .shader.library import Library
 from .shader.templates import render
 from .shader.types import Types
 
-_MAX_KERNELS = 4096
+pack_groups = struct.Struct("<3I").pack
+"""The first parameters of every kernel: `zero`, `first_group` and `end_group`."""
+
+
+class BoundedCache(dict[Hashable, Any]):
+    """Forgets its older half when it is full."""
+
+    def keep(self, key: Hashable, value: Any) -> Any:
+        if len(self) >= 4096:
+            for old in list(self)[: len(self) // 2]:
+                del self[old]
+        self[key] = value
+        return value
 
 
 class Binding(NamedTuple):
@@ -78,8 +91,8 @@ class Compiler:
         self._hardware = hardware
         facts = {"FUSED_FMA": hardware.fused_fma, "SUBGROUP": hardware.subgroup_size}
         self._library = Library(hardware.types, facts)
-        self._kernels: dict[Hashable, Kernel] = {}
-        self._accessors: dict[tuple[Binding, int], dict[str, str]] = {}
+        self._kernels = BoundedCache()
+        self._accessors = BoundedCache()
 
     def kernel(
         self,
@@ -90,12 +103,9 @@ class Compiler:
         options: Mapping[str, Hashable],
     ) -> Kernel:
         key = (template, threads, bindings, fields, *options.items())
-        kernel = self._kernels.get(key)
-        if kernel is None:
-            if len(self._kernels) >= _MAX_KERNELS:
-                del self._kernels[next(iter(self._kernels))]
-            kernel = self._kernels[key] = self._build(template, threads, bindings, fields, options)
-        return kernel
+        return self._kernels.get(key) or self._kernels.keep(
+            key, self._build(template, threads, bindings, fields, options)
+        )
 
     def _build(
         self,
@@ -151,5 +161,5 @@ class Compiler:
                 "writable": binding.mode != "read" or binding.aliased,
                 "page_bytes": self._runtime.pool.page_bytes,
             }
-            self._accessors[binding, slot] = render("access", context)
+            self._accessors.keep((binding, slot), render("access", context))
         return self._accessors[binding, slot]

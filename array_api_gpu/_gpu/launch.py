@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,8 +12,8 @@ import numpy as np
 from .._core.errors import LimitError
 from .._core.layout import Shape, cached, collapse
 from .._core.tensor import Tensor
-from .._runtime.stream import MAX_GROUPS
-from .compiler import Binding, Field
+from .._runtime.stream import MAX_GROUPS, Kernel, Page
+from .compiler import Binding, Field, pack_groups
 from .paging import pages_of
 
 if TYPE_CHECKING:
@@ -95,12 +95,21 @@ def launch(
                 words.append(offset)
                 moved += layout.size * itemsize
         kernel = gpu.compiler.kernel(template, threads, tuple(bindings), fields, options)
-        work = moved if work is None else work
-        step = min(-(-groups // (work // gpu.hardware.max_work + 1)), MAX_GROUPS)
-        for first in range(0, groups, step):
-            end = min(first + step, groups)
-            packed = struct.pack(f"<{len(words) + 3}I", 0, first, end, *words)
-            gpu.runtime.stream.dispatch(kernel, pages, packed, end - first, work * step // groups)
+        packed = struct.pack(f"<{len(words)}I", *words)
+        dispatch(gpu, kernel, pages, packed, groups, moved if work is None else work)
+
+
+def dispatch(
+    gpu: GpuBackend, kernel: Kernel, pages: Sequence[Page], params: bytes, groups: int, work: int
+) -> None:
+    """Run a kernel's workgroups, in as many launches as keep each one short."""
+    step = min(-(-groups // (work // gpu.hardware.max_work + 1)), MAX_GROUPS)
+    for first in range(0, groups, step):
+        end = min(first + step, groups)
+        head = pack_groups(0, first, end)
+        gpu.runtime.stream.dispatch(
+            kernel, pages, head + params, end - first, work * step // groups
+        )
 
 
 def _encode(params: Mapping[str, Any]) -> tuple[tuple[Field, ...], list[int]]:

@@ -27,7 +27,6 @@ _TILE = 32
 _VECTORISE_FROM = 1 << 14
 # A costlier expression is bound by arithmetic, and several copies of it only compile slower.
 _MAX_UNROLLED_COST = 160
-_MAX_PLANS = 4096
 
 
 class Plan(NamedTuple):
@@ -50,12 +49,12 @@ class _Operand(NamedTuple):
 
 
 class Mapper:
-    """Runs traced programs, and keeps their plans."""
+    """Runs traced programs."""
 
     def __init__(self, gpu: GpuBackend) -> None:
         self._gpu = gpu
         self._dispatch = gpu.runtime.stream.dispatch
-        self._plans: dict[tuple[Any, ...], Plan | None] = {}
+        self._plans = gpu.plans
 
     def run(self, traced: Trace, targets: Sequence[Target]) -> None:
         program, leaves, indices, values = traced
@@ -84,11 +83,8 @@ class Mapper:
         try:
             return self._plans[full_key]
         except KeyError:
-            if len(self._plans) >= _MAX_PLANS:
-                self._plans.clear()
-        targets = [key[i : i + 4] for i in range(1, len(key), 4)]
-        plan = self._plans[full_key] = _make_plan(self._gpu, key[0], targets, table_pages, far)
-        return plan
+            targets = [key[i : i + 4] for i in range(1, len(key), 4)]
+        return self._plans.keep(full_key, _make_plan(self._gpu, key[0], targets, table_pages, far))
 
     def _run_in_windows(self, traced: Trace, targets: Sequence[Target]) -> None:
         """Launch a program piece by piece, for arrays of several pages and for long jobs."""
@@ -112,7 +108,7 @@ class Mapper:
             for i, (allocation, dtype, layout, offset) in enumerate(views)
         ]
         walks += [Walk(layout.strides, offset, MAX_SPAN) for _, _, layout, offset in indices]
-        weight = _weight(self._gpu, program, [target[1] for target in targets])
+        weight = work_per_element(self._gpu, program, [target[1] for target in targets])
         for box, starts in windows(shape, walks, _max_size(self._gpu, weight)):
             layouts = [strided(box, walk.strides) for walk in walks]
             pages, offsets = [], []
@@ -145,7 +141,7 @@ def _with_layouts(
     return tuple(steps)
 
 
-def _weight(gpu: GpuBackend, program: Program, outputs: Sequence[DType]) -> int:
+def work_per_element(gpu: GpuBackend, program: Program, outputs: Sequence[DType]) -> int:
     """The work for one element, in bytes moved."""
     dtypes = [source.dtype for source in sources_of(program) if source.kind is not INDEX]
     return sum(dtype.itemsize for dtype in (*dtypes, *outputs)) + gpu.cost_of(program) // 4
@@ -161,7 +157,7 @@ def _make_plan(
     """The plan for one launch, or None if the work must be cut into several."""
     sources = sources_of(program)
     output_dtypes = [target[0] for target in targets]
-    size, weight = targets[0][1].size, _weight(gpu, program, output_dtypes)
+    size, weight = targets[0][1].size, work_per_element(gpu, program, output_dtypes)
     inputs = [(x.name, x.dtype, x.layout, x.misalignment) for x in sources if x.layout is not None]
     outputs = [(f"out{i}", *target[:3]) for i, target in enumerate(targets)]
     if size > _max_size(gpu, weight) or any(x[2].high - x[2].low >= MAX_SPAN for x in inputs):

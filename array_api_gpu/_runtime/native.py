@@ -229,7 +229,10 @@ class Connection:
         buffers += [{"type": lib.WGPUBufferBindingType_Uniform, "hasDynamicOffset": 1}] * uniform
         entries = ffi.new(
             "WGPUBindGroupLayoutEntry[]",
-            [dict(binding=i, visibility=_COMPUTE_STAGE, buffer=b) for i, b in enumerate(buffers)],
+            [
+                {"binding": i, "visibility": _COMPUTE_STAGE, "buffer": b}
+                for i, b in enumerate(buffers)
+            ],
         )
         fields = {"entryCount": len(entries), "entries": entries}
         descriptor = ffi.new("WGPUBindGroupLayoutDescriptor *", fields)
@@ -342,7 +345,7 @@ class Connection:
         lib.wgpuDevicePoll(self._device, True, (submission,))
 
     def start_map(self, buffer: Handle, mode: int, size: int) -> list[bool]:
-        """Ask for a buffer's first bytes. A later `poll` appends to the list whether that worked."""
+        """Ask for a buffer's first bytes. A later `poll` puts the outcome in the list."""
         self.check()
         userdata, outcome = _mailbox()
         callback = (_NULL, lib.WGPUCallbackMode_AllowSpontaneous, _on_map, userdata, _NULL)

@@ -1,0 +1,51 @@
+// The running state of each kind of reduction. `merge` is associative up to rounding, and
+// `nothing()` is its identity.
+
+{% if kind == "spread" %}
+// Chan, Golub and LeVeque's update of a mean and a sum of squared deviations.
+struct State { value: T, mean: T, count: T }
+
+fn nothing() -> State { return State(T(0), T(0), T(0)); }
+fn single(value: T, index: u32) -> State { return State(T(0), value, T(1)); }
+
+fn merge(a: State, b: State) -> State {
+    let count = T(a.count + b.count);
+    let gap = T(b.mean - a.mean);
+    let shift = T(gap * (b.count / select(count, 1, count == 0)));
+    return State(T(fma(shift * a.count, gap, a.value + b.value)), T(a.mean + shift), count);
+}
+{% elif kind in ("argmin", "argmax") %}
+struct State { index: u32, value: T }
+
+fn nothing() -> State {
+    return State(0xffffffffu, {{ "highest_T()" if kind == "argmin" else "lowest_T()" }});
+}
+fn single(value: T, index: u32) -> State { return State(index, value); }
+
+// As in NumPy, NaN beats every number.
+fn beats(a: T, b: T) -> bool {
+    return !isnan_T(b) & (isnan_T(a) | T({{ "a < b" if kind == "argmin" else "b < a" }}));
+}
+
+fn merge(a: State, b: State) -> State {
+    let second = beats(b.value, a.value) | (!beats(a.value, b.value) & (b.index < a.index));
+    return State(select(a.index, b.index, second), select_T(a.value, b.value, second));
+}
+{% else %}
+struct State { value: T }
+
+fn nothing() -> State {
+    return State({{ {"sum": "T(0)", "prod": "T(1)", "min": "highest_T()", "max": "lowest_T()"}[kind] }});
+}
+fn single(value: T, index: u32) -> State { return State(value); }
+
+fn merge(a: State, b: State) -> State {
+    {% if kind == "prod" and T.kind == "c" %}
+    // Multiplying an infinite part by the identity's zero would give NaN.
+    if T(a.value == 1) { return b; }
+    if T(b.value == 1) { return a; }
+    {% endif %}
+    {% set combine = {"sum": "add", "prod": "mul", "min": "minimum", "max": "maximum"}[kind] %}
+    return State({{ combine }}_T(a.value, b.value));
+}
+{% endif %}
