@@ -26,6 +26,7 @@ from ._core.errors import (
 from ._devices.device import Device
 from ._devices.domain import Domain, adapters, is_available
 from ._devices.placement import default_device
+from ._devices.profile import profile
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"

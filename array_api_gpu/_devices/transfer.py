@@ -33,7 +33,7 @@ def _download(tensor: Tensor) -> np.ndarray:
     gpu = tensor.backend
     assert isinstance(gpu, GpuBackend)
     with gpu.lock:
-        data = gpu.peek(tensor)
+        data = gpu.read(tensor)
         gpu.device.domain._downloaded_bytes += data.nbytes
     return data
 

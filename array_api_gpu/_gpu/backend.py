@@ -16,6 +16,7 @@ from .._core.operation import COPY, Signature
 from .._core.tensor import Tensor
 from .._core.trace import Program, Trace
 from .._runtime.memory import Allocation
+from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
 from . import contraction, factorisations, fourier, ordering, spectra
 from .compiler import BoundedCache, Compiler, Hardware
@@ -138,22 +139,28 @@ class GpuBackend(DeferringBackend):
         with self.lock:
             self.prepare_write(target.cell)
             start = target.offset * target.dtype.itemsize
-            self.runtime.staging.write(target.cell.allocation, start, _bytes_of(data))
+            with span("upload", "write", data.nbytes):
+                self.runtime.staging.write(target.cell.allocation, start, _bytes_of(data))
 
-    def peek(self, status: Tensor) -> np.ndarray:
-        data = np.empty(status.shape, status.dtype)
-        if status.size:
+    def read(self, source: Tensor, kind: Kind = "download") -> np.ndarray:
+        """A row-major copy on the host."""
+        data = np.empty(source.shape, source.dtype)
+        if source.size:
             with self.lock:
-                status = status.contiguous()
-                if status.cell.signature is not None and 4 * status.size < status.cell.layout.size:
-                    status = status.copy()  # computes only the part that is read
-                self.evaluate((status,))
-                start = status.offset * status.dtype.itemsize
-                self.runtime.staging.read(status.cell.allocation, start, _bytes_of(data))
+                source = source.contiguous()
+                if source.cell.signature is not None and 4 * source.size < source.cell.layout.size:
+                    source = source.copy()  # computes only the part that is read
+                self.evaluate((source,))
+                start = source.offset * source.dtype.itemsize
+                with span(kind, "read", data.nbytes):
+                    self.runtime.staging.read(source.cell.allocation, start, _bytes_of(data))
         return data
 
+    def peek(self, status: Tensor) -> np.ndarray:
+        return self.read(status, "wait")
+
     def synchronize(self) -> None:
-        with self.lock:
+        with self.lock, span("wait", "synchronize"):
             self.runtime.stream.host_syncs += 1
             self.runtime.stream.drain()
 

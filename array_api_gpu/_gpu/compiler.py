@@ -13,6 +13,7 @@ import numpy as np
 
 from .._core.dtypes import DType
 from .._core.errors import LimitError
+from .._runtime.recording import span
 from .._runtime.runtime import Runtime
 from .._runtime.stream import FOLD, MAX_PARAMETER_BYTES, Kernel
 from .expression import Expression
@@ -82,6 +83,16 @@ class Hardware:
     fused_fma: bool = False
 
 
+def _title(template: str, options: Mapping[str, Any]) -> str:
+    """A kernel's name in a profile."""
+    words = [template, *(str(options[name]) for name in ("kind", "T") if name in options)]
+    for value in options.values():
+        if isinstance(value, Expression):
+            steps = reversed(value.steps)
+            words += dict.fromkeys(step[0].op.name for step in steps if type(step[0]) is not str)
+    return " ".join(words)
+
+
 class Compiler:
     """Builds kernels. Their parameters are `zero`, `first_group`, `end_group`, the fields, and
     then each binding's offset."""
@@ -103,9 +114,12 @@ class Compiler:
         options: Mapping[str, Hashable],
     ) -> Kernel:
         key = (template, threads, bindings, fields, *options.items())
-        return self._kernels.get(key) or self._kernels.keep(
-            key, self._build(template, threads, bindings, fields, options)
-        )
+        kernel = self._kernels.get(key)
+        if kernel is None:
+            with span("compile", _title(template, options)):
+                kernel = self._build(template, threads, bindings, fields, options)
+            self._kernels.keep(key, kernel)
+        return kernel
 
     def _build(
         self,
@@ -150,7 +164,7 @@ class Compiler:
         if folder := os.environ.get("ARRAY_API_GPU_DUMP"):
             name = f"{stream.kernels_compiled:04}-{template.replace('/', '-')}.wgsl"
             Path(folder, name).write_text(source, encoding="utf-8")
-        return stream.compile(template, source, tuple(writable), 4 * len(words))
+        return stream.compile(_title(template, options), source, tuple(writable), 4 * len(words))
 
     def _access(self, binding: Binding, slot: int) -> dict[str, str]:
         if (binding, slot) not in self._accessors:

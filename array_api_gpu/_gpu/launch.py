@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
@@ -24,6 +24,7 @@ _WORD = 0xFFFFFFFF
 
 _binding = cached(Binding)
 _field = cached(Field)
+_packer = cached(lambda words: struct.Struct(f"<{words}I").pack)
 
 
 class Axes:
@@ -49,9 +50,20 @@ def is_aligned(tensor: Tensor, lanes: int, axis: int = -1) -> bool:
     return strides.pop(axis) == 1 and not any(n % lanes for n in (tensor.offset, *strides))
 
 
-def launch(
+def launch(template: str, groups: int, *, work: int | None = None, **arguments: Any) -> None:
+    """Run `kernels/<template>.wgsl` in `groups` workgroups, with the arguments of `prepare`.
+
+    `work` is the job's time in bytes moved, where eight float32 multiply-adds count as a byte. By
+    default it is the size of the arrays.
+    """
+    if groups:
+        written = arguments.get("writes") or arguments["atomics"]
+        with gpu_of(next(iter(written.values()))).lock:
+            prepare(template, **arguments)(groups, work=work)
+
+
+def prepare(
     template: str,
-    groups: int,
     *,
     threads: int = 256,
     reads: Mapping[str, Tensor] = _NOTHING,
@@ -60,55 +72,70 @@ def launch(
     params: Mapping[str, Any] = _NOTHING,
     options: Mapping[str, Hashable] = _NOTHING,
     lanes: Mapping[str, int] = _NOTHING,
-    work: int | None = None,
-) -> None:
-    """Run `kernels/<template>.wgsl` in `groups` workgroups. `docs/kernels.md` has the details.
+    varying: Sequence[str] = (),
+) -> Callable[..., None]:
+    """Bind a kernel once, for many cheap calls of `(groups, *varying words, work=None)`.
 
-    `options` are compiled in and `params` are not. `work` is the job's time in bytes moved, where
-    eight float32 multiply-adds count as a byte; by default it is the size of the arrays.
+    `options` are compiled in and `params` are not; `docs/kernels.md` has the details. Until the
+    last call, the caller holds the lock and leaves no deferred expression on these tensors.
     """
-    if not groups:
-        return
     written = [*writes.values(), *atomics.values()]
     gpu = gpu_of(written[0])
     fields, words = _encode(params)
-    with gpu.lock:
-        gpu.evaluate(reads.values())
-        for tensor in written:
-            gpu.prepare_write(tensor.cell)
-        changing = [tensor.cell for tensor in written]
-        bindings, pages, moved = [], [], 0
-        for mode, tensors in (("read", reads), ("write", writes), ("atomic", atomics)):
-            for name, x in tensors.items():
-                layout, itemsize = x.layout, x.dtype.itemsize
-                bound, offset = pages_of(x.cell.allocation, itemsize, layout, x.offset)
-                if offset + layout.high > _WORD:
-                    raise LimitError(
-                        f"{template}: an operand spans {layout.high - layout.low + 1:,} elements, "
-                        "and one kernel can reach 2^32; work on smaller pieces"
-                    )
-                aliased = x.cell in changing
-                bindings.append(
-                    _binding(name, x.dtype, mode, lanes.get(name, 1), len(bound), aliased)
+    gpu.evaluate(reads.values())
+    for tensor in written:
+        gpu.prepare_write(tensor.cell)
+    changing = [tensor.cell for tensor in written]
+    bindings, moved = [], 0
+    pages: list[Page] = []
+    for mode, tensors in (("read", reads), ("write", writes), ("atomic", atomics)):
+        for name, x in tensors.items():
+            layout, itemsize = x.layout, x.dtype.itemsize
+            bound, offset = pages_of(x.cell.allocation, itemsize, layout, x.offset)
+            if offset + layout.high > _WORD:
+                raise LimitError(
+                    f"{template}: an operand spans {layout.high - layout.low + 1:,} elements, "
+                    "and one kernel can reach 2^32; work on smaller pieces"
                 )
-                pages += bound
-                words.append(offset)
-                moved += layout.size * itemsize
-        kernel = gpu.compiler.kernel(template, threads, tuple(bindings), fields, options)
-        packed = struct.pack(f"<{len(words)}I", *words)
-        dispatch(gpu, kernel, pages, packed, groups, moved if work is None else work)
+            aliased = x.cell in changing
+            bindings.append(_binding(name, x.dtype, mode, lanes.get(name, 1), len(bound), aliased))
+            pages += bound
+            words.append(offset)
+            moved += layout.size * itemsize
+    fields = (*map(_field, varying), *fields)
+    kernel = gpu.compiler.kernel(template, threads, tuple(bindings), fields, options)
+    fixed, pack = struct.pack(f"<{len(words)}I", *words), _packer(len(varying))
+
+    # The default argument keeps the tensors' memory out of the pool.
+    def run(groups: int, *values: int, work: int | None = None, _: Any = (reads, written)) -> None:
+        if groups:
+            params = pack(*values) + fixed
+            dispatch(gpu, kernel, pages, params, groups, moved if work is None else work, moved)
+
+    return run
 
 
 def dispatch(
-    gpu: GpuBackend, kernel: Kernel, pages: Sequence[Page], params: bytes, groups: int, work: int
+    gpu: GpuBackend,
+    kernel: Kernel,
+    pages: Sequence[Page],
+    params: bytes,
+    groups: int,
+    work: int,
+    nbytes: int,
 ) -> None:
     """Run a kernel's workgroups, in as many launches as keep each one short."""
-    step = min(-(-groups // (work // gpu.hardware.max_work + 1)), MAX_GROUPS)
+    record = gpu.runtime.stream.dispatch
+    if work < gpu.hardware.max_work and groups <= MAX_GROUPS:
+        record(kernel, pages, pack_groups(0, 0, groups) + params, groups, work, nbytes)
+        return
+    parts = work // gpu.hardware.max_work + 1
+    step = min(-(-groups // parts), MAX_GROUPS)
     for first in range(0, groups, step):
-        end = min(first + step, groups)
-        head = pack_groups(0, first, end)
-        gpu.runtime.stream.dispatch(
-            kernel, pages, head + params, end - first, work * step // groups
+        count = min(step, groups - first)
+        head = pack_groups(0, first, first + count)
+        record(
+            kernel, pages, head + params, count, work * count // groups, nbytes * count // groups
         )
 
 

@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     pack: Callable[..., bytes]
     groups: int
     work: int
+    nbytes: int
 
 
 class _Operand(NamedTuple):
@@ -73,8 +74,8 @@ class Mapper:
         if plan is None:
             self._run_in_windows(traced, targets)
         else:
-            kernel, head, pack, groups, work = plan
-            self._dispatch(kernel, pages, head + pack(*values, *offsets), groups, work)
+            kernel, head, pack, groups, work, nbytes = plan
+            self._dispatch(kernel, pages, head + pack(*values, *offsets), groups, work, nbytes)
 
     def _plan(
         self, key: tuple[Any, ...], table_pages: Shape = (), far: bool = False
@@ -123,7 +124,7 @@ class Mapper:
             plan = self._plan(tuple(key), table_pages, far)
             assert plan is not None
             params = plan.head + plan.pack(*scalars, *starts[len(views) :], *offsets)
-            self._dispatch(plan.kernel, pages, params, plan.groups, plan.work)
+            self._dispatch(plan.kernel, pages, params, plan.groups, plan.work, plan.nbytes)
 
 
 def _with_layouts(
@@ -145,6 +146,17 @@ def work_per_element(gpu: GpuBackend, program: Program, outputs: Sequence[DType]
     """The work for one element, in bytes moved."""
     dtypes = [source.dtype for source in sources_of(program) if source.kind is not INDEX]
     return sum(dtype.itemsize for dtype in (*dtypes, *outputs)) + gpu.cost_of(program) // 4
+
+
+def bytes_read(program: Program, size: int) -> int:
+    """What a program of `size` elements reads, counting a broadcast element once."""
+    total = 0
+    for _, kind, dtype, layout, _ in sources_of(program):
+        moving = (
+            [n for n, stride in zip(layout.shape, layout.strides) if stride] if layout else [size]
+        )
+        total += 0 if kind is INDEX else math.prod(moving) * dtype.itemsize
+    return total
 
 
 def _max_size(gpu: GpuBackend, weight: int) -> int:
@@ -236,7 +248,9 @@ def _make_plan(
     kernel = gpu.compiler.kernel("map", _THREADS, tuple(bindings), fields, options)
     head = [0, 0, groups, *(word & 0xFFFFFFFF for word in words.values())]
     packer = Packer([dtype for _, dtype in scalars], len(bindings))
-    return Plan(kernel, struct.pack(f"<{len(head)}I", *head), packer.pack, groups, size * weight)
+    nbytes = bytes_read(program, size) + size * sum(dtype.itemsize for dtype in output_dtypes)
+    packed = struct.pack(f"<{len(head)}I", *head)
+    return Plan(kernel, packed, packer.pack, groups, size * weight, nbytes)
 
 
 def _transposed_axis(shape: Shape, inputs: Sequence[Shape]) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.backend import Backend, Reduction
 from .._core.cell import Cell
-from .._core.dtypes import INT64, DType, accumulator_of, as_dtype
+from .._core.dtypes import FLOAT64, INT64, DType, as_dtype, promote
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
 from .._core.operation import COPY, Signature
@@ -100,7 +100,9 @@ class HostBackend(Backend):
         out[...] = values.copy() if np.may_share_memory(out, values) else values
 
     def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-        array, wide = self.as_numpy(x), accumulator_of(x.dtype)
+        array = self.as_numpy(x)
+        # NumPy adds up columns one row after another, which loses the digits of a float32.
+        wide = promote(x.dtype, FLOAT64) if x.dtype.kind in "fc" else x.dtype
         with np.errstate(all="ignore"):
             if kind in ("argmin", "argmax"):
                 array = np.moveaxis(array, axes, range(-len(axes), 0))

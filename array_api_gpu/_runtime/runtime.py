@@ -32,7 +32,11 @@ class Runtime:
             limits["max-storage-buffer-binding-size"] = int(page_bytes)
         connection = Connection(adapter._handle, self.features, limits)
         self.limits = connection.limits
-        self.stream = Stream(connection, software=adapter.type == "software")
+        self.stream = Stream(
+            connection,
+            software=adapter.type == "software",
+            timestamps="timestamp-query" in self.features,
+        )
         least_cap = 4 << 30 if adapter.type == "discrete" else 512 << 20
         self.pool = Pool(self.stream, limit=memory_limit, least_cap=least_cap)
         self.staging = Staging(self.stream)

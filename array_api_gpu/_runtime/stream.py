@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._core.errors import DeviceLostError
-from . import native
+from . import native, recording
 from .native import Connection, Handle
 
 FOLD = 512
@@ -63,7 +63,7 @@ class Kernel:
 class Stream:
     """Records work in order and submits it in batches. The caller holds the domain's lock."""
 
-    def __init__(self, connection: Connection, *, software: bool) -> None:
+    def __init__(self, connection: Connection, *, software: bool, timestamps: bool) -> None:
         self.connection = connection
         self.kernels_compiled = self.dispatches = self.host_syncs = 0
         # Sleeping adds latency, but spinning would take a core from a software adapter.
@@ -72,6 +72,8 @@ class Stream:
         self._bind_groups: dict[tuple[Any, ...], Handle] = {}
         self._in_flight: collections.deque[int] = collections.deque()
         self._work = 0
+        self._timestamps = timestamps
+        self.stopwatch: recording.Stopwatch | None = None
         # Parameters and small uploads gather here, and reach the device just before their batch.
         self._scratch = bytearray()
         usage = native.UNIFORM | native.COPY_SRC | native.COPY_DST
@@ -94,8 +96,17 @@ class Stream:
         return Kernel(name, pipeline, layout)
 
     def dispatch(
-        self, kernel: Kernel, pages: Sequence[Page], params: bytes, groups: int, work: int
+        self,
+        kernel: Kernel,
+        pages: Sequence[Page],
+        params: bytes,
+        groups: int,
+        work: int,
+        nbytes: int,
     ) -> None:
+        """Record a launch. `work` estimates its time, and `nbytes` is only for profiles."""
+        if recording.active:
+            self._record(kernel, nbytes, len(params))
         layout = kernel.layout
         key = (layout, *pages)
         group = self._bind_groups.get(key) or self._bind(key)
@@ -107,6 +118,17 @@ class Stream:
         self.dispatches += 1
         self._work += work + _LEAST_WORK
         if self._work >= _BATCH_WORK:
+            self.submit()
+
+    def _record(self, kernel: Kernel, nbytes: int, parameter_bytes: int) -> None:
+        event = recording.note("kernel", kernel.name, nbytes)
+        if self._timestamps:
+            self.stopwatch = self.stopwatch or recording.Stopwatch(self)
+            self._make_room(parameter_bytes)  # a later submit would end the timed pass
+            self.stopwatch.start(event)
+
+    def _make_room(self, nbytes: int) -> None:
+        if len(self._scratch) + nbytes > _SCRATCH_BYTES:
             self.submit()
 
     def _bind(self, key: tuple[Any, ...]) -> Handle:
@@ -135,8 +157,7 @@ class Stream:
 
     def stage(self, data: bytes | memoryview) -> int:
         """Where in `scratch_buffer` the next command will find `data`."""
-        if len(self._scratch) + len(data) > _SCRATCH_BYTES:
-            self.submit()
+        self._make_room(len(data))
         scratch = self._scratch
         scratch += bytes(-len(scratch) % _SCRATCH_ALIGNMENT)
         start = len(scratch)

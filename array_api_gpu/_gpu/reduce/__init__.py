@@ -111,7 +111,7 @@ def _run_pass(
         plan = gpu.plans.keep(key, make_plan(gpu, traced.program, job, tuple(counts)))
     starts = [node[3] for node in traced.indices]
     params = plan.head + plan.pack(*traced.scalars, *starts, *offsets)
-    dispatch(gpu, plan.kernel, pages, params, plan.groups, plan.work)
+    dispatch(gpu, plan.kernel, pages, params, plan.groups, plan.work, plan.nbytes)
     return states, order.kept
 
 

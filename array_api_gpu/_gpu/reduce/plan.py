@@ -13,7 +13,7 @@ from ..._core.layout import Shape, collapse, contiguous
 from ..._core.trace import INDEX, Program
 from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
-from ..map import Plan, work_per_element
+from ..map import Plan, bytes_read, work_per_element
 from .order import THREADS, Order
 
 if TYPE_CHECKING:
@@ -130,4 +130,6 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
     head = struct.pack(f"<{len(words)}I", *(word & 0xFFFFFFFF for word in words.values()))
     pack = Packer([dtype for _, dtype in scalars], len(bindings)).pack
     work = terms * outputs * work_per_element(gpu, program, ())
-    return Plan(kernel, head, pack, tiles * order.chunks, work)
+    written = outputs * order.chunks * sum(dtype.itemsize for _, dtype in job.outputs)
+    nbytes = bytes_read(program, terms * outputs) + written
+    return Plan(kernel, head, pack, tiles * order.chunks, work, nbytes)
