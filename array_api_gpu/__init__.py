@@ -3,13 +3,17 @@
 # ruff: noqa: F401, F403
 from . import fft, linalg, nn, random, special
 from ._api.array import Array
+from ._api.constants import *
+from ._api.conversion import *
 from ._api.creation import *
 from ._api.data_types import *
 from ._api.elementwise import *
+from ._api.exchange import *
 from ._api.execution import *
 from ._api.extras import *
 from ._api.indexing import *
 from ._api.inspection import *
+from ._api.joining import *
 from ._api.linear_algebra import *
 from ._api.manipulation import *
 from ._api.searching import *

@@ -61,6 +61,14 @@ def as_int(function: str, name: str, value: Any) -> int:
 
 def as_ints(function: str, name: str, value: Any) -> Shape:
     """A tuple from an integer or a sequence of them."""
+    if type(value) is tuple:
+        for item in value:
+            if type(item) is not int:
+                break
+        else:
+            return value
+    if type(value) is Array and value.ndim == 1:
+        value = value.tolist()
     if isinstance(value, (tuple, list, range)) or getattr(value, "ndim", 0) == 1:
         return tuple([as_int(function, name, item) for item in value])
     return (as_int(function, name, value),)

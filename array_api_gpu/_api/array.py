@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
+import array_api_compat as compat
 import numpy as np
 
 from .._core import ops
-from .._core.dtypes import SCALAR_TYPES, DType
-from .._core.layout import Shape
+from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
+from .._core.layout import Shape, strided
 from .._core.operation import Op
 from .._core.tensor import Tensor, apply
-from .._devices.device import CPU, Device
+from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
-from .._devices.transfer import to_numpy, transfer
+from .._devices.transfer import overwrite, to_numpy, transfer
+from . import exchange, printing
+from .host_data import as_host_array
+from .methods import NumpyMethods, _xp
 
+API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
-def _xp() -> Any:
-    """The namespace. Its functions take arrays, so it cannot be imported before this module."""
-    import array_api_gpu
-
-    return array_api_gpu
+_FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
 
 
 def as_operand(value: Any, beside: Tensor) -> Any:
@@ -32,30 +32,119 @@ def as_operand(value: Any, beside: Tensor) -> Any:
         return value._tensor
     if type(value) in SCALAR_TYPES:
         return value
-    if isinstance(value, np.generic) and value.dtype.kind in "biufc":
-        return beside.backend.full((), value.item(), _xp().result_type(value.dtype))
-    return None
+    if (isinstance(value, np.generic) or type(value) is np.ndarray) and not value.ndim:
+        if value.dtype.kind not in "biufc":
+            return None
+        return beside.backend.full((), value.item(), as_dtype("operand", value.dtype))
+    return next((base(value) for base in SCALAR_TYPES if isinstance(value, base)), None)
 
 
-def _binary(op: Op, reflected: bool = False) -> Callable[[Array, Any], Array]:
-    def method(self: Array, other: Any, /) -> Array:
-        mine = self._tensor
-        theirs = other._tensor if type(other) is Array else as_operand(other, mine)
+def check_writable(function: str, tensor: Tensor) -> None:
+    if not tensor.layout.is_contiguous and tensor.layout.is_broadcast:
+        raise ValueError(
+            f"{function}: the array is a broadcast view, whose elements share memory, so it is "
+            "read-only; write to x.copy()"
+        )
+
+
+def _decline(function: str, other: Any) -> Any:
+    """Leave an operator to the other operand, unless that would end in a puzzle or a download."""
+    is_data = any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic)
+    if is_data or (function.endswith("equal") and isinstance(other, (list, tuple))):
+        raise TypeError(
+            f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
+            f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
+        )
+    return NotImplemented
+
+
+def _store(function: str, target: Tensor, result: Tensor) -> None:
+    """Finish an in-place operator, whose `result` nothing else refers to."""
+    check_writable(function, target)
+    if result.layout.shape != target.layout.shape:
+        raise ValueError(
+            f"{function}: the result has shape {result.shape} and cannot be stored in place in "
+            f"shape {target.shape}; use the plain operator"
+        )
+    if result.dtype is not target.dtype and not np.can_cast(
+        result.dtype, target.dtype, "same_kind"
+    ):
+        raise TypeError(
+            f"{function}: the result is {result.dtype} and cannot be stored in place in "
+            f"{target.dtype}; use the plain operator, or convert with astype"
+        )
+    target.backend.assign(target, result, consume=True)
+
+
+_Method = Callable[["Array", Any], "Array"]
+
+
+def _operator(op: Op) -> _Method:
+    def forward(self: Array, other: Any, /) -> Array:
+        if type(other) is Array:
+            return Array(apply(op, self._tensor, other._tensor))
+        theirs = other if type(other) in SCALAR_TYPES else as_operand(other, self._tensor)
         if theirs is None:
-            return NotImplemented
-        return Array(apply(op, theirs, mine) if reflected else apply(op, mine, theirs))
+            return _decline(op.name, other)
+        return Array(apply(op, self._tensor, theirs))
+
+    return forward
+
+
+def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
+    """The plain, reflected and in-place methods of an operator."""
+
+    def reflected(self: Array, other: Any, /) -> Array:
+        theirs = other if type(other) in SCALAR_TYPES else as_operand(other, self._tensor)
+        if theirs is None:
+            return _decline(op.name, other)
+        return Array(apply(op, theirs, self._tensor))
+
+    forward = _operator(op)
+    return forward, reflected, _in_place(op.name, forward)
+
+
+def _through(name: str, reflected: bool = False) -> _Method:
+    """An operator whose function in the namespace is more than one elementwise operation."""
+
+    def method(self: Array, other: Any, /) -> Array:
+        if as_operand(other, self._tensor) is None:
+            return _decline(name, other)
+        function = getattr(_xp(), name)
+        return function(other, self) if reflected else function(self, other)
 
     return method
 
 
-class Array:
+def _in_place(name: str, forward: _Method) -> _Method:
+    def in_place(self: Array, other: Any, /) -> Array:
+        result = forward(self, other)
+        if result is NotImplemented:
+            return result
+        _store(name, self._tensor, result._tensor)
+        return self
+
+    return in_place
+
+
+class Array(NumpyMethods):
     """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
 
+    __module__ = "array_api_gpu"  # the name in pickles
     __slots__ = ("__weakref__", "_tensor")
     __array_ufunc__ = None
+    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, tensor: Tensor) -> None:
         self._tensor = tensor
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(
+                f"__array_namespace__: api_version must be one of {API_VERSIONS}, "
+                f"got {api_version!r}"
+            )
+        return _xp()
 
     @property
     def dtype(self) -> DType:
@@ -75,7 +164,22 @@ class Array:
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self.shape)
+        return self._tensor.layout.size
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self._tensor.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all the elements."""
+        return self._tensor.nbytes
+
+    @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next along each axis; 0 where there is no next."""
+        return tuple(stride * self.itemsize for stride in self._tensor.strides)
 
     @property
     def device(self) -> Device:
@@ -87,32 +191,240 @@ class Array:
         """A number that is equal for arrays that share memory."""
         return self._tensor.cell.serial
 
+    # Views and copies
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return Array(self._tensor.permute(range(self.ndim)[::-1]))
+
     @property
     def mT(self) -> Array:
         """A view with the last two axes swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"mT: needs at least 2 axes, got shape {self.shape}")
         return Array(self._tensor.mT)
+
+    @property
+    def real(self) -> Array:
+        """A view of the real parts."""
+        return self._component(0) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary parts; zeros for a real array."""
+        return self._component(1) if self.dtype.kind == "c" else _xp().zeros_like(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"imag: {self.dtype} has no imaginary part to set; convert with astype")
+        self.imag[...] = value
+
+    def _component(self, part: int) -> Array:
+        x = self._tensor
+        layout = strided(x.shape, tuple(2 * stride for stride in x.strides))
+        return Array(Tensor(x.backend, x.cell, real_of(x.dtype), layout, 2 * x.offset + part))
+
+    def view(self, dtype: DTypeLike | None = None) -> Array:
+        """The same bytes as `dtype`. If the item size differs, the last axis is resized."""
+        x = self._tensor
+        new = x.dtype if dtype is None else as_dtype("view", dtype)
+        if new.itemsize != x.dtype.itemsize:
+            if not x.ndim or x.strides[-1] not in ((1,) if x.size and x.shape[-1] > 1 else (0,)):
+                raise ValueError(
+                    f"view: from {x.dtype} to {new} needs a contiguous last axis; "
+                    "use x.copy() or reshape first"
+                )
+            counts = (x.shape[-1], x.offset, *x.strides[:-1])
+            if any(count * x.dtype.itemsize % new.itemsize for count in counts):
+                raise ValueError(
+                    f"view: each row of {x.shape[-1]} {x.dtype} must be whole elements of {new}, "
+                    "and start at a whole one; resize the last axis, or use x.copy()"
+                )
+        return Array(x.reinterpret(new))
+
+    def copy(self, order: str = "C") -> Array:
+        """A copy: row-major ("C"), column-major ("F"), or ordered like this array ("K", "A")."""
+        if order not in ("C", "F", "K", "A"):
+            raise ValueError(f"copy: order must be 'C', 'F', 'K' or 'A', got {order!r}")
+        if order == "F":
+            return self.T.copy().T
+        return Array(self._tensor.copy() if order == "C" else self._tensor.clone())
+
+    def __copy__(self) -> Array:
+        return Array(self._tensor.clone())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return Array(self._tensor.clone())
+
+    # Indexing
+
+    def __getitem__(self, key: Any, /) -> Array:
+        return Array(_xp()._api.subscript.getitem(self._tensor, key))
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        check_writable("__setitem__", self._tensor)
+        _xp()._api.subscript.setitem(self._tensor, key, value)
+
+    def fill(self, value: Any) -> None:
+        """Set every element to a scalar."""
+        self[...] = value
+
+    def __len__(self) -> int:
+        if not self._tensor.layout.shape:
+            raise TypeError("len: a 0-d array has no length; use x.size")
+        return self._tensor.layout.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        if not self._tensor.layout.shape:
+            raise TypeError("iter: a 0-d array has no axis to go along; use x.item()")
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        matches = self == value
+        return matches is not False and bool(matches.any())
+
+    # Transfers
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
         """This array on `device`: itself if it is there, else a copy."""
+        if stream is not None:
+            raise ValueError(f"to_device: devices have no streams; pass None, not {stream!r}")
         moved = transfer(self._tensor, as_device("to_device", device))
         return self if moved is self._tensor else Array(moved)
 
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        return _xp()
+    def copy_from(self, source: Any, /) -> None:
+        """Overwrite the elements with host data of the same shape, in the memory they have."""
+        check_writable("copy_from", self._tensor)
+        if type(source) is Array and source.__dlpack_device__() != exchange.DLPACK_CPU:
+            raise TypeError("copy_from: the source is on a GPU; write x[...] = source")
+        typed = hasattr(source, "dtype")
+        data = as_host_array("copy_from", source, None if typed else self.dtype)
+        if data.shape != self.shape:
+            raise ValueError(f"copy_from: needs data of shape {self.shape}, got {data.shape}")
+        if not np.can_cast(data.dtype, self.dtype, "same_kind"):
+            raise TypeError(f"copy_from: {data.dtype} does not fit {self.dtype}; use astype")
+        overwrite(self._tensor, as_host_array("copy_from", data, self.dtype))
+
+    def item(self, *index: Any) -> Any:
+        """The only element, or the one at a flat or a full index, as a Python scalar."""
+        if not index:
+            return self._scalar("item", ValueError)
+        if len(index) == 1 and type(index[0]) is not tuple:
+            return self.ravel()[index].item()
+        return self[index[0] if len(index) == 1 else index].item()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python scalars."""
+        return to_numpy(self._tensor).tolist()
+
+    def tobytes(self) -> bytes:
+        """The elements as packed bytes, in row-major order."""
+        return to_numpy(self._tensor).tobytes()
+
+    def _scalar(self, function: str, error: type[Exception] = TypeError) -> Any:
+        if self._tensor.layout.size != 1:
+            raise error(
+                f"{function}: needs an array of one element, got shape {self.shape}; "
+                "index it, or reduce it with any, all or sum"
+            )
+        return to_numpy(self._tensor).item()
+
+    def __bool__(self, /) -> bool:
+        return bool(self._scalar("bool", ValueError))
+
+    def __int__(self, /) -> int:
+        return int(self._scalar("int"))
+
+    def __float__(self, /) -> float:
+        return float(self._scalar("float"))
+
+    def __complex__(self, /) -> complex:
+        return complex(self._scalar("complex"))
+
+    def __index__(self, /) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError(
+                f"an index needs a 0-d integer array, got {self.dtype} of shape {self.shape}"
+            )
+        return self._scalar("index")
+
+    def __round__(self, ndigits: int | None = None, /) -> Any:
+        return round(self._scalar("round"), ndigits)
+
+    def __repr__(self) -> str:
+        return printing.as_repr(self._tensor)
+
+    def __str__(self) -> str:
+        return printing.as_str(self._tensor)
+
+    def __format__(self, spec: str, /) -> str:
+        return format(self._scalar("format"), spec) if spec else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if self.device is not CPU:
-            raise TypeError('this array is on a GPU; call to_device("cpu") first')
-        return np.array(to_numpy(self._tensor), dtype, copy=copy)
+        return exchange.export_numpy(self._tensor, dtype, copy)
 
-    def __getitem__(self, key: Any, /) -> Array:
-        return Array(self._tensor[key])
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exchange.export_dlpack(self._tensor, stream, max_version, dl_device, copy)
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        self._tensor[key] = as_operand(value, self._tensor)
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return exchange.dlpack_device(self._tensor)
 
-    __add__, __radd__ = _binary(ops.ADD), _binary(ops.ADD, True)
-    __sub__, __rsub__ = _binary(ops.SUBTRACT), _binary(ops.SUBTRACT, True)
-    __mul__, __rmul__ = _binary(ops.MULTIPLY), _binary(ops.MULTIPLY, True)
-    __truediv__, __rtruediv__ = _binary(ops.DIVIDE), _binary(ops.DIVIDE, True)
-    __lt__, __gt__ = _binary(ops.LESS), _binary(ops.GREATER)
+    def __getstate__(self) -> dict[str, Any]:
+        return exchange.pickled(self._tensor)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._tensor = exchange.unpickled(state)
+
+    # Operators
+
+    def __abs__(self, /) -> Array:
+        return Array(apply(ops.ABS, self._tensor))
+
+    def __neg__(self, /) -> Array:
+        return Array(apply(ops.NEGATIVE, self._tensor))
+
+    def __pos__(self, /) -> Array:
+        return Array(self._tensor.clone())
+
+    def __invert__(self, /) -> Array:
+        return Array(apply(ops.BITWISE_INVERT, self._tensor))
+
+    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return other // self, other % self
+
+    __add__, __radd__, __iadd__ = _operators(ops.ADD)
+    __sub__, __rsub__, __isub__ = _operators(ops.SUBTRACT)
+    __mul__, __rmul__, __imul__ = _operators(ops.MULTIPLY)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(ops.DIVIDE)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(ops.FLOOR_DIVIDE)
+    __mod__, __rmod__, __imod__ = _operators(ops.REMAINDER)
+    __and__, __rand__, __iand__ = _operators(ops.BITWISE_AND)
+    __or__, __ror__, __ior__ = _operators(ops.BITWISE_OR)
+    __xor__, __rxor__, __ixor__ = _operators(ops.BITWISE_XOR)
+    __lshift__, __rlshift__, __ilshift__ = _operators(ops.BITWISE_LEFT_SHIFT)
+    __rshift__, __rrshift__, __irshift__ = _operators(ops.BITWISE_RIGHT_SHIFT)
+    __pow__, __rpow__ = _through("pow"), _through("pow", reflected=True)
+    __ipow__ = _in_place("pow", __pow__)
+    __matmul__, __rmatmul__ = _through("matmul"), _through("matmul", reflected=True)
+    __imatmul__ = _in_place("matmul", __matmul__)
+    __lt__, __le__ = _operator(ops.LESS), _operator(ops.LESS_EQUAL)
+    __gt__, __ge__ = _operator(ops.GREATER), _operator(ops.GREATER_EQUAL)
+    __eq__: _Method = _operator(ops.EQUAL)  # type: ignore[assignment]
+    __ne__: _Method = _operator(ops.NOT_EQUAL)  # type: ignore[assignment]

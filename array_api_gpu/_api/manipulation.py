@@ -1,3 +1,158 @@
-"""manipulation."""
+"""Manipulation functions. All but `tile` give views where strides allow."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import math
+
+from .._core import layout as layouts
+from .._core.layout import Layout, Shape, cached, contiguous, strided
+from .._core.tensor import Tensor
+from .arguments import as_axes, as_axis, as_ints, as_shape, tensor_of, tensors_of
+from .array import Array
+
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "expand_dims",
+    "flip",
+    "moveaxis",
+    "permute_dims",
+    "reshape",
+    "squeeze",
+    "tile",
+    "unstack",
+]
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    """Views of the arrays, all with the shape that they broadcast to."""
+    tensors = tensors_of("broadcast_arrays", *arrays)
+    shape = layouts.broadcast_shapes("broadcast_arrays", *(tensor.shape for tensor in tensors))
+    as_shape("broadcast_arrays", shape)
+    return tuple(Array(tensor.broadcast_to(shape)) for tensor in tensors)
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """The shape that arrays of these shapes broadcast to."""
+    checked = [as_shape("broadcast_shapes", shape) for shape in shapes]
+    return layouts.broadcast_shapes("broadcast_shapes", *checked)
+
+
+def broadcast_to(x: Array, /, shape: Shape) -> Array:
+    """A view of `x` stretched to `shape`. It is read-only where elements repeat."""
+    tensor, sizes = tensor_of("broadcast_to", x), as_shape("broadcast_to", shape)
+    if layouts.broadcast_shapes("broadcast_to", tensor.shape, sizes) != sizes:
+        raise ValueError(
+            f"broadcast_to: shape {tensor.shape} cannot be stretched to {sizes}; only axes of "
+            "size 1 can change, and none can be dropped"
+        )
+    return Array(tensor.broadcast_to(sizes))
+
+
+def expand_dims(x: Array, /, axis: int | Shape = 0) -> Array:
+    """A view with new axes of size 1 at these positions of the result."""
+    tensor, wanted = tensor_of("expand_dims", x), as_ints("expand_dims", "axis", axis)
+    shape = list(tensor.shape)
+    for place in sorted(as_axes("expand_dims", wanted, tensor.ndim + len(wanted))):
+        shape.insert(place, 1)
+    return Array(tensor.reshape(as_shape("expand_dims", shape)))
+
+
+def flip(x: Array, /, *, axis: int | Shape | None = None) -> Array:
+    """A view with the order of the elements reversed along `axis`, or along every axis."""
+    tensor = tensor_of("flip", x)
+    axes = as_axes("flip", axis, tensor.ndim)
+    steps = [-1 if i in axes else 1 for i in range(tensor.ndim)]
+    return Array(tensor[tuple(slice(None, None, step) for step in steps)])
+
+
+def moveaxis(x: Array, source: int | Shape, destination: int | Shape, /) -> Array:
+    """A view with the axes `source` moved to `destination`, and the others in their order."""
+    tensor = tensor_of("moveaxis", x)
+    sources = as_axes("moveaxis", as_ints("moveaxis", "source", source), tensor.ndim)
+    places = as_axes("moveaxis", as_ints("moveaxis", "destination", destination), tensor.ndim)
+    if len(sources) != len(places):
+        raise ValueError(f"moveaxis: source {source} and destination {destination} differ in length")
+    order = [axis for axis in range(tensor.ndim) if axis not in sources]
+    for place, axis in sorted(zip(places, sources)):
+        order.insert(place, axis)
+    return Array(tensor.permute(order))
+
+
+def permute_dims(x: Array, /, axes: Shape) -> Array:
+    """A view whose axis `i` is axis `axes[i]` of `x`."""
+    tensor = tensor_of("permute_dims", x)
+    order = as_axes("permute_dims", as_ints("permute_dims", "axes", axes), tensor.ndim)
+    if len(order) != tensor.ndim:
+        raise ValueError(f"permute_dims: axes must name each of {tensor.ndim} axes, got {axes}")
+    return Array(tensor.permute(order))
+
+
+def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
+    """The elements in row-major order under `shape`, in which one size may be -1.
+
+    The result is a view where strides allow one. `copy=True` always copies, and `copy=False`
+    raises `ValueError` where a copy is needed.
+    """
+    tensor = x._tensor if type(x) is Array else tensor_of("reshape", x)
+    sizes, view = _plan_reshape(tensor.layout, as_ints("reshape", "shape", shape))
+    if view is not None and not copy:
+        return Array(Tensor(tensor.backend, tensor.cell, tensor.dtype, view, tensor.offset))
+    if copy is False:
+        raise ValueError(
+            f"reshape: no view of this strided array has shape {sizes}, but copy=False; "
+            "pass copy=None"
+        )
+    return Array(tensor.copy().view(contiguous(sizes)))
+
+
+@cached
+def _plan_reshape(layout: Layout, shape: Shape) -> tuple[Shape, Layout | None]:
+    """The shape with its -1 worked out, and the view that has it, if one does."""
+    if shape.count(-1) > 1:
+        raise ValueError(f"reshape: only one size can be -1, got {shape}")
+    known = math.prod(n for n in shape if n != -1)
+    sizes = tuple(layout.size // known if n == -1 and known > 0 else n for n in shape)
+    if math.prod(sizes) != layout.size or min(sizes, default=0) < 0:
+        raise ValueError(
+            f"reshape: the {layout.size} elements of shape {layout.shape} do not fill shape {shape}"
+        )
+    return sizes, layouts.reshaped(layout, as_shape("reshape", sizes))
+
+
+def squeeze(x: Array, /, axis: int | Shape) -> Array:
+    """A view without these axes, each of which has size 1."""
+    tensor = tensor_of("squeeze", x)
+    if axis is None:
+        return x.squeeze()
+    axes = as_axes("squeeze", axis, tensor.ndim)
+    if any(tensor.shape[i] != 1 for i in axes):
+        raise ValueError(f"squeeze: axis {axis} of shape {tensor.shape} must have size 1")
+    return Array(tensor.reshape(tuple(n for i, n in enumerate(tensor.shape) if i not in axes)))
+
+
+def tile(x: Array, repetitions: Shape, /) -> Array:
+    """`x` repeated as a whole, the given number of times along each axis."""
+    tensor, counts = tensor_of("tile", x), as_shape("tile", repetitions)
+    counts = (1,) * (tensor.ndim - len(counts)) + counts
+    tensor = tensor[(None,) * (len(counts) - tensor.ndim)]
+    shape = as_shape("tile", [count * n for count, n in zip(counts, tensor.shape)])
+    if 0 in shape:
+        return Array(tensor.backend.empty(shape, tensor.dtype))
+    # Each axis becomes two, of which the outer one stays in place.
+    axes = [
+        axis
+        for count, n, stride in zip(counts, tensor.shape, tensor.strides)
+        for axis in ((count, 0), (n, stride))
+        if axis[0] > 1
+    ]
+    repeated = strided(tuple(n for n, _ in axes), tuple(stride for _, stride in axes))
+    return Array(tensor.view(repeated).copy().view(contiguous(shape)))
+
+
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each position along `axis`."""
+    tensor = tensor_of("unstack", x)
+    tensor = tensor.moveaxis(as_axis("unstack", axis, tensor.ndim), 0)
+    return tuple(Array(tensor[i]) for i in range(tensor.shape[0]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import copyreg
 import os
 import re
 import threading
@@ -11,8 +12,9 @@ import warnings
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from .._core.errors import DeviceUnavailableError
 from .device import CPU, Device
-from .domain import DRIVER_ADVICE, Domain, adapters
+from .domain import DRIVER_ADVICE, Domain, adapters, live_domains
 
 DeviceLike: TypeAlias = Device | str
 
@@ -26,6 +28,7 @@ def _forget_parents_devices() -> None:
     global _lock
     _lock = threading.RLock()
     _named.clear()
+    live_domains.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -82,6 +85,22 @@ def _find_default() -> Device:
             stacklevel=4,
         )
     return device
+
+
+def device_named(name: str) -> Device:
+    """The device that prints as `name`, or the default where this process has none. For pickles."""
+    for domain in list(live_domains):
+        for side in ("gpu", "cpu"):
+            if name == f"domain{domain.id}:{side}":
+                with contextlib.suppress(AttributeError, DeviceUnavailableError):
+                    return getattr(domain, side)
+    try:
+        return as_device("pickle", name)
+    except (ValueError, DeviceUnavailableError):
+        return as_device("pickle", None)
+
+
+copyreg.pickle(Device, lambda device: (device_named, (str(device),)))
 
 
 def default_device(device: DeviceLike) -> contextlib.AbstractContextManager[Device]:

@@ -46,14 +46,43 @@ def _upload(target: Tensor, data: np.ndarray) -> None:
         gpu.device.domain._uploaded_bytes += data.nbytes
 
 
-def from_numpy(array: np.ndarray, device: Device) -> Tensor:
-    """A NumPy array on `device`. On "cpu" it shares the array's memory where it can."""
-    dtype = as_dtype("asarray", array.dtype)
+def is_on_host(tensor: Tensor) -> bool:
+    """Whether NumPy can read the tensor without a download."""
+    return isinstance(tensor.backend, HostBackend)
+
+
+def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tensor:
+    """A NumPy array on `device`. On "cpu" it shares the array's memory, if it can and may."""
+    dtype, target = as_dtype("asarray", array.dtype), device._backend
     if array.dtype != dtype or any(stride % dtype.itemsize for stride in array.strides):
         array = array.astype(dtype)
+    elif copy and device is CPU:
+        array = array.copy("K")
+    if isinstance(target, GpuBackend) and array.flags.c_contiguous:
+        tensor = target.empty(array.shape, dtype)
+        _upload(tensor, array)
+        return tensor
     return transfer(HOST.adopt(array), device)
 
 
 def to_numpy(tensor: Tensor) -> np.ndarray:
     """The tensor's values on the host: a view if it is on "cpu", else a download."""
+    if isinstance(tensor.backend, GpuBackend) and tensor.layout.is_contiguous:
+        return _download(tensor)
     return HOST.as_numpy(transfer(tensor, CPU))
+
+
+def overwrite(target: Tensor, data: np.ndarray) -> None:
+    """Copy host data to a tensor of its shape and dtype."""
+    backend, order = target.backend, memory_order(target.layout)
+    target, data = target.permute(order), data.transpose(order)
+    start = target.offset * target.dtype.itemsize
+    end = start + target.nbytes
+    # An upload writes whole words, so it must not share one with the cell's other elements.
+    whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.cell.nbytes)
+    if isinstance(backend, HostBackend):
+        backend.as_numpy(target)[...] = data
+    elif target.layout.is_contiguous and whole_words:
+        _upload(target, data)
+    else:
+        backend.assign(target, from_numpy(data, backend.device), consume=True)

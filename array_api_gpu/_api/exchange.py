@@ -1,0 +1,111 @@
+"""Arrays leaving the library: to NumPy, through DLPack, and in pickles."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core.dtypes import as_dtype
+from .._core.tensor import Tensor
+from .._devices.domain import adapters
+from .._devices.placement import device_named
+from .._devices.transfer import from_numpy, is_on_host, to_numpy
+
+__all__ = ["allow_implicit_transfers"]
+
+DLPACK_CPU = (1, 0)
+_DLPACK_CODES = {"Vulkan": 7, "Metal": 8}
+_DLPACK_WEBGPU = 15
+_PICKLE_FORMAT = 1
+
+_allowed = contextvars.ContextVar("implicit_transfers", default=False)
+
+
+@contextlib.contextmanager
+def allow_implicit_transfers() -> Iterator[None]:
+    """Within a `with` block, let `np.asarray(x)` download a GPU array. The bytes are counted.
+
+    The permission belongs to the current thread or asyncio task. Setting
+    `ARRAY_API_GPU_IMPLICIT_TRANSFERS=1` gives it to a whole process, such as a worker.
+    """
+    token = _allowed.set(True)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
+    if is_on_host(tensor):
+        return np.asarray(_host_view(tensor), dtype, copy=copy)
+    if not _allowed.get() and os.environ.get("ARRAY_API_GPU_IMPLICIT_TRANSFERS") != "1":
+        raise TypeError(
+            f"this array is on {tensor.backend.device}, and NumPy cannot read it there. Download "
+            'it with x.to_device("cpu"), or make the call inside `with array_api_gpu.'
+            "allow_implicit_transfers():`. To keep the work on the GPU, scikit-learn needs "
+            "sklearn.set_config(array_api_dispatch=True), and both it and SciPy need "
+            "SCIPY_ARRAY_API=1 in the environment before they are imported"
+        )
+    if copy is False:
+        raise ValueError("asarray: a download is a copy, but copy=False; leave copy= out")
+    return np.asarray(to_numpy(tensor), dtype)
+
+
+def _host_view(tensor: Tensor) -> np.ndarray:
+    view = to_numpy(tensor)
+    if tensor.layout.is_broadcast:
+        view.flags.writeable = False
+    return view
+
+
+def dlpack_device(tensor: Tensor) -> tuple[int, int]:
+    if is_on_host(tensor):
+        return DLPACK_CPU
+    adapter = tensor.backend.device.domain.adapter
+    return _DLPACK_CODES.get(adapter.backend, _DLPACK_WEBGPU), adapters().index(adapter)
+
+
+def export_dlpack(
+    tensor: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool | None
+) -> Any:
+    if stream is not None:
+        raise ValueError(f"__dlpack__: this device has no streams; pass None, not {stream!r}")
+    wanted = dlpack_device(tensor) if dl_device is None else tuple(dl_device)
+    if wanted != DLPACK_CPU:
+        raise BufferError(
+            f"__dlpack__: an array on {tensor.backend.device} can be exported to the host only; "
+            'use from_dlpack(x, device="cpu"), or x.to_device("cpu") first'
+        )
+    if is_on_host(tensor):
+        return _host_view(tensor).__dlpack__(max_version=max_version, copy=copy)
+    if copy is False:
+        raise BufferError("__dlpack__: a download is a copy, but copy=False; leave copy= out")
+    return to_numpy(tensor).__dlpack__(max_version=max_version)
+
+
+def pickled(tensor: Tensor) -> dict[str, Any]:
+    """Plain Python values only, so that a pickle outlives the library's inner names."""
+    little_endian = to_numpy(tensor).astype(tensor.dtype.newbyteorder("<"), copy=False)
+    return {
+        "format": _PICKLE_FORMAT,
+        "dtype": tensor.dtype.name,
+        "shape": tensor.shape,
+        "device": str(tensor.backend.device),
+        "data": little_endian.tobytes(),
+    }
+
+
+def unpickled(state: dict[str, Any]) -> Tensor:
+    if state.get("format") != _PICKLE_FORMAT:
+        raise ValueError(
+            f"this array was pickled in format {state.get('format')}, and this version of "
+            f"array_api_gpu reads format {_PICKLE_FORMAT}; upgrade array_api_gpu"
+        )
+    dtype = as_dtype("pickle", state["dtype"]).newbyteorder("<")
+    data = np.frombuffer(state["data"], dtype).reshape(state["shape"])
+    return from_numpy(data, device_named(state["device"]), copy=True)
