@@ -265,10 +265,14 @@ class Array(NumpyMethods):
     # Indexing
 
     def __getitem__(self, key: Any, /) -> Array:
+        if not hasattr(_xp()._api, "subscript"):
+            return Array(self._tensor[key])
         return Array(_xp()._api.subscript.getitem(self._tensor, key))
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         check_writable("__setitem__", self._tensor)
+        if not hasattr(_xp()._api, "subscript"):
+            return self._tensor[key].assign(as_operand(value, self._tensor))
         _xp()._api.subscript.setitem(self._tensor, key, value)
 
     def fill(self, value: Any) -> None:

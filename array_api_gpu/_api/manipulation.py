@@ -73,7 +73,9 @@ def moveaxis(x: Array, source: int | Shape, destination: int | Shape, /) -> Arra
     sources = as_axes("moveaxis", as_ints("moveaxis", "source", source), tensor.ndim)
     places = as_axes("moveaxis", as_ints("moveaxis", "destination", destination), tensor.ndim)
     if len(sources) != len(places):
-        raise ValueError(f"moveaxis: source {source} and destination {destination} differ in length")
+        raise ValueError(
+            f"moveaxis: source {source} and destination {destination} differ in length"
+        )
     order = [axis for axis in range(tensor.ndim) if axis not in sources]
     for place, axis in sorted(zip(places, sources)):
         order.insert(place, axis)
