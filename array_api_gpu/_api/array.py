@@ -16,9 +16,10 @@ from .._core.operation import Op
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
-from .._devices.transfer import overwrite, to_numpy, transfer
-from . import exchange, printing
+from .._devices.transfer import overwrite, transfer
+from .exchange import DLPACK_CPU
 from .host_data import as_host_array
+from .host_values import HostValues
 from .methods import NumpyMethods, _xp
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
@@ -79,28 +80,23 @@ def _store(function: str, target: Tensor, result: Tensor) -> None:
 _Method = Callable[["Array", Any], "Array"]
 
 
-def _operator(op: Op) -> _Method:
+def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
+    """The plain, reflected and in-place methods of an operator."""
+
     def forward(self: Array, other: Any, /) -> Array:
         if type(other) is Array:
             return Array(apply(op, self._tensor, other._tensor))
-        theirs = other if type(other) in SCALAR_TYPES else as_operand(other, self._tensor)
+        theirs = other if type(other) in _USUAL else as_operand(other, self._tensor)
         if theirs is None:
             return _decline(op.name, other)
         return Array(apply(op, self._tensor, theirs))
 
-    return forward
-
-
-def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
-    """The plain, reflected and in-place methods of an operator."""
-
     def reflected(self: Array, other: Any, /) -> Array:
-        theirs = other if type(other) in SCALAR_TYPES else as_operand(other, self._tensor)
+        theirs = as_operand(other, self._tensor)
         if theirs is None:
             return _decline(op.name, other)
         return Array(apply(op, theirs, self._tensor))
 
-    forward = _operator(op)
     return forward, reflected, _in_place(op.name, forward)
 
 
@@ -108,7 +104,7 @@ def _through(name: str, reflected: bool = False) -> _Method:
     """An operator whose function in the namespace is more than one elementwise operation."""
 
     def method(self: Array, other: Any, /) -> Array:
-        if as_operand(other, self._tensor) is None:
+        if type(other) not in _USUAL and as_operand(other, self._tensor) is None:
             return _decline(name, other)
         function = getattr(_xp(), name)
         return function(other, self) if reflected else function(self, other)
@@ -127,7 +123,7 @@ def _in_place(name: str, forward: _Method) -> _Method:
     return in_place
 
 
-class Array(NumpyMethods):
+class Array(NumpyMethods, HostValues):
     """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
 
     __module__ = "array_api_gpu"  # the name in pickles
@@ -305,7 +301,7 @@ class Array(NumpyMethods):
     def copy_from(self, source: Any, /) -> None:
         """Overwrite the elements with host data of the same shape, in the memory they have."""
         check_writable("copy_from", self._tensor)
-        if type(source) is Array and source.__dlpack_device__() != exchange.DLPACK_CPU:
+        if type(source) is Array and source.__dlpack_device__() != DLPACK_CPU:
             raise TypeError("copy_from: the source is on a GPU; write x[...] = source")
         typed = hasattr(source, "dtype")
         data = as_host_array("copy_from", source, None if typed else self.dtype)
@@ -323,76 +319,6 @@ class Array(NumpyMethods):
             return self.ravel()[index].item()
         return self[index[0] if len(index) == 1 else index].item()
 
-    def tolist(self) -> Any:
-        """The elements as nested lists of Python scalars."""
-        return to_numpy(self._tensor).tolist()
-
-    def tobytes(self) -> bytes:
-        """The elements as packed bytes, in row-major order."""
-        return to_numpy(self._tensor).tobytes()
-
-    def _scalar(self, function: str, error: type[Exception] = TypeError) -> Any:
-        if self._tensor.layout.size != 1:
-            raise error(
-                f"{function}: needs an array of one element, got shape {self.shape}; "
-                "index it, or reduce it with any, all or sum"
-            )
-        return to_numpy(self._tensor).item()
-
-    def __bool__(self, /) -> bool:
-        return bool(self._scalar("bool", ValueError))
-
-    def __int__(self, /) -> int:
-        return int(self._scalar("int"))
-
-    def __float__(self, /) -> float:
-        return float(self._scalar("float"))
-
-    def __complex__(self, /) -> complex:
-        return complex(self._scalar("complex"))
-
-    def __index__(self, /) -> int:
-        if self.ndim or self.dtype.kind not in "iu":
-            raise TypeError(
-                f"an index needs a 0-d integer array, got {self.dtype} of shape {self.shape}"
-            )
-        return self._scalar("index")
-
-    def __round__(self, ndigits: int | None = None, /) -> Any:
-        return round(self._scalar("round"), ndigits)
-
-    def __repr__(self) -> str:
-        return printing.as_repr(self._tensor)
-
-    def __str__(self) -> str:
-        return printing.as_str(self._tensor)
-
-    def __format__(self, spec: str, /) -> str:
-        return format(self._scalar("format"), spec) if spec else str(self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return exchange.export_numpy(self._tensor, dtype, copy)
-
-    def __dlpack__(
-        self,
-        /,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        return exchange.export_dlpack(self._tensor, stream, max_version, dl_device, copy)
-
-    def __dlpack_device__(self, /) -> tuple[int, int]:
-        return exchange.dlpack_device(self._tensor)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return exchange.pickled(self._tensor)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._tensor = exchange.unpickled(state)
-
     # Operators
 
     def __abs__(self, /) -> Array:
@@ -402,7 +328,7 @@ class Array(NumpyMethods):
         return Array(apply(ops.NEGATIVE, self._tensor))
 
     def __pos__(self, /) -> Array:
-        return Array(self._tensor.clone())
+        return Array(apply(ops.POSITIVE, self._tensor))
 
     def __invert__(self, /) -> Array:
         return Array(apply(ops.BITWISE_INVERT, self._tensor))
@@ -428,7 +354,10 @@ class Array(NumpyMethods):
     __ipow__ = _in_place("pow", __pow__)
     __matmul__, __rmatmul__ = _through("matmul"), _through("matmul", reflected=True)
     __imatmul__ = _in_place("matmul", __matmul__)
-    __lt__, __le__ = _operator(ops.LESS), _operator(ops.LESS_EQUAL)
-    __gt__, __ge__ = _operator(ops.GREATER), _operator(ops.GREATER_EQUAL)
-    __eq__: _Method = _operator(ops.EQUAL)  # type: ignore[assignment]
-    __ne__: _Method = _operator(ops.NOT_EQUAL)  # type: ignore[assignment]
+    __lt__, __le__ = _through("less"), _through("less_equal")
+    __gt__, __ge__ = _through("greater"), _through("greater_equal")
+    __eq__: _Method = _through("equal")  # type: ignore[assignment]
+    __ne__: _Method = _through("not_equal")  # type: ignore[assignment]
+
+
+_USUAL = frozenset({Array, *SCALAR_TYPES})

@@ -1,0 +1,88 @@
+"""The methods by which an array's values reach the host. Each is a counted download."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._core.tensor import Tensor
+from .._devices.transfer import to_numpy
+from . import exchange, printing
+
+
+class HostValues:
+    """The part of `Array` that gives Python scalars, text, NumPy arrays, capsules and pickles."""
+
+    __slots__ = ()
+    _tensor: Tensor
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python scalars."""
+        return to_numpy(self._tensor).tolist()
+
+    def tobytes(self) -> bytes:
+        """The elements as packed bytes, in row-major order."""
+        return to_numpy(self._tensor).tobytes()
+
+    def _scalar(self, function: str, error: type[Exception] = TypeError) -> Any:
+        if self._tensor.layout.size != 1:
+            raise error(
+                f"{function}: needs an array of one element, got shape {self._tensor.shape}; "
+                "index it, or reduce it with any, all or sum"
+            )
+        return to_numpy(self._tensor).item()
+
+    def __bool__(self, /) -> bool:
+        return bool(self._scalar("bool", ValueError))
+
+    def __int__(self, /) -> int:
+        return int(self._scalar("int"))
+
+    def __float__(self, /) -> float:
+        return float(self._scalar("float"))
+
+    def __complex__(self, /) -> complex:
+        return complex(self._scalar("complex"))
+
+    def __index__(self, /) -> int:
+        if self._tensor.ndim or self._tensor.dtype.kind not in "iu":
+            raise TypeError(
+                f"an index needs a 0-d integer array, got {self._tensor.dtype} of shape {self._tensor.shape}"
+            )
+        return self._scalar("index")
+
+    def __round__(self, ndigits: int | None = None, /) -> Any:
+        return round(self._scalar("round"), ndigits)
+
+    def __repr__(self) -> str:
+        return printing.as_repr(self._tensor)
+
+    def __str__(self) -> str:
+        return printing.as_str(self._tensor)
+
+    def __format__(self, spec: str, /) -> str:
+        return format(self._scalar("format"), spec) if spec else str(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return exchange.export_numpy(self._tensor, dtype, copy)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exchange.export_dlpack(self._tensor, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return exchange.dlpack_device(self._tensor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return exchange.pickled(self._tensor)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._tensor = exchange.unpickled(state)
