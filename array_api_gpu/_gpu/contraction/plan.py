@@ -1,0 +1,111 @@
+"""From the layouts of a product to its launches."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..._core.dtypes import DType, accumulator_of, promote
+from ..._core.errors import LimitError
+from ..._core.layout import Layout, collapse
+from ..compiler import Hardware
+from ..paging import MAX_SPAN
+from .product import Matrix, Pass, Product
+from .streamed import MAX_COLUMNS, plan_streamed
+from .tiled import plan_tiled
+
+
+class View(NamedTuple):
+    """What a plan knows of a tensor."""
+
+    dtype: DType
+    layout: Layout
+    offset: int
+    """Modulo 4."""
+
+
+class Plan(NamedTuple):
+    swapped: bool
+    """Whether the kernel computes the transposed result, from `b` and `a`."""
+    first: Pass
+    second: Pass | None
+    """Adds up the chunks of a split inner axis."""
+    dtype: DType
+    partial_size: int
+
+
+def plan_product(
+    hardware: Hardware, out: View, a: View, b: View, *, lower: bool, symmetric: bool
+) -> Plan:
+    """The plan for a non-empty product with a non-empty inner axis."""
+    product = _describe(out, a, b)
+    if max(product.depth, product.count * product.rows * product.columns) > MAX_SPAN:
+        raise LimitError("matmul: the product is too large for one kernel's indices")
+    if product.rows == out.layout.shape[-2] and product.columns == out.layout.shape[-1]:
+        product = product._replace(lower=lower, symmetric=symmetric)
+
+    thin = min(product.rows, product.columns) <= MAX_COLUMNS
+    swapped = product.rows < product.columns if thin else not product.out.is_row_major
+    if swapped:
+        product = product.transposed()
+    plan = plan_streamed if thin or _gains_nothing_by_tiles(hardware, product) else plan_tiled
+    first = plan(hardware, product)
+    size = product.count * product.rows * product.columns
+    second = None
+    if first.chunks > 1:
+        second = plan_streamed(hardware, _sum_of_chunks(product, first.chunks), summing=True)
+    return Plan(swapped, first, second, product.dtype, first.chunks * size)
+
+
+def _describe(out: View, a: View, b: View) -> Product:
+    """The product with as few batch axes as possible."""
+    *shape, rows, columns = out.layout.shape
+    batch, strides = collapse(tuple(shape), *(x.layout.strides[:-2] for x in (a, b, out)))
+    left, right, result = (
+        Matrix(x.dtype, steps, x.layout.strides[-2], x.layout.strides[-1], x.offset)
+        for x, steps in zip((a, b, out), strides)
+    )
+    dtype = accumulator_of(promote(a.dtype, b.dtype))
+    depth = a.layout.shape[-1]
+    product = Product(dtype, batch, rows, columns, depth, left, right.transposed(), result)
+    return _fold_batch(_fold_batch(product).transposed()).transposed()
+
+
+def _fold_batch(product: Product) -> Product:
+    """Turn a last batch axis along which `b` repeats into more rows, where strides allow it."""
+    a, b, out = product.a, product.b, product.out
+    if not product.batch or b.batch[-1]:
+        return product
+    sizes, (a_down, out_down) = collapse(
+        (product.batch[-1], product.rows), (a.batch[-1], a.down), (out.batch[-1], out.down)
+    )
+    if len(sizes) > 1:
+        return product
+    return product._replace(
+        batch=product.batch[:-1],
+        rows=sizes[0],
+        a=a._replace(batch=a.batch[:-1], down=a_down[0]),
+        b=b._replace(batch=b.batch[:-1]),
+        out=out._replace(batch=out.batch[:-1], down=out_down[0]),
+    )
+
+
+def _gains_nothing_by_tiles(hardware: Hardware, product: Product) -> bool:
+    """Whether the product is too small to matter, or bound by something other than its loads."""
+    area = product.rows * product.columns
+    return (
+        hardware.types[product.dtype].cost > 4
+        or product.count * area * product.depth <= 1 << 18
+        or product.depth <= 2
+        or (area <= 144 and product.depth <= 64)
+    )
+
+
+def _sum_of_chunks(product: Product, chunks: int) -> Product:
+    """The chunks' results as a batch of matrices whose rows are to be summed."""
+    partial, out = product.into_chunks(chunks).out, product.out
+    size = product.count * product.rows * product.columns
+    batch = (*product.batch, product.rows)
+    a = Matrix(product.dtype, (*partial.batch, partial.down), 1, size, 0)
+    unused = Matrix(product.dtype, (0,) * len(batch), 0, 0, 0)
+    result = Matrix(out.dtype, (*out.batch, out.down), out.across, 0, out.offset)
+    return _fold_batch(Product(product.dtype, batch, product.columns, 1, chunks, a, unused, result))

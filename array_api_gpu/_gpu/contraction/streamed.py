@@ -1,0 +1,104 @@
+"""Plans for `kernels/matmul/streamed.wgsl`: few columns, tiny matrices and emulated types."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..compiler import Hardware
+from .product import (
+    CORES,
+    MAX_CHUNK,
+    Pass,
+    Product,
+    ceil_div,
+    chunk_depth,
+    common_options,
+    common_params,
+    work_of,
+)
+
+MAX_COLUMNS = 4
+"""A thread can sum this many columns, and so read `a` only once."""
+
+_THREADS = 256
+_ROWS = 4
+_UNROLLED = 4
+_TURNS = 8
+_MAX_CREW = 32
+_RUN = 32
+_FULL = CORES * 1024
+# With fewer turns than this for each thread, a second launch would cost more than it saves.
+_WORTH_SPLITTING = 64
+
+
+class Side(NamedTuple):
+    """How a thread reads one operand."""
+
+    owned: int
+    lanes: int
+    along_depth: bool
+
+
+def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Pass:
+    type = hardware.types[product.dtype]
+    depth, thin = product.depth, product.columns <= MAX_COLUMNS
+    plain = type.cost > 4 or product.count * product.rows * product.columns * depth < 1 << 14
+    full = 2048 if hardware.software else _FULL
+    widest = 1 if plain or not thin else min(16 // type.size, 4)
+
+    along_depth = thin and product.a.is_row_major
+    columns = product.columns if thin and not plain else 1
+    across = ceil_div(product.columns, columns)
+    room = hardware.workgroup_bytes // (_THREADS * max(type.size, 4) * columns)
+    if along_depth or not thin:
+        lanes = product.a.lanes_across(widest, depth)
+        plenty = product.count * product.rows * across * ceil_div(depth, lanes * _TURNS) >= 4 * full
+        rows = min(_ROWS, room, product.rows) if plenty and not plain else 1
+    else:
+        rows = lanes = product.a.transposed().lanes_across(min(widest, _floor_power(room)))
+    stride = lanes if along_depth else 1
+    down, turns = ceil_div(product.rows, rows), depth // stride
+    blocks = product.count * down * across
+
+    # A crew is as large as coalescing or an idle GPU asks for, and leaves each member some turns.
+    wanted = _floor_power(max(min(full // blocks, turns // 2), 1))
+    if along_depth:
+        crew = max(min(_floor_power(ceil_div(2 * turns, _TURNS)), _MAX_CREW), min(wanted, _THREADS))
+    else:
+        run = down * across if down * across <= 2 * _RUN else _RUN
+        crew = min(wanted, _THREADS // run)
+        if turns <= crew * _WORTH_SPLITTING or summing:
+            crew = min(wanted, _THREADS // min(run, 8))
+    chunks = ceil_div(turns, crew * MAX_CHUNK // type.cost)
+    if turns > crew * _WORTH_SPLITTING and not summing:
+        chunks = max(chunks, min(full // (blocks * crew), turns // (crew * _TURNS)))
+    chunk = chunk_depth(depth, chunks, crew * stride)
+    chunks = ceil_div(depth, chunk)
+
+    product = product.into_chunks(chunks)
+    a = Side(rows, lanes, along_depth)
+    b = Side(columns, product.b.lanes_across(stride), True)
+    crews = _THREADS // crew
+    params = {"across": across, "down": down, "blocks": blocks * chunks, "crew": crew}
+    options = {
+        "a": a,
+        "b": b,
+        "out_lanes": 1,
+        "unrolled": 1 if plain or hardware.software else max(_UNROLLED * lanes // (rows * stride), 1),
+        "joined": crew > 1,
+        "summing": summing,
+    }
+    return Pass(
+        "matmul/streamed",
+        ceil_div(blocks * chunks, crews),
+        _THREADS,
+        {**common_params(product, chunk), **params, "crews": crews},
+        {**common_options(product), **options},
+        {"a": a.lanes, "b": b.lanes},
+        work_of(product, type.cost),
+        chunks,
+    )
+
+
+def _floor_power(n: int) -> int:
+    return 1 << n.bit_length() - 1

@@ -1,0 +1,137 @@
+"""Plans for `kernels/matmul/tiled.wgsl`."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ..compiler import Hardware
+from ..shader.types import Type
+from .product import (
+    CORES,
+    MAX_CHUNK,
+    Matrix,
+    Pass,
+    Product,
+    ceil_div,
+    chunk_depth,
+    common_options,
+    common_params,
+    work_of,
+)
+
+
+class Tile(NamedTuple):
+    """The part of the result that one workgroup computes, and how it goes about it."""
+
+    rows: int
+    columns: int
+    depth: int
+    block_rows: int
+    block_columns: int
+    teams: int = 1
+    buffers: int = 2
+    triangular: bool = False
+    unrolled: int = 64
+    ahead: bool = False
+    guarded: bool = True
+    strip: int = 4
+    order: int = 0
+    most: int = 4
+
+    @property
+    def team(self) -> int:
+        """The threads that cover the tile once."""
+        down, across = self.rows // self.block_rows, self.columns // self.block_columns
+        return down * (down + 2) // 2 if self.triangular else down * across
+
+    @property
+    def threads(self) -> int:
+        return self.team * self.teams
+
+
+class Side(NamedTuple):
+    """How a workgroup reads one operand."""
+
+    name: str
+    owned: int
+    """The elements of the free axis in one thread's block."""
+    seats: int
+    """The threads along the free axis."""
+    cells: int
+    along_depth: bool
+    """Whether the inner axis is the fast one in memory."""
+    lanes: int
+    run: int
+    """How many of a cell's elements are neighbours."""
+
+    def place(self, cell: int, component: int) -> int:
+        """Where along the tile's free axis an element of a cell lies."""
+        return (component // self.run * self.cells + cell) * self.run + component % self.run
+
+
+def _width(type: Type) -> int:
+    """The elements in a cell of workgroup memory."""
+    return 16 // max(type.size, 4) if type.native and type.kind != "c" else 1
+
+
+def _side(name: str, x: Matrix, size: int, owned: int, tile: Tile, width: int, run: int) -> Side:
+    cells = size // width
+    if not x.is_row_major:
+        lanes = x.transposed().lanes_across(width)
+        return Side(name, owned, size // owned, cells, False, lanes, lanes)
+    # Wider loads would leave some threads with nothing to fetch.
+    share = max(cells * tile.depth // tile.threads, 1)
+    most = math.gcd(width, 1 << share.bit_length() - 1, tile.depth // tile.teams, tile.most)
+    if tile.most > 4:
+        most = width
+    return Side(name, owned, size // owned, cells, True, x.lanes_across(most), run)
+
+
+def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
+    size = product.dtype.itemsize
+    if hardware.software or size > 8 or hardware.workgroup_bytes < 40000:
+        tile = Tile(32, 32, 8, 4, 4, buffers=1, unrolled=1)
+    elif size <= 4 and min(product.rows, product.columns) > 1024:
+        tile = Tile(128, 128, 16, 8, 8)
+    else:
+        tile = Tile(64, 64, 16, 4, 4)
+    groups = product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
+    full = 4 if hardware.software else 2 * CORES
+    return tile, max(min(full // groups, product.depth // 256), 1)
+
+
+def plan_tiled(hardware: Hardware, product: Product) -> Pass:
+    tile, chunks = choose(hardware, product)
+    type = hardware.types[product.dtype]
+    chunks = max(chunks, ceil_div(product.depth, MAX_CHUNK))
+    chunk = chunk_depth(product.depth, chunks, tile.depth)
+    chunks = ceil_div(product.depth, chunk)
+    product = product.into_chunks(chunks)
+    down, across = ceil_div(product.rows, tile.rows), ceil_div(product.columns, tile.columns)
+    symmetric = tile.triangular or (product.symmetric and tile.rows == tile.columns and down > 1)
+
+    width = _width(type)
+    out_lanes = 1 if symmetric else product.out.lanes_across(width, product.columns)
+    a = _side("a", product.a, tile.rows, tile.block_rows, tile, width, out_lanes)
+    b = _side("b", product.b, tile.columns, tile.block_columns, tile, width, out_lanes)
+    out_lanes = product.out.lanes_across(min(out_lanes, b.run))
+    options = {
+        "tile": tile,
+        "a": a,
+        "b": b,
+        "width": width,
+        "out_lanes": out_lanes,
+        "lower": product.lower,
+        "symmetric": symmetric,
+    }
+    return Pass(
+        "matmul/tiled",
+        product.count * chunks * down * across,
+        tile.threads,
+        {**common_params(product, chunk), "across": across, "down": down},
+        {**common_options(product), **options},
+        {"a": a.lanes, "b": b.lanes, "out": out_lanes},
+        work_of(product, type.cost),
+        chunks,
+    )

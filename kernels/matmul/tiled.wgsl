@@ -1,0 +1,286 @@
+// out = alpha * a @ b + beta * out, with one workgroup for each tile of the result.
+//
+// The group walks the inner axis a slab at a time. While it multiplies one slab of a and b out of
+// workgroup memory, the next is on its way into registers. Each thread sums a small block of the
+// tile in registers, so that a value read from workgroup memory feeds many multiply-adds.
+//
+// The two operands are treated alike, each as a "side" with one free axis. A slab is kept as cells
+// of 16 bytes along that axis, whatever the order in memory. A cell's elements are neighbours only
+// as far as vector loads need it; otherwise they are spread out, so that scalar accesses coalesce.
+//
+// Loads are not guarded: what lies past an edge of the free axes reaches only sums that are never
+// stored, and the last slab is multiplied only as far as the inner axis goes.
+//
+// A small tile is shared by several teams, which take a part of each slab and add up at the end.
+// A symmetric result is computed on and below the diagonal, and mirrored.
+{% include "matmul/common.wgsl" %}
+
+{% set sides = [a] if tile.triangular else [a, b] %}
+{% set steps = tile.depth // tile.teams %}
+{% set components = [".x", ".y", ".z", ".w"] if width > 1 else [""] %}
+
+alias Cell = {{ "vec%d<T>" % width if width > 1 else "T" }};
+
+const DEPTH = {{ tile.depth }}u;
+const STEPS = {{ steps }}u;
+const TEAM = {{ tile.team }}u;
+
+var<private> sums: array<array<T, {{ b.owned }}>, {{ a.owned }}>;
+
+// Where a thread works: its team, and its place along each side.
+struct Seat { team: u32, a: u32, b: u32 }
+
+// Four neighbouring threads form a square. Pairs of them then read the same cells, which halves
+// the cost of reading workgroup memory.
+fn seat_of(thread: u32) -> Seat {
+    let square = thread % TEAM / 4u;
+{% if tile.triangular %}
+    let down = 0u{% for row in range(1, a.seats // 2) %} + u32(square >= {{ row * (row + 1) // 2 }}u){% endfor %};
+    let across = square - down * (down + 1u) / 2u;
+{% else %}
+    {% set strip = [tile.strip, b.seats // 2] | min %}
+    let down = square / {{ strip }}u % {{ a.seats // 2 }}u;
+    let across = square % {{ strip }}u + square / {{ strip * a.seats // 2 }}u * {{ strip }}u;
+{% endif %}
+    let team = {{ "thread / TEAM" if tile.teams > 1 else "0u" }};
+    return Seat(team, 2u * down + thread / 2u % 2u, 2u * across + thread % 2u);
+}
+
+{% for side in sides %}
+{% set x = side.name %}
+{% set layers = side.lanes if side.along_depth else 1 %}
+{% set fast = tile.depth // layers if side.along_depth else side.cells %}
+{% set slow = side.cells if side.along_depth else tile.depth %}
+{% set per_pass = THREADS // fast %}
+{% set passes = range((slow + per_pass - 1) // per_pass) %}
+{% set loads = width * layers // side.lanes %}
+
+// Constant indices get dimensions of their own, which keeps bounds checks out of the inner loop.
+struct Layers_{{ x }} {
+    cells: array<array<array<Cell, {{ side.seats }}>, {{ side.owned // width }}>, {{ layers }}>,
+    {% if side.along_depth %}
+    padding: array<Cell, {{ [8 // fast, 1] | max }}>,
+    {% endif %}
+}
+
+var<workgroup> slab_{{ x }}:
+    array<array<array<Layers_{{ x }}, {{ steps // layers }}>, {{ tile.teams }}>, {{ tile.buffers }}>;
+var<private> staged_{{ x }}: array<array<array<{{ x | upper }}, {{ side.lanes }}>, {{ loads }}>, {{ passes | length }}>;
+
+// Runs statements for each of a thread's shares of a slab.
+{% macro each_share() %}
+    {% for pass in passes %}
+    {% set sharers = [per_pass, slow - pass * per_pass] | min * fast %}
+    {{ "if thread < %du " % sharers if sharers < THREADS else "" }}{
+{{ caller(pass) }}    }
+    {% endfor %}
+{% endmacro %}
+
+// The position of a thread's first share, from the corner of a slab.
+fn share_{{ x }}(thread: u32) -> u32 {
+    let fast = thread % {{ fast }}u;
+    let slow = thread / {{ fast }}u;
+    {% if side.along_depth %}
+    return slow * {{ side.run }}u * p.{{ x }}_free + fast * {{ layers }}u * p.{{ x }}_inner;
+    {% else %}
+    return fast * {{ side.run }}u * p.{{ x }}_free + slow * p.{{ x }}_inner;
+    {% endif %}
+}
+
+fn fetch_{{ x }}(at: u32, thread: u32) {
+    {% call(pass) each_share() %}
+        {% for load in range(loads) %}
+        {% if side.along_depth %}
+        {% set shift = "%du * p.%s_free" % (side.place(pass * per_pass, load), x) %}
+        {% else %}
+        {% set free = side.place(0, load * side.lanes) %}
+        {% set shift = "%du * p.%s_inner + %du * p.%s_free" % (pass * per_pass, x, free, x) %}
+        {% endif %}
+        staged_{{ x }}[{{ pass }}][{{ load }}] = read_{{ x }}(at + ({{ shift }}));
+        {% endfor %}
+    {% endcall %}
+}
+
+fn stash_{{ x }}(buffer: u32, thread: u32) {
+    {% call(pass) each_share() %}
+        let {{ "k" if side.along_depth else "cell" }} = thread % {{ fast }}u;
+        let {{ "cell" if side.along_depth else "k" }} = thread / {{ fast }}u + {{ pass * per_pass }}u;
+        {% if tile.teams > 1 %}
+        let layers = &slab_{{ x }}[buffer][k / {{ steps // layers }}u][k % {{ steps // layers }}u];
+        {% else %}
+        let layers = &slab_{{ x }}[buffer][0][k];
+        {% endif %}
+        {% for layer in range(layers) %}
+        (*layers).cells[{{ layer }}][cell / {{ side.seats }}u][cell % {{ side.seats }}u] = {{ "Cell" if width > 1 else "" }}(
+            {% for i in range(width) %}
+            {% set load, lane = (i, layer) if side.along_depth else (i // side.lanes, i % side.lanes) %}
+            factor_{{ x }}(staged_{{ x }}[{{ pass }}][{{ load }}][{{ lane }}]){{ "" if loop.last else "," }}
+            {% endfor %}
+        );
+        {% endfor %}
+    {% endcall %}
+}
+
+// A thread's cells for one step along the inner axis.
+fn cells_{{ x }}(buffer: u32, team: u32, step: u32, seat: u32) -> array<Cell, {{ side.owned // width }}> {
+    let layer = &slab_{{ x }}[buffer][team][step / {{ layers }}u].cells[step % {{ layers }}u];
+    return array({% for i in range(side.owned // width) %}(*layer)[{{ i }}][seat], {% endfor %});
+}
+{% endfor %}
+
+struct Factors { a: array<Cell, {{ a.owned // width }}>, b: array<Cell, {{ b.owned // width }}> }
+
+fn factors(buffer: u32, seat: Seat, step: u32) -> Factors {
+    return Factors(
+        cells_a(buffer, seat.team, step, seat.a),
+        cells_{{ sides[-1].name }}(buffer, seat.team, step, seat.b),
+    );
+}
+
+fn multiply(f: Factors) {
+{% for n in range(a.owned * b.owned) %}
+    {% if tile.order < 2 %}
+    {% set i = n // b.owned %}
+    {% set j = b.owned - 1 - n % b.owned if tile.order == 1 and i % 2 else n % b.owned %}
+    {% else %}
+    {% set j = n // a.owned %}
+    {% set i = a.owned - 1 - n % a.owned if tile.order == 3 and j % 2 else n % a.owned %}
+    {% endif %}
+    sums[{{ i }}][{{ j }}] = fma_T(f.a[{{ i // width }}]{{ components[i % width] }}, f.b[{{ j // width }}]{{ components[j % width] }}, sums[{{ i }}][{{ j }}]);
+{% endfor %}
+}
+
+fn sum_slabs(corner_a: u32, corner_b: u32, depth: u32, seat: Seat, thread: u32) {
+{% for x in sides | map(attribute="name") %}
+    var at_{{ x }} = corner_{{ x }} + share_{{ x }}(thread);
+    fetch_{{ x }}(at_{{ x }}, thread);
+{% endfor %}
+{% for x in sides | map(attribute="name") %}
+    stash_{{ x }}(0u, thread);
+{% endfor %}
+    workgroupBarrier();
+
+    var buffer = 0u;
+    var left = depth;
+{% if tile.ahead %}
+    var now = factors(0u, seat, 0u);
+{% endif %}
+    for (; left >= DEPTH; left -= DEPTH) {
+        {{ "if left > DEPTH " if tile.guarded else "" }}{
+{% for x in sides | map(attribute="name") %}
+            at_{{ x }} += DEPTH * p.{{ x }}_inner;
+            fetch_{{ x }}(at_{{ x }}, thread);
+{% endfor %}
+        }
+{% if tile.ahead %}
+    {% for step in range(1, steps) %}
+        { let next = factors(buffer, seat, {{ step }}u); multiply(now); now = next; }
+    {% endfor %}
+{% elif tile.unrolled >= steps %}
+    {% for step in range(steps) %}
+        multiply(factors(buffer, seat, {{ step }}u));
+    {% endfor %}
+{% else %}
+        for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
+    {% for step in range(tile.unrolled) %}
+            multiply(factors(buffer, seat, step + {{ step }}u));
+    {% endfor %}
+        }
+{% endif %}
+{% if tile.buffers == 1 %}
+        workgroupBarrier();
+{% else %}
+        buffer ^= 1u;
+{% endif %}
+{% for x in sides | map(attribute="name") %}
+        stash_{{ x }}(buffer, thread);
+{% endfor %}
+        workgroupBarrier();
+{% if tile.ahead %}
+        { let next = factors(buffer, seat, 0u); multiply(now); now = next; }
+{% endif %}
+    }
+    let last_steps = min(left - min(left, seat.team * STEPS), STEPS);
+    for (var step = 0u; step < last_steps; step++) {
+        multiply(factors(buffer, seat, step));
+    }
+}
+
+var<workgroup> handed: array<array<T, THREADS - TEAM>, {{ b.owned }}>;
+
+// Leaves the totals with the first team.
+fn join_teams(thread: u32) {
+{% for i in range(a.owned) %}
+    if thread >= TEAM {
+    {% for j in range(b.owned) %}
+        handed[{{ j }}][thread - TEAM] = sums[{{ i }}][{{ j }}];
+    {% endfor %}
+    }
+    workgroupBarrier();
+    if thread < TEAM {
+        for (var team = 0u; team < {{ tile.teams - 1 }}u; team++) {
+    {% for j in range(b.owned) %}
+            sums[{{ i }}][{{ j }}] = add_T(sums[{{ i }}][{{ j }}], handed[{{ j }}][team * TEAM + thread]);
+    {% endfor %}
+        }
+    }
+    workgroupBarrier();
+{% endfor %}
+}
+
+// Runs statements for each vector of a thread's block, which lies at (i, j) in the result.
+{% macro each_vector() %}
+    {% for i in range(a.owned) %}
+    {% for j in range(0, b.owned, out_lanes) %}
+    {
+        let i = row + {{ a.place(i // width * a.seats, i % width) }}u;
+        let j = column + {{ b.place(j // width * b.seats, j % width) }}u;
+        let at = origin + i * p.out_row + j * p.out_column;
+        let block = &sums[{{ i }}];
+{{ caller(range(j, j + out_lanes)) }}    }
+    {% endfor %}
+    {% endfor %}
+{% endmacro %}
+
+fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
+{% if accumulate %}
+    // All loads come first, since a compiler cannot move one past a store.
+    {% call(lanes) each_vector() %}
+        let old = read_out(at);
+        {% for j in lanes %}
+        (*block)[{{ j }}] = updated((*block)[{{ j }}], old[{{ loop.index0 }}]);
+        {% endfor %}
+    {% endcall %}
+{% endif %}
+{% call(lanes) each_vector() %}
+        if i < p.rows && j < p.columns {
+            let values = array({% for j in lanes %}finished((*block)[{{ j }}]), {% endfor %});
+            write_out(at, values);
+    {% if symmetric %}
+            if mirrored {
+                write_out(origin + j * p.out_row + i * p.out_column, values);
+            }
+    {% endif %}
+        }
+{% endcall %}
+}
+
+fn run(group: u32, thread: u32) {
+    let column = group % p.across * {{ tile.columns }}u;
+    let row = group / p.across % p.down * {{ tile.rows }}u;
+    let part = part_of(group / (p.across * p.down));
+{% if lower or symmetric %}
+    if column >= row + {{ tile.rows }}u {
+        return;
+    }
+{% endif %}
+    let seat = seat_of(thread);
+    sum_slabs(part.a + row * p.a_free, part.b + column * p.b_free, part.depth, seat, thread);
+{% if tile.teams > 1 %}
+    join_teams(thread);
+{% endif %}
+    if seat.team == 0u {
+        let mirrored = {{ "seat.a / 2u != seat.b / 2u" if tile.triangular else "row != column" }};
+        store_block(part.out, row + seat.a * {{ a.run }}u, column + seat.b * {{ b.run }}u, mirrored);
+    }
+}
