@@ -11,7 +11,8 @@ class Contraction(Protocol):
     """Matrix products."""
 
     def matmul(self, a: Tensor, b: Tensor) -> Tensor:
-        """(..., m, k) @ (..., k, n), for one dtype, one batch shape and any strides.
+        """(..., m, k) @ (..., k, n), for one batch shape, any dtypes and any strides.
 
-        The result is row-major. float16 is summed in float32, and bool with "or".
+        The result is row-major, in the promoted dtype. float16 is summed in float32, and bool
+        with "or".
         """

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..._core.backend import Backend
 from ..._core.dtypes import accumulator_of, promote, real_of
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
@@ -27,6 +30,7 @@ class _Update(NamedTuple):
 
 
 _OVERWRITE = _Update()
+_planners: weakref.WeakKeyDictionary[Backend, Callable[..., Plan]] = weakref.WeakKeyDictionary()
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -97,8 +101,10 @@ def _multiply_halves(out: Tensor, a: Tensor, b: Tensor, update: _Update) -> None
 
 def _launch_product(out: Tensor, a: Tensor, b: Tensor, update: _Update) -> None:
     gpu = gpu_of(out)
-    plan = _plan(
-        gpu.hardware,
+    planner = _planners.get(gpu)
+    if planner is None:
+        planner = _planners[gpu] = functools.lru_cache(4096)(functools.partial(_plan, gpu.hardware))
+    plan = planner(
         (out.dtype, out.layout, out.offset & 3),
         (a.dtype, a.layout, a.offset & 3),
         (b.dtype, b.layout, b.offset & 3),
@@ -128,7 +134,6 @@ def _run(step: Pass, reads: dict[str, Tensor], out: Tensor) -> None:
     )
 
 
-@functools.lru_cache(maxsize=4096)
 def _plan(hardware: Hardware, out: Any, a: Any, b: Any, same_start: bool, update: _Update) -> Plan:
     out, a, b = View(*out), View(*a), View(*b)
     *batch, down, across = b.layout.strides

@@ -69,7 +69,7 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
         crew = min(wanted, _THREADS // run)
         if turns <= crew * _WORTH_SPLITTING or summing:
             crew = min(wanted, _THREADS // min(run, 8))
-    chunks = ceil_div(turns, crew * MAX_CHUNK // type.cost)
+    chunks = ceil_div(turns, crew * MAX_CHUNK) if not summing else 1
     if turns > crew * _WORTH_SPLITTING and not summing:
         chunks = max(chunks, min(full // (blocks * crew), turns // (crew * _TURNS)))
     chunk = chunk_depth(depth, chunks, crew * stride)
@@ -84,7 +84,9 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
         "a": a,
         "b": b,
         "out_lanes": 1,
-        "unrolled": 1 if plain or hardware.software else max(_UNROLLED * lanes // (rows * stride), 1),
+        "unrolled": 1
+        if plain or hardware.software
+        else max(_UNROLLED * lanes // (rows * stride), 1),
         "joined": crew > 1,
         "summing": summing,
     }

@@ -96,7 +96,9 @@ def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
         tile = Tile(128, 128, 16, 8, 8)
     else:
         tile = Tile(64, 64, 16, 4, 4)
-    groups = product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
+    groups = (
+        product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
+    )
     full = 4 if hardware.software else 2 * CORES
     return tile, max(min(full // groups, product.depth // 256), 1)
 
