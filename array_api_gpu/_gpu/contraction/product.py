@@ -129,5 +129,5 @@ def work_of(product: Product, cost: int) -> int:
     rows, columns, size = product.rows, product.columns, product.dtype.itemsize
     moved = ((rows + columns) * product.depth + rows * columns) * size
     # Desktop GPUs are dozens of times slower in 64 bits.
-    slowness = cost * (16 if product.dtype.char in "dDlLqQ" else 1)
+    slowness = cost * (4 if product.dtype.char in "dDlLqQ" else 1)
     return product.count * (moved + rows * columns * product.depth * slowness // 8)
