@@ -1,0 +1,105 @@
+"""Time one row on each library, and check that the results agree."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .libraries import COMPILERS, OURS, NumPy
+from .rows import Row
+
+_BATCH_SECONDS = 0.01
+_BATCHES = 5
+_SAMPLE = 50_000
+
+
+def arrays_in(result: Any) -> list[Any]:
+    if isinstance(result, tuple):
+        return list(result)
+    return [] if isinstance(result, float) else [result]
+
+
+def _time(library: NumPy, call: Callable[[], Any], count: int) -> float:
+    force, start = library.force, time.perf_counter()
+    for _ in range(count):
+        results = arrays_in(call())
+        force(results)
+    library.wait(results)
+    return (time.perf_counter() - start) / count
+
+
+def _seconds(library: NumPy, call: Callable[[], Any]) -> float:
+    """The median of several batches of calls. A slow row gets fewer."""
+    once = _time(library, call, 1)
+    if once > 0.25:
+        return once
+    count = min(max(round(_BATCH_SECONDS / once), 1), 1000)
+    batches = _BATCHES if once < 0.05 else 3
+    return statistics.median(_time(library, call, count) for _ in range(batches))
+
+
+def _sample(library: NumPy, row: Row, result: Any) -> list[np.ndarray]:
+    """Evenly spaced values of each array in a result."""
+    if isinstance(result, (float, np.ndarray)) and library.name != "numpy":
+        library = NumPy()
+    flats = [library.xp.reshape(x, (-1,)) for x in arrays_in(row.digest(result)) or [result]]
+    return [library.get(flat[:: flat.shape[0] // _SAMPLE | 1]) for flat in flats]
+
+
+def _call(library: NumPy, row: Row, inputs: Sequence[np.ndarray]) -> Callable[[], Any]:
+    if row.transfer == "up":
+        return lambda: library.put(inputs[0])
+    arrays = [library.put(array) for array in inputs]
+    if row.transfer == "down":
+        return lambda: float(library.get(arrays[0])[-1])
+    return functools.partial(library.compile(functools.partial(row.run, library.xp)), *arrays)
+
+
+def _measure_on(
+    library: NumPy, row: Row, inputs: Sequence[np.ndarray]
+) -> tuple[dict[str, Any], Any]:
+    call = _call(library, row, inputs)
+    result = call()
+    library.force(arrays_in(result))
+    sample = _sample(library, row, result)
+    del result
+    figures = {"seconds": _seconds(library, call)}
+    if row.memory:
+        with library.watch_memory() as peak:
+            _time(library, _call(library, row, inputs), 1)
+            figures["peak_bytes"] = peak()
+    return figures, sample
+
+
+def _agree(first: list[np.ndarray], second: list[np.ndarray], tolerance: float) -> bool:
+    return len(first) == len(second) and all(
+        a.shape == b.shape
+        and np.allclose(a, b, 0, tolerance * np.abs(b[np.isfinite(b)]).max(initial=0))
+        for a, b in zip(first, second)
+    )
+
+
+def measure(row: Row, libraries: Sequence[NumPy]) -> dict[str, Any]:
+    """The row's figures by library. Ours are "wrong" unless another library's result agrees."""
+    inputs = row.inputs()
+    chosen = [each for each in libraries if row.compiled or each.name not in COMPILERS]
+    if row.with_numpy or all(each.name == OURS for each in chosen):
+        chosen = [each for each in chosen if each.name == OURS] + [NumPy()]
+    figures, samples = {}, {}
+    for library in chosen:
+        try:
+            figures[library.name], samples[library.name] = _measure_on(library, row, inputs)
+        except Exception as error:  # a peer may lack a feature, and the other rows still count
+            figures[library.name] = {"error": f"{type(error).__name__}: {error}"[:300]}
+    ours = samples.pop(OURS, None)
+    if ours is not None and not any(
+        _agree(ours, other, row.tolerance) for other in samples.values()
+    ):
+        figures[OURS] = {"error": "wrong result"}
+    about = {key: getattr(row, key) for key in ("group", "name", "nbytes", "flops")}
+    return {**about, "figures": figures}

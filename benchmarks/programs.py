@@ -1,0 +1,172 @@
+"""Whole programs, written as a NumPy user would write them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from .rows import Row, Scale, centred, uniform
+
+
+def normal_cdf(xp: Any, x: Any) -> Any:
+    """Formula 26.2.17 of Abramowitz and Stegun, since the standard has no `erf`."""
+    t = 1 / (1 + 0.2316419 * xp.abs(x))
+    series = 0.31938153 + t * (
+        -0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))
+    )
+    tail = xp.exp(-0.5 * x * x) / math.sqrt(2 * math.pi) * t * series
+    return xp.where(x > 0, 1 - tail, tail)
+
+
+def option_pricing(xp: Any, spot: Any, strike: Any, years: Any) -> Any:
+    rate, volatility = 0.02, 0.3
+    spread = volatility * xp.sqrt(years)
+    d1 = (xp.log(spot / strike) + (rate + 0.5 * volatility**2) * years) / spread
+    discounted = strike * xp.exp(-rate * years)
+    call = spot * normal_cdf(xp, d1) - discounted * normal_cdf(xp, d1 - spread)
+    return call, call - spot + discounted
+
+
+def heat(xp: Any, start: Any) -> Any:
+    u = xp.asarray(start, copy=True)
+    for _ in range(50):
+        neighbours = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
+        u[1:-1, 1:-1] += 0.2 * (neighbours - 4 * u[1:-1, 1:-1])
+    return u
+
+
+def n_body(xp: Any, position: Any, velocity: Any, mass: Any) -> Any:
+    for _ in range(3):
+        offset = position[None, :, :] - position[:, None, :]
+        pull = mass[None, :] * (xp.sum(offset**2, axis=-1) + 0.01) ** -1.5
+        velocity = velocity + 1e-3 * xp.sum(offset * pull[:, :, None], axis=1)
+        position = position + 1e-3 * velocity
+    return position, velocity
+
+
+def k_means(xp: Any, points: Any) -> Any:
+    centres, clusters = points[:25], xp.arange(25, device=points.device)
+    for _ in range(5):
+        distances = xp.sum((points[:, None, :] - centres[None, :, :]) ** 2, axis=-1)
+        members = xp.astype(xp.argmin(distances, axis=1)[:, None] == clusters, points.dtype)
+        centres = members.T @ points / xp.sum(members, axis=0)[:, None]
+    return centres
+
+
+def conjugate_gradients(xp: Any, b: Any) -> Any:
+    def apply(v: Any) -> Any:
+        return 2.1 * v - xp.roll(v, 1) - xp.roll(v, -1)
+
+    x, residual, direction = xp.zeros_like(b), b, b
+    size = xp.sum(residual * residual)
+    goal = 1e-16 * float(size)
+    while float(size) > goal:
+        image = apply(direction)
+        step = size / xp.sum(direction * image)
+        x = x + step * direction
+        residual = residual - step * image
+        size, previous = xp.sum(residual * residual), size
+        direction = residual + size / previous * direction
+    return x
+
+
+def softmax_and_layer_norm(xp: Any, x: Any, gain: Any, bias: Any) -> Any:
+    weights = xp.exp(x - xp.max(x, axis=-1, keepdims=True))
+    softmax = weights / xp.sum(weights, axis=-1, keepdims=True)
+    mean, variance = xp.mean(x, axis=-1, keepdims=True), xp.var(x, axis=-1, keepdims=True)
+    return softmax, (x - mean) / xp.sqrt(variance + 1e-5) * gain + bias
+
+
+def monte_carlo(xp: Any, u: Any, v: Any) -> Any:
+    normal = xp.sqrt(-2 * xp.log(1 - u)) * xp.cos(2 * math.pi * v)
+    price = 100 * xp.exp(0.03 + 0.2 * normal)
+    return xp.mean(xp.where(price > 105, price - 105, 0.0))
+
+
+def oscillators(xp: Any, x: Any, v: Any) -> Any:
+    """Van der Pol's equation, by the midpoint method."""
+    dt = 0.002
+
+    def force(x: Any, v: Any) -> Any:
+        return 1.5 * (1 - x * x) * v - x
+
+    for _ in range(500):
+        x_half, v_half = x + dt / 2 * v, v + dt / 2 * force(x, v)
+        x, v = x + dt * v_half, v + dt * force(x_half, v_half)
+    return x, v
+
+
+def spectral_filter(xp: Any, image: Any) -> Any:
+    rows, columns = image.shape
+    down = xp.astype(xp.fft.fftfreq(rows, device=image.device), image.dtype)
+    across = xp.astype(xp.fft.rfftfreq(columns, device=image.device), image.dtype)
+    gain = xp.exp(-(down[:, None] ** 2 + across[None, :] ** 2) / 0.01)
+    return xp.fft.irfftn(xp.fft.rfftn(image) * gain, s=(rows, columns), axes=(0, 1))
+
+
+def programs(scale: Scale) -> Iterator[Row]:
+    n = scale.length(30_000_000)
+    yield Row(
+        "programs",
+        "option pricing, 3e7 float32",
+        option_pricing,
+        lambda: (5 + 25 * uniform(n), 1 + 99 * uniform(n, seed=1), 0.25 + 9 * uniform(n, seed=2)),
+        20 * n,
+        compiled=True,
+    )
+    grid = scale.side(4000), scale.side(4100)
+    name = "heat stencil, 4000 x 4100 float32, 50 steps"
+    yield Row("programs", name, heat, lambda: (uniform(*grid),), 400 * math.prod(grid))
+    bodies = scale.side(10_000)
+    yield Row(
+        "programs",
+        "n-body, 10,000 float32, 3 steps",
+        n_body,
+        lambda: (uniform(bodies, 3), centred(bodies, 3, seed=1), uniform(bodies, seed=2)),
+        flops=60 * bodies**2,
+        memory=True,
+    )
+    points = scale.length(500_000) + 25 * (scale.factor < 0.01)
+    yield Row(
+        "programs",
+        "k-means, 500,000 x 30 float64, 25 centres, 5 steps",
+        k_means,
+        lambda: (uniform(points, 30, dtype="float64"),),
+        5 * 240 * points,
+        5 * 4500 * points,
+        memory=True,
+    )
+    unknowns = scale.length(2_000_000)
+    yield Row(
+        "programs",
+        "conjugate gradients, 2e6 float64",
+        conjugate_gradients,
+        lambda: (centred(unknowns, dtype="float64"),),
+        60 * 64 * unknowns,
+    )
+    rows = scale.length(50_000)
+    yield Row(
+        "programs",
+        "softmax and layer norm, 50,000 x 1,000 float32",
+        softmax_and_layer_norm,
+        lambda: (uniform(rows, 1000), uniform(1000, seed=1), uniform(1000, seed=2)),
+        12_000 * rows,
+    )
+    draws = scale.length(50_000_000)
+    yield Row(
+        "programs",
+        "Monte Carlo, 5e7 float32",
+        monte_carlo,
+        lambda: (uniform(draws), uniform(draws, seed=1)),
+        8 * draws,
+        compiled=True,
+    )
+    name = "ODE, 2,000 float64, 500 steps"
+    yield Row("programs", name, oscillators, lambda: tuple(centred(2, 2000, dtype="float64")))
+    image = scale.side(3000), scale.side(5000)
+    name = "spectral filter, 3000 x 5000 float32"
+    yield Row("programs", name, spectral_filter, lambda: (uniform(*image),), 24 * math.prod(image))
+
+
+FAMILIES = [programs]

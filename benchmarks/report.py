@@ -1,0 +1,63 @@
+"""Lines, means, tables and the chart, from the figures of a run."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from .libraries import COMPILERS, OURS, PEERS
+
+Measured: TypeAlias = dict[str, Any]
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size or unit == "µs":
+            value = seconds / size
+            return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+    raise AssertionError
+
+
+def ratio(row: Measured, others: Sequence[str] = PEERS, figure: str = "seconds") -> float | None:
+    """The best of the others' figures over ours."""
+    figures = row["figures"]
+    others = ["numpy"] if row["group"] == "beside NumPy" and others is PEERS else others
+    theirs = [figures[name][figure] for name in others if figure in figures.get(name, {})]
+    ours = figures.get(OURS, {}).get(figure)
+    return min(theirs) / ours if theirs and ours else None
+
+
+def line(row: Measured) -> str:
+    parts = [
+        f"{name} {duration(figures['seconds']) if 'seconds' in figures else figures['error']}"
+        for name, figures in row["figures"].items()
+    ]
+    if memory := ratio(row, figure="peak_bytes"):
+        parts.append(f"memory ratio {memory:.1f}")
+    speed = ratio(row)
+    return f"{row['name']:52} {f'{speed:.2f}x' if speed else '':>7}  {', '.join(parts)}"
+
+
+def means(rows: Sequence[Measured]) -> dict[str, float]:
+    """The geometric means that sum a run up."""
+    sets = {
+        "programs": (("programs",), PEERS),
+        "scikit-learn and SciPy": (("libraries",), PEERS),
+        "single operations": (("single", "functions"), PEERS),
+        "single operations, without the math functions": (("single",), PEERS),
+        "elementwise programs, against jax.jit and torch.compile": (
+            ("fused", "programs"),
+            COMPILERS,
+        ),
+    }
+    found = {}
+    for title, (groups, others) in sets.items():
+        ratios = [ratio(row, others) for row in rows if row["group"] in groups]
+        if any(ratios):
+            found[title] = statistics.geometric_mean(filter(None, ratios))
+    return found
+
+
+def summary(rows: Sequence[Measured]) -> str:
+    return "\n".join(f"geometric mean, {title}: {mean:.2f}x" for title, mean in means(rows).items())
