@@ -1,0 +1,103 @@
+"""What the factorisations share. Inside this package a stack has exactly one leading axis."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, ParamSpec
+
+from ..._core import ops
+from ..._core.backend import Backend
+from ..._core.dtypes import INT32, DType, real_of
+from ..._core.errors import LimitError
+from ..._core.layout import Shape
+from ..._core.tensor import Tensor, apply, where
+from ..launch import gpu_of
+
+THREADS = 256
+"""The largest workgroup that every adapter has."""
+
+ENOUGH_GROUPS = 128
+"""With fewer workgroups than this, a large GPU is partly idle."""
+
+_Parameters = ParamSpec("_Parameters")
+
+
+class Kit(NamedTuple):
+    """What a kernel for one dtype has to work with on one adapter."""
+
+    roomy: bool
+    """Whether long unrolled code with many registers pays. It compiles too slowly for emulated
+    types and software adapters."""
+    coarse: bool
+    """Whether sizes are rounded up further, to compile fewer kernels."""
+    itemsize: int
+    types: dict[str, DType]
+    """The type variables of the kernels."""
+    cost: int
+
+    def bucket(self, size: int) -> int:
+        """The power of two that a kernel is compiled for, to hold `size`."""
+        bits = (size - 1).bit_length()
+        return 1 << (max(bits + bits % 2, 4) if self.coarse else max(bits, 2))
+
+    def work(self, multiply_adds: int) -> int:
+        """The `work` of a launch. These kernels reach a fraction of the peak rate."""
+        return multiply_adds * self.cost * self.itemsize // 8
+
+
+def kit_of(x: Tensor) -> Kit:
+    hardware, dtype = gpu_of(x).hardware, x.dtype
+    type = hardware.types[dtype]
+    roomy = type.native and not hardware.software and hardware.workgroup_bytes >= 1 << 15
+    return Kit(roomy, not roomy, dtype.itemsize, {"T": dtype, "R": real_of(dtype)}, type.cost)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def as_stack(x: Tensor) -> Tensor:
+    return x if x.ndim == 3 else x.reshape((math.prod(x.shape[:-2]), *x.shape[-2:]))
+
+
+def unstacked(x: Tensor, stack: Shape) -> Tensor:
+    """`x` with its leading axis spread over the shape `stack`."""
+    return x.reshape((*stack, *x.shape[1:]))
+
+
+def empty_by_columns(backend: Backend, shape: Shape, dtype: DType) -> Tensor:
+    """Memory for column-major matrices."""
+    return backend.empty((*shape[:-2], shape[-1], shape[-2]), dtype).mT
+
+
+def diagonal_offsets(x: Tensor) -> Tensor:
+    """The column minus the row of each element of a matrix of `x`, deferred."""
+    rows, columns = (x.backend.arange(size).astype(INT32) for size in x.shape[-2:])
+    return columns - rows[:, None]
+
+
+def identity_like(x: Tensor) -> Tensor:
+    return apply(ops.EQUAL, diagonal_offsets(x), 0).astype(x.dtype).broadcast_to(x.shape)
+
+
+def upper_triangle(x: Tensor) -> Tensor:
+    return where(diagonal_offsets(x) >= 0, x, 0)
+
+
+def splitting(function: Callable[_Parameters, None]) -> Callable[_Parameters, None]:
+    """Makes a function of one launch halve its positional stacks while they span too many pages."""
+
+    @functools.wraps(function)
+    def split(*arguments: Any, **options: Any) -> None:
+        try:
+            function(*arguments, **options)
+        except LimitError:
+            count = arguments[0].shape[0]
+            if count == 1:
+                raise
+            for part in (slice(count // 2), slice(count // 2, count)):
+                split(*(x[part] if isinstance(x, Tensor) else x for x in arguments), **options)
+
+    return split

@@ -1,0 +1,64 @@
+"""Triangular solves, in place.
+
+The triangle is halved until a workgroup can substitute through it; the rectangles between the
+halves are matrix products. An upper triangle is a lower one with both axes reversed.
+"""
+
+from __future__ import annotations
+
+from ..._core.tensor import Tensor
+from ..contraction import matmul_into
+from ..launch import launch
+from .stacks import ENOUGH_GROUPS, THREADS, ceil_div, kit_of, splitting
+
+LEAF = THREADS
+
+
+def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -> None:
+    """Overwrite `b` with the solution for one triangle of `a`; with `unit`, its diagonal is 1."""
+    size = a.shape[-1]
+    if size <= LEAF:
+        if not lower:
+            a, b = a[:, ::-1, ::-1], b[:, ::-1]
+        substitute(a, b, None, unit=unit)
+        return
+    middle = ceil_div(size, 2 * LEAF) * LEAF
+    first, second = (slice(middle), slice(middle, size))[:: 1 if lower else -1]
+    solve_triangular(a[:, first, first], b[:, first], lower=lower, unit=unit)
+    matmul_into(b[:, second], a[:, second, first], b[:, first], alpha=-1, beta=1)
+    solve_triangular(a[:, second, second], b[:, second], lower=lower, unit=unit)
+
+
+@splitting
+def substitute(a: Tensor, b: Tensor, moves: Tensor | None, *, unit: bool) -> None:
+    """Solve for the first rows of `b` in one launch, after the row exchanges in `moves`."""
+    kit = kit_of(a)
+    count, size, columns = a.shape[0], a.shape[-1], b.shape[-1]
+    team = kit.bucket(size)
+    threads = max(team, 128)
+    many = count * columns * team >= 4 * ENOUGH_GROUPS * threads
+    held = min(32 // kit.itemsize, 4 + 4 * kit.roomy) if many and columns > 1 else 1
+    launch(
+        "linalg/substitute",
+        ceil_div(count * ceil_div(columns, held) * team, threads),
+        threads=threads,
+        reads={"a": a} if moves is None else {"a": a, "moves": moves},
+        writes={"b": b},
+        params={
+            "count": count,
+            "size": size,
+            "columns": columns,
+            "a": a.strides,
+            "b": b.strides,
+            "moves": () if moves is None else moves.strides,
+        },
+        options={
+            **kit.types,
+            "team": team,
+            "columns": held,
+            "ahead": min(team, 64 // kit.itemsize) if kit.roomy else 2,
+            "unit": unit,
+            "moves": moves is not None,
+        },
+        work=kit.work(count * size * size * columns),
+    )

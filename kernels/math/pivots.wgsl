@@ -1,0 +1,52 @@
+// Comparing, scaling and dividing by the elements of a matrix that is being factored.
+// Types: float, complex
+{% set shift = R.info.nmant % 32 %}
+{% set bias = R.info.maxexp - 1 %}
+
+// A word that grows with the magnitude of x, or of its larger part. NaN gives the largest.
+fn size_word_T(x: T) -> u32 {
+    return max(high_word_R(real_T(x)) << 1u, high_word_R(imag_T(x)) << 1u);
+}
+
+// Whether x is zero or subnormal, and so has no reciprocal.
+fn vanishes_T(x: T) -> bool { return size_word_T(x) < {{ 2 ** (shift + 1) }}u; }
+
+fn word_exponent_T(word: u32) -> i32 { return i32(word >> {{ shift + 1 }}u) - {{ bias }}; }
+
+// The exponent by which elimination scales a column, from its largest size word. It is zero unless
+// the column is extreme, since scaling down may lose small elements.
+fn balancing_shift_T(word: u32) -> i32 {
+    let exponent = word_exponent_T(word);
+    return clamp(exponent, {{ -(bias // 4) }}, {{ bias - 16 }}) - exponent;
+}
+
+// x * 2^exponent, for the exponent of a normal number. Exact for subnormal x on every adapter.
+fn magnified_T(x: T, exponent: i32) -> T {
+{% if T.kind == "c" %}
+    return T(magnified_R(x.re, exponent), magnified_R(x.im, exponent));
+{% elif T.native %}
+    let factor = power_of_two_T(exponent);
+    let lifted = with_high_word_T(x, high_word_T(x) | {{ 2 ** shift }}u);
+    let lift = T(copysign({{ R.info.smallest_normal | float }}, x));
+    return T(select(x * factor, settle(lifted * factor) - settle(lift * factor), vanishes(x)));
+{% else %}
+    return T(x * power_of_two_T(exponent));
+{% endif %}
+}
+
+// Many quotients share a pivot. One that vanishes gives quotients of zero.
+struct Pivot_T { value: T, inverse: T }
+
+fn pivot_T(x: T) -> Pivot_T { return Pivot_T(x, T(select(1 / x, 0, vanishes(x)))); }
+
+// x / pivot. An exact quotient comes out exactly, so that equal rows cancel.
+fn over_pivot_T(x: T, pivot: Pivot_T) -> T {
+{% if T.kind == "f" and not FUSED_FMA %}
+    return T(select(x / pivot.value, 0, vanishes(pivot.value)));
+{% else %}
+    let first = T(settle(x * pivot.inverse));
+    let second = T(fma(fma(-first, pivot.value, x), pivot.inverse, first));
+    let quotient = T(select(first, second, isfinite(second)));
+    return T({{ "select(quotient, 1, x == pivot.value)" if T.kind == "c" else "quotient" }});
+{% endif %}
+}
