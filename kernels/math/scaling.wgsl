@@ -79,3 +79,9 @@ fn nearest_whole_T(x: T, factor: T) -> Whole_T {
     let integer = bitcast<i32>(low_word_T(sum) - low_word_T(T({{ large }})));
     return Whole_T(T(settle(sum - {{ large }})), integer);
 }
+
+// x, with its magnitude limited to 2^exponent. NaN stays.
+fn limited_T(x: T, exponent: i32) -> T {
+    let limit = copysign_T(power_of_two_T(exponent), x);
+    return select_T(limit, x, is_below_T(x, exponent) | isnan_T(x));
+}

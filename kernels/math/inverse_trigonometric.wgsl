@@ -1,0 +1,90 @@
+// Inverse sine, cosine and tangent: a multiple of pi / 4, plus or minus a series in a number no
+// larger than 1/2.
+// Types: float
+
+// eighths * pi / 4 + head + tail, where `tail` is much smaller than `head`.
+struct Arc_T { eighths: T, head: T, tail: T }
+
+fn arc_join_T(arc: Arc_T) -> T {
+    let high = T(settle(fma(arc.eighths, quarter_pi_high(), arc.head)));
+    return T(high + settle(fma(arc.eighths, quarter_pi_low(), arc.tail)));
+}
+
+// Where the condition holds, what the arc lacks of so many eighths of a turn.
+fn arc_complement_T(arc: Arc_T, eighths: T, condition: bool) -> Arc_T {
+    return Arc_T(
+        T(select(arc.eighths, eighths - arc.eighths, condition)),
+        negate_if_T(arc.head, condition),
+        negate_if_T(arc.tail, condition),
+    );
+}
+
+// asin|x|, which above 1/2 is pi / 2 - 2 asin(sqrt((1 - |x|) / 2)).
+fn asin_arc_T(x: T) -> Arc_T {
+    let near = is_below_T(x, -1);
+    let z = T(select(fma(abs(x), -0.5, 0.5), x * x, near));
+    let head = T(select(select(-2 * root(z), nan(), signbit(z)), abs(x), near));
+    return Arc_T(T(select(2, 0, near)), settle_T(head), T(head * z * asin_series(z)));
+}
+
+fn asin_T(x: T) -> T { return copysign_T(arc_join_T(asin_arc_T(x)), x); }
+
+fn acos_T(x: T) -> T {
+    let arc = arc_complement_T(asin_arc_T(x), T(2), true);
+    return arc_join_T(arc_complement_T(arc, T(4), signbit_T(x)));
+}
+
+// The angle of a point in the first quadrant whose larger coordinate is of moderate size.
+// Near the diagonal, the point is first turned by pi / 4.
+struct Slope_T { rise: T, run: T, diagonal: bool, steep: bool }
+
+fn slope_T(y: T, x: T) -> Slope_T {
+    let steep = T(y > x);
+    let small = select_T(y, x, steep);
+    let large = select_T(x, y, steep);
+    let diagonal = T(small + small > large);
+    let rise = T(select(small, small - large, diagonal));
+    return Slope_T(settle_T(rise), T(settle(select(large, small + large, diagonal))), diagonal, steep);
+}
+
+fn atan_arc_T(slope: Slope_T) -> Arc_T {
+    let t = T(settle(quotient(slope.rise, slope.run)));
+    let arc = Arc_T(T(select(0, 1, slope.diagonal)), t, T(t * (t * t) * atan_series(t * t)));
+    return arc_complement_T(arc, T(2), slope.steep);
+}
+
+fn atan_T(x: T) -> T {
+    let arc = atan_arc_T(slope_T(abs_T(limited_T(x, 60)), T(1)));
+    return T(select(copysign(arc_join_T(arc), x), x, isnan(x)));
+}
+
+// |x| + i |y|, scaled to a moderate size in the same direction. The origin lies along the real axis.
+fn direction_T(y: T, x: T) -> C {
+    let factor = power_of_two_T(-common_exponent_T(x, y));
+    var point = C(settle(abs(x) * factor), settle(abs(y) * factor));
+    if isinf_T(x) | isinf_T(y) | (iszero_T(point.re) & iszero_T(point.im)) {
+        point = C(select(0, 1, isinf(x) || !isinf(y)), select(0, 1, isinf(y)));
+    }
+    return point;
+}
+
+fn atan2_T(y: T, x: T) -> T {
+    let point = direction_T(y, x);
+    let arc = arc_complement_T(atan_arc_T(slope_T(point.im, point.re)), T(4), signbit_T(x));
+    return T(select(nan(), copysign(arc_join_T(arc), y), ordered(x, y)));
+}
+
+// atan2 with a few more bits, for finite operands: the roundings in the slope are made good.
+fn fine_atan2_T(y: T, x: T) -> Pair_T {
+    let point = direction_T(y, x);
+    let slope = slope_T(point.im, point.re);
+    let arc = arc_complement_T(atan_arc_T(slope), T(4), signbit_T(x));
+    let flipped = slope.steep != signbit_T(x);
+    let t = negate_if_T(arc.head, flipped);
+    let run_low = T(select(0, two_sum(point.re, point.im).low, slope.diagonal));
+    let t_low = T((residual(slope.rise, t, slope.run) - t * run_low) / fma(slope.rise, t, slope.run));
+    let high = T(fast_two_sum(settle(arc.eighths * quarter_pi_high()), arc.head));
+    let low = T(fma(arc.eighths, quarter_pi_low(), high.low + negate_if_T(t_low, flipped)));
+    let sum = T(fast_two_sum(high.high, settle(arc.tail + low)));
+    return Pair_T(negate_if_T(sum.high, signbit_T(y)), negate_if_T(sum.low, signbit_T(y)));
+}

@@ -1,0 +1,98 @@
+// Logarithms, and the inverse hyperbolic functions. With x = 2^k (1 + f) and u = f / (1 + f / 2),
+// log(x) is k ln 2 + 2 atanh(u / 2), a short series in u.
+// Types: float
+{% set huge = T.info.nmant + 2 %}
+
+// |x| as a fraction between the roots of 1/2 and of 2, times a power of two.
+fn centred_T(x: T) -> Split_T {
+    let parts = split_T(x);
+    let word = high_word_T(parts.fraction);
+    let upper = word > high_word_T(T({{ 2 ** 0.5 }}));
+    let halved = word - select(0u, {{ 2 ** (T.info.nmant % 32) }}u, upper);
+    return Split_T(with_high_word_T(parts.fraction, halved), parts.exponent + i32(upper));
+}
+
+// k ln 2 + head + tail, where `head` is exact and `tail` is much smaller.
+struct Logarithm_T { k: T, head: T, tail: T }
+
+// As u = f - u f / 2, the error of the quotient reaches only the tail.
+fn log_from_T(f: T, exponent: i32) -> Logarithm_T {
+    let u = T(f / fma(f, 0.5, 1));
+    let z = T(u * u);
+    return Logarithm_T(cast_i32_T(exponent), f, T(u * fma(z, log_series(z), -0.5 * f)));
+}
+
+fn log_parts_T(x: T) -> Logarithm_T {
+    let parts = centred_T(x);
+    return log_from_T(T(settle(parts.fraction - 1)), parts.exponent);
+}
+
+// The logarithm plus a small correction.
+fn log_join_T(parts: Logarithm_T, correction: T) -> T {
+    let small = T(settle(fma(parts.k, ln2_low(), correction) + parts.tail));
+    return T(fma(parts.k, ln2_high(), settle(parts.head + small)));
+}
+
+// `ordinary` for a positive finite x, else the logarithm of x to any base.
+fn log_special_T(x: T, ordinary: T) -> T {
+    let special = T(select(select(x, nan(), signbit(x)), lowest(), iszero(x)));
+    return select_T(special, ordinary, U(to_bits_T(x) - 1 < to_bits_T(T({{ T.info.max | float }}))));
+}
+
+fn log_T(x: T) -> T { return log_special_T(x, log_join_T(log_parts_T(x), T(0))); }
+
+fn log2_T(x: T) -> T {
+    let parts = log_parts_T(x);
+    let small = T(fma(parts.head, log2_e_low(), parts.tail * log2_e_high()));
+    return T(log_special(x, parts.k + settle(fma(parts.head, log2_e_high(), small))));
+}
+
+fn log10_T(x: T) -> T {
+    let parts = log_parts_T(x);
+    let small = T(fma(parts.head, log10_e_low(), parts.k * log10_2_low()));
+    let rest = T(fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
+    return T(log_special(x, fma(parts.k, log10_2_high(), settle(rest))));
+}
+
+// log((1 + x) * 2^exponent), for finite x above -1.
+fn log1p_scaled_T(x: T, exponent: i32) -> T {
+    let sum = T(settle(1 + x));
+    let parts = centred_T(sum);
+    let near = parts.exponent == 0;
+    let lost = T(select(settle(x - settle(sum - 1)) / sum, 0, near));
+    let f = T(select(settle(parts.fraction - 1), x, near));
+    return log_join_T(log_from_T(f, parts.exponent + exponent), lost);
+}
+
+fn log1p_T(x: T) -> T { return T(copysign(log_special(settle(1 + x), log1p_scaled_T(x, 0)), x)); }
+
+fn logaddexp_T(a: T, b: T) -> T {
+    let larger = maximum_T(a, b);
+    let gap = T(two_sum(minimum(a, b), -larger));
+    let result = T(larger + log1p_scaled_T(exp_sum_T(gap.high, gap.low), 0));
+    return T(select(larger, result, isfinite(larger)));
+}
+
+// Far out, both asinh and acosh are log(2 x).
+fn asinh_T(x: T) -> T {
+    let size = abs_T(x);
+    let far = !is_below_T(x, {{ huge }});
+    let excess = T(size + size * size / (1 + root(fma(size, size, 1))));
+    let result = log1p_scaled_T(select_T(excess, size, far), i32(far));
+    return T(select(x, copysign(result, x), isfinite(x)));
+}
+
+fn acosh_T(x: T) -> T {
+    let far = !is_below_T(x, {{ huge }});
+    let above = T(settle(x - 1));
+    let excess = T(above + moderate_sqrt(fma(above, above, above + above)));
+    let result = log1p_scaled_T(select_T(excess, x, far), i32(far));
+    return T(select(select(x, result, isfinite(x)), nan(), signbit(above)));
+}
+
+fn atanh_T(x: T) -> T {
+    let size = abs_T(x);
+    let excess = T(2 * fma(size, quotient(size, settle(1 - size)), size));
+    let edge = T(select(nan(), highest(), equal(size, 1)));
+    return T(copysign(select(edge, 0.5 * log1p_scaled_T(excess, 0), is_below_T(x, 0)), x));
+}
