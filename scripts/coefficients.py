@@ -45,6 +45,11 @@ def log_quotient(z):
     return (2 * mp.atanh(u / 2) - u) / (u * z)
 
 
+def gaussian_tail(v):
+    t = 4 * (1 + v) / (1 - v)
+    return mp.ncdf(-t) * mp.exp(t * t / 2) * (t + 4)
+
+
 SERIES = [
     Series(
         "exp",
@@ -85,6 +90,15 @@ SERIES = [
     odd_series("atan", mp.atan, 0.5, spare_bits=5),
     odd_series("sinh", mp.sinh, 1),
     odd_series("tanh", mp.tanh, 0.625),
+    Series(
+        "gelu",
+        "Phi(-t) = exp(-t^2 / 2) P((t - 4) / (t + 4)) / (t + 4), for t from 0 to 40",
+        gaussian_tail,
+        lambda v: 1 / gaussian_tail(v),
+        -1,
+        0.82,
+        spare_bits=1,
+    ),
 ]
 
 

@@ -5,6 +5,10 @@ Operands have one dtype, and floating-point warnings are off.
 
 from __future__ import annotations
 
+import functools
+import math
+from collections.abc import Callable
+
 import numpy as np
 from numpy import ndarray
 
@@ -73,3 +77,35 @@ def tanh(x: ndarray) -> ndarray:
         return result
     real = np.where(x.real == 0, x.real, result.real)
     return _join(real, np.where(np.isinf(x.real), np.copysign(0, x.imag), result.imag))
+
+
+def _in_float64(function: Callable[[ndarray], ndarray]) -> Callable[[ndarray], ndarray]:
+    """Computes a formula of several roundings in the widest real dtype."""
+    return functools.wraps(function)(lambda x: function(x.astype(np.float64, copy=False)))
+
+
+def _times_sigmoid(factor: ndarray | float, x: ndarray) -> ndarray:
+    # In two halves, since the factor may keep the product from underflowing.
+    half = np.exp(-np.abs(x) / 2)
+    return np.where(x < 0, factor * half * half, factor) / (1 + half * half)
+
+
+@_in_float64
+def sigmoid(x: ndarray) -> ndarray:
+    return _times_sigmoid(1.0, x)
+
+
+@_in_float64
+def silu(x: ndarray) -> ndarray:
+    return _times_sigmoid(np.maximum(x, -2000), x)
+
+
+@_in_float64
+def softplus(x: ndarray) -> ndarray:
+    return np.logaddexp(x, 0)
+
+
+@_in_float64
+def gelu(x: ndarray) -> ndarray:
+    x = np.maximum(x, -100)
+    return x / 2 * np.asarray(np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)), np.float64)
