@@ -1,0 +1,212 @@
+"""Cut a complex transform into passes, each of which reads and writes the array once.
+
+A length n = a * b takes transforms of length a over terms b apart, a twiddle, and then transforms
+of length b. Each pass writes its terms where the next wants them (Stockham), so none transposes.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from ..._core.dtypes import DType, complex_of, real_of
+from ..._core.layout import Layout, Shape, cached, contiguous, inverse, memory_order, permuted
+from ..launch import Axes
+from . import schedule
+from .schedule import Room, Schedule, choose_schedule, prime_factors
+from .tables import LOW_ROOTS
+
+LARGEST_PRIME = 127
+"""Lengths with a larger factor take Bluestein's way."""
+UNROLL_FROM = 1 << 18
+"""With fewer terms in all, a transform takes less time than its launch, and is not worth a compile."""
+# A pass over strided lines takes enough neighbours at once to use this many bytes in a row.
+_LEAST_RUN = 64
+_LOOPED_BYTES = 1 << 15
+_LOOPED_THREADS = 256
+_LOOPED_RANK = 3
+
+Form: TypeAlias = Literal["plain", "pairs", "twisted", "half"]
+"""How a line of n complex terms is stored.
+
+plain    as they are, or only their real parts if the array is real
+pairs    as 2n real values
+twisted  as the n + 1 leading terms of the spectrum of those 2n real values
+half     as the n // 2 + 1 leading terms, for an odd n, the rest being their conjugates
+"""
+
+
+class Side(NamedTuple):
+    """The input or the output of a transform along the last axis."""
+
+    form: Form
+    dtype: DType
+    layout: Layout
+
+    @property
+    def step(self) -> int:
+        """The distance between two terms."""
+        return self.layout.strides[-1] * (2 if self.form == "pairs" else 1)
+
+    def is_across(self, step: int, *line_steps: int) -> bool:
+        """Whether the next line is much nearer in memory than the next term."""
+        others = [abs(s) for s in (*self.layout.strides[:-1], *line_steps) if s]
+        return abs(step) * self.dtype.itemsize >= 32 and min(others, default=math.inf) < abs(step)
+
+
+class Pass(NamedTuple):
+    """One launch."""
+
+    template: str
+    groups: int
+    threads: int
+    params: dict[str, Any]
+    options: dict[str, Any]
+    twiddles: Schedule | int
+    """Whose twiddles it needs: a schedule's, or all the roots of a length."""
+
+
+class PaddedAxes(Axes):
+    """Axes of at least some rank, so that fewer kernels serve all layouts."""
+
+    def __init__(self, rank: int, shape: Shape, **strides: Shape) -> None:
+        super().__init__(shape, **strides)
+        if (extra := rank - self.rank) > 0:
+            sizes, steps = self.words[: self.rank - 1], self.words[self.rank - 1 :]
+            self.words = sizes + [1] * extra
+            for start in range(0, len(steps), self.rank):
+                self.words += steps[start : start + self.rank] + [0] * extra
+            self.rank = rank
+
+
+@cached
+def dense_like(layout: Layout, length: int) -> Layout:
+    """A layout without gaps that has the same order in memory, and a last axis of `length`."""
+    order, shape = memory_order(layout), (*layout.shape[:-1], length)
+    return permuted(contiguous(tuple(shape[axis] for axis in order)), inverse(order))
+
+
+@functools.lru_cache(maxsize=1024)
+def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[Pass] | None:
+    """The passes for lines of `n` terms. Between them the terms lie as `dense_like` the target.
+
+    None if `n` has a large prime factor, or if a form needs a whole line in one workgroup and the
+    line does not fit.
+    """
+    factors = prime_factors(n, LARGEST_PRIME)
+    if factors is None:
+        return None
+    size = n * math.prod(source.layout.shape[:-1])
+    unroll = native and size >= UNROLL_FROM
+    least_width = max(_LEAST_RUN // room.itemsize, 1)
+
+    def is_unrolled(length: int) -> bool:
+        return unroll and length > 1 and bool(prime_factors(length, schedule.LARGEST_PRIME))
+
+    def fits(length: int, strided: bool) -> bool:
+        if is_unrolled(length):
+            return length * (least_width if strided else 1) <= room.terms
+        return length <= _looped_capacity(room)
+
+    if fits(n, source.is_across(source.step) or target.is_across(target.step)):
+        lengths = [n]
+    elif {source.form, target.form} <= {"plain", "pairs"}:
+        splits = (_share_out(factors, parts) for parts in range(2, len(factors) + 1))
+        lengths = next((s for s in splits if all(fits(length, True) for length in s)), factors)
+    else:
+        return None
+
+    between = Side("plain", complex_of(source.dtype), dense_like(target.layout, n))
+    sides = [source, *[between] * (len(lengths) - 1), target]
+    passes, done = [], 1
+    for length, before, after in zip(lengths, sides, sides[1:]):
+        passes.append(_Lines(n, done, length, before, after).plan(room, is_unrolled(length), least_width))
+        done *= length
+    return passes
+
+
+def _share_out(factors: list[int], parts: int) -> list[int]:
+    """Products of about equal size."""
+    lengths = [1] * parts
+    for factor in reversed(factors):
+        lengths[lengths.index(min(lengths))] *= factor
+    return lengths
+
+
+def _looped_capacity(room: Room) -> int:
+    return min(room.bytes, _LOOPED_BYTES) // (2 * room.itemsize)
+
+
+class _Lines:
+    """The short lines of one pass, which follows passes whose lengths multiply to `done`.
+
+    Term r of line (p, q) moves from `q + done * (p + rest * r)` to `q + done * (r + length * p)`,
+    and is turned by the root `done * p * r` of n.
+    """
+
+    def __init__(self, n: int, done: int, length: int, source: Side, target: Side) -> None:
+        self.length, self.source, self.target = length, source, target
+        self.rest = rest = n // (done * length)
+        x, y = source.step, target.step
+        batch = zip(source.layout.shape[:-1], source.layout.strides, target.layout.strides)
+        axes = [(*axis, 0) for axis in batch]
+        within = [(rest, done * x, done * length * y, done), (done, x, y, 0)]
+        within = [axis for axis in within if axis[0] > 1]
+        axes = sorted(axes + within, key=lambda axis: -abs(axis[2]))
+        self.shape, *strides = (tuple(axis[i] for axis in axes) for i in range(4))
+        self.strides = dict(zip(("x", "y", "turn"), strides))
+        self.steps = done * rest * x, done * y
+        self.across = (
+            source.is_across(self.steps[0], *(axis[1] for axis in within)),
+            target.is_across(self.steps[1], *(axis[2] for axis in within)),
+        )
+
+    def plan(self, room: Room, unrolled: bool, least_width: int) -> Pass:
+        source, target, length = self.source, self.target, self.length
+        count, dtype = math.prod(self.shape), complex_of(source.dtype)
+        params: dict[str, Any] = {"count": count, "x_step": self.steps[0], "y_step": self.steps[1]}
+        for name, side in (("x_gap", source), ("y_gap", target)):
+            if side.form == "pairs":
+                params[name] = side.layout.strides[-1]
+        options = {
+            **common_options(dtype),
+            "X": source.dtype,
+            "Y": target.dtype,
+            "load": source.form,
+            "store": target.form,
+        }
+        if not any(self.across):
+            least_width = 1
+
+        if unrolled:
+            chosen = choose_schedule(length, self.across, min(least_width, room.terms // length), room)
+            params["lines"] = Axes(self.shape, **self.strides)
+            options |= {"schedule": chosen, "turned": self.rest > 1}
+            groups, threads = -(-count // chosen.width), chosen.width * chosen.team
+            return Pass("fft/unrolled", groups, threads, params, options, chosen)
+
+        capacity = _looped_capacity(room)
+        width = min(max(_LOOPED_THREADS // length, least_width), capacity // length)
+        params |= {
+            "lines": PaddedAxes(_LOOPED_RANK, self.shape, **self.strides),
+            "length": length,
+            "width": width,
+            "across": self.across[0] + 2 * self.across[1],
+            "radices": _packed_radices(length),
+        }
+        options["capacity"] = capacity
+        return Pass("fft/looped", -(-count // width), _LOOPED_THREADS, params, options, length)
+
+
+def common_options(dtype: DType) -> dict[str, Any]:
+    """What `fft/common.wgsl` is rendered from."""
+    return {"T": dtype, "R": real_of(dtype), "low_roots": LOW_ROOTS}
+
+
+def _packed_radices(length: int) -> tuple[int, int]:
+    """The radices as the bytes of two words, with the twos joined into fours."""
+    factors = prime_factors(length, LARGEST_PRIME) or []
+    fours = factors.count(2) // 2
+    high, low = divmod(int.from_bytes([4] * fours + factors[2 * fours :], "little"), 1 << 32)
+    return low, high

@@ -1,0 +1,236 @@
+"""Reduce every transform to complex ones of smooth length. Lines lie along the last axis here."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..._core import ops
+from ..._core.dtypes import DType, complex_of, real_of
+from ..._core.errors import LimitError
+from ..._core.layout import Layout, cached, inverse, memory_order, permuted
+from ..._core.tensor import Tensor, apply
+from ..launch import gpu_of, is_aligned, launch
+from . import tables
+from .plan import Form, PaddedAxes, Side, common_options, dense_like, plan
+from .schedule import Room
+from .tables import table
+
+if TYPE_CHECKING:
+    from ..backend import GpuBackend
+
+# With more, a thread is left too few registers.
+_MAX_THREADS = 512
+# Bluestein's way pads to over twice the length, and positions have 32 bits.
+_MAX_LENGTH = 1 << 31
+
+_Routine = Callable[[Tensor, Tensor], None]
+
+
+def transform(x: Tensor, axis: int, inverse: bool, scale: float) -> Tensor:
+    routine = functools.partial(_complex, inverse=inverse, scale=scale)
+    return _along(axis, routine, x, x.shape[axis], complex_of(x.dtype))
+
+
+def real_to_half(x: Tensor, axis: int, scale: float) -> Tensor:
+    routine = functools.partial(_real_to_half, scale=scale)
+    return _along(axis, routine, x, x.shape[axis] // 2 + 1, complex_of(x.dtype))
+
+
+def half_to_real(x: Tensor, axis: int, n: int, scale: float) -> Tensor:
+    return _along(axis, functools.partial(_half_to_real, scale=scale), x, n, real_of(x.dtype))
+
+
+def _along(axis: int, routine: _Routine, x: Tensor, length: int, dtype: DType) -> Tensor:
+    """Run `routine(lines, result)` for a new result that keeps the order of `x` in memory."""
+    lines, result = _arrange(x.layout, axis, length)
+    x = x.view(lines)
+    with gpu_of(x).lock:
+        y = _empty_like(x, length, dtype)
+        try:
+            _in_pieces(routine, x, y)
+        except LimitError:
+            y = x.backend.empty(y.shape, dtype)
+            _on_rows(routine, x, y)
+            return y.moveaxis(-1, axis)
+    return y.view(result)
+
+
+@cached
+def _arrange(layout: Layout, axis: int, length: int) -> tuple[Layout, Layout]:
+    """The layout with `axis` last, and the result's with it back in its place."""
+    order = (*(a for a in range(len(layout.shape)) if a != axis), axis)
+    lines = permuted(layout, order)
+    return lines, permuted(dense_like(lines, length), inverse(order))
+
+
+def _empty_like(x: Tensor, length: int, dtype: DType) -> Tensor:
+    layout = dense_like(x.layout, length)
+    return x.backend.empty(permuted(layout, memory_order(layout)).shape, dtype).view(layout)
+
+
+def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:
+    """Halve a batch until it spans a page at most. That bounds bindings and temporaries alike."""
+    page_bytes = gpu_of(x).runtime.pool.page_bytes
+    if max((t.layout.high - t.layout.low) * t.dtype.itemsize for t in (x, y)) >= page_bytes:
+        axis = max(range(y.ndim), key=y.strides.__getitem__)
+        if y.strides[axis] > y.strides[-1]:
+            size = y.shape[axis]
+            for start, stop in ((0, size // 2), (size // 2, size)):
+                _in_pieces(routine, x.narrow(axis, start, stop), y.narrow(axis, start, stop))
+            return
+    routine(x, y)
+
+
+def _on_rows(routine: _Routine, x: Tensor, y: Tensor) -> None:
+    """For strided lines that cross more pages than a kernel can bind."""
+    try:
+        _in_pieces(routine, x.copy(), y)
+    except LimitError:
+        gpu = gpu_of(x)
+        reach = (gpu.hardware.max_bindings - 2) // 2 * gpu.runtime.pool.page_bytes
+        raise LimitError(
+            f"fft: one transform of {max(x.shape[-1], y.shape[-1]):,} terms is too long for this "
+            f"device, where a kernel reaches {reach:,} bytes of it and {_MAX_LENGTH:,} terms, and a "
+            "length with a large prime factor needs up to three times the room; use shorter ones"
+        ) from None
+
+
+def _complex(
+    x: Tensor, y: Tensor, inverse: bool, scale: float, load: Form = "plain", store: Form = "plain"
+) -> None:
+    n = x.shape[-1] // (2 if load == "pairs" else 1)
+    if _run_passes(n, x, y, inverse, scale, load, store):
+        return
+    if load == "pairs":
+        x = x.contiguous() if is_aligned(x, 2) else x.copy()
+        x = x.reinterpret(complex_of(x.dtype))
+    result = _bluestein(x.conj(), scale).conj() if inverse else _bluestein(x, scale)
+    y.assign(result.copy().reinterpret(y.dtype) if store == "pairs" else result)
+
+
+def _real_to_half(x: Tensor, y: Tensor, scale: float) -> None:
+    n = x.shape[-1]
+    if n % 2:
+        if not _run_passes(n, x, y, False, scale, "plain", "half"):
+            whole = _empty_like(y, n, y.dtype)
+            _complex(x, whole, False, scale)
+            y.assign(whole[..., : y.shape[-1]])
+            y[..., :1] = apply(ops.REAL_PART, whole[..., :1])
+    elif not _run_passes(n // 2, x, y, False, scale / 2, "pairs", "twisted"):
+        packed = _empty_like(y, n // 2, y.dtype)
+        _complex(x, packed, False, 1.0, load="pairs")
+        _twist(n // 2, packed, y, False, scale / 2)
+
+
+def _half_to_real(x: Tensor, y: Tensor, scale: float) -> None:
+    n, half = y.shape[-1], x.shape[-1]
+    if n % 2:
+        if not _run_passes(n, x, y, True, scale, "half", "plain"):
+            whole, result = _empty_like(y, n, x.dtype), _empty_like(y, n, x.dtype)
+            whole[..., :1] = apply(ops.REAL_PART, x[..., :1])
+            whole[..., 1:half] = x[..., 1:]
+            whole[..., half:] = x[..., :0:-1].conj()
+            _complex(whole, result, True, scale)
+            y.assign(apply(ops.REAL_PART, result))
+    elif not _run_passes(n // 2, x, y, True, scale, "twisted", "pairs"):
+        packed = _empty_like(y, n // 2, x.dtype)
+        _twist(n // 2, x, packed, True, 1.0)
+        _complex(packed, y, True, scale, store="pairs")
+
+
+def _run_passes(
+    n: int, x: Tensor, y: Tensor, inverse: bool, scale: float, load: Form, store: Form
+) -> bool:
+    """Transform lines of `n` complex terms, if there is a plan for them."""
+    if n > _MAX_LENGTH:
+        raise LimitError
+    gpu, dtype = gpu_of(x), complex_of(x.dtype)
+    if load == "pairs" and is_aligned(x, 2):
+        x, load = x.reinterpret(dtype), "plain"
+    if store == "pairs" and is_aligned(y, 2):
+        y, store = y.reinterpret(dtype), "plain"
+    hardware = gpu.hardware
+    room = Room(hardware.workgroup_bytes, min(hardware.max_threads, _MAX_THREADS), dtype.itemsize)
+    source, target = Side(load, x.dtype, x.layout), Side(store, y.dtype, y.layout)
+    passes = plan(n, source, target, room, hardware.types[dtype].native)
+    if passes is None:
+        return False
+
+    real = real_of(dtype).type
+    sign = real(-1 if inverse else 1)
+    roots = table(tables.roots, gpu, dtype, 2 * n if "twisted" in (load, store) else n)
+    work = _work(hardware.types[dtype].cost, y)
+    for each in passes:
+        last = each is passes[-1]
+        out = y if last else _empty_like(y, n, dtype)
+        make = tables.roots if type(each.twiddles) is int else tables.stage_twiddles
+        launch(
+            each.template,
+            each.groups,
+            threads=each.threads,
+            reads={"x": x, "roots": roots, "twiddles": table(make, gpu, dtype, each.twiddles)},
+            writes={"y": out},
+            params={**each.params, "sign": sign, "scale": real(scale if last else 1)},
+            options=each.options,
+            work=work,
+        )
+        x = out
+    return True
+
+
+def _work(cost: int, y: Tensor) -> int:
+    """A pass takes about as long as moving its terms, unless their arithmetic is emulated."""
+    return y.nbytes * cost * cost
+
+
+def _twist(half: int, x: Tensor, y: Tensor, inverse: bool, scale: float) -> None:
+    gpu, real = gpu_of(x), real_of(x.dtype).type
+    order = memory_order(y.layout)
+    shape, k = (*y.shape[:-1], half // 2 + 1), (*[0] * (y.ndim - 1), 1)
+    shape, x_steps, y_steps, k = (
+        tuple(each[axis] for axis in order) for each in (shape, x.strides, y.strides, k)
+    )
+    launch(
+        "fft/twist",
+        -(-math.prod(shape) // 256),
+        reads={"x": x, "roots": table(tables.roots, gpu, x.dtype, 2 * half)},
+        writes={"y": y},
+        params={
+            "count": math.prod(shape),
+            "items": PaddedAxes(2, shape, x=x_steps, y=y_steps, k=k),
+            "half": half,
+            "x_step": x.strides[-1],
+            "y_step": y.strides[-1],
+            "inverse": inverse,
+            "sign": real(-1 if inverse else 1),
+            "scale": real(scale),
+        },
+        options=common_options(x.dtype),
+    )
+
+
+def _bluestein(x: Tensor, scale: float) -> Tensor:
+    """The forward transform as a convolution with a chirp, since 2jk = j^2 + k^2 - (k - j)^2."""
+    gpu, n, dtype = gpu_of(x), x.shape[-1], complex_of(x.dtype)
+    chirp, response = table(tables.chirp, gpu, dtype, n), table(_chirp_spectrum, gpu, dtype, n)
+    z = _empty_like(x, response.size, dtype)
+    z[..., :n] = x * chirp
+    z[..., n:] = 0
+    z = transform(z, z.ndim - 1, False, 1.0) * response
+    return transform(z, z.ndim - 1, True, scale)[..., :n] * chirp
+
+
+def _chirp_spectrum(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
+    # Few lengths, so that few kernels serve all primes.
+    length = min(odd << (-(-(2 * n - 1) // odd) - 1).bit_length() for odd in (1, 3, 5))
+    if length > _MAX_LENGTH:
+        raise LimitError
+    chirp = table(tables.chirp, gpu, dtype, n)
+    wrapped = gpu.empty((length,), dtype)
+    wrapped[:n] = chirp.conj()
+    wrapped[n : length - n + 1] = 0
+    wrapped[length - n + 1 :] = chirp[:0:-1].conj()
+    return transform(wrapped, 0, False, 1 / length)
