@@ -13,9 +13,9 @@ from .._core.layout import Shape
 from .._core.operation import REAL, check_kind
 from .._core.tensor import Tensor, where
 from .._devices.placement import DeviceLike, as_device
-from . import manipulation
 from .arguments import as_axis, as_int, as_ints, as_shape, tensor_of
 from .array import Array
+from .joining import roll
 
 __all__ = [
     "fft",
@@ -294,4 +294,4 @@ def _shift(function: str, x: Array, axes: Any, direction: int) -> Array:
     shifts = {axis: direction * axes.count(axis) * (tensor.shape[axis] // 2) for axis in axes}
     if not shifts:
         return Array(tensor.clone())
-    return manipulation.roll(x, tuple(shifts.values()), axis=tuple(shifts))
+    return roll(x, tuple(shifts.values()), axis=tuple(shifts))

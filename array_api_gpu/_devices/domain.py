@@ -9,6 +9,7 @@ import weakref
 
 from .._core.errors import DeviceUnavailableError
 from .._gpu.backend import GpuBackend
+from .._gpu.fourier import forget_tables
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
 from .device import Device
@@ -97,9 +98,10 @@ class Domain:
             )
 
     def release_memory(self) -> None:
-        """Give the pooled memory and the staging buffers back to the driver."""
+        """Give the pooled memory, cached tables and staging buffers back to the driver."""
         runtime = self._runtime
         with self._backend.lock:
+            forget_tables(self._backend)
             runtime.pool.collect()
             runtime.pool.trim()
             runtime.staging.release()

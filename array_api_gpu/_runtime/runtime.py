@@ -21,6 +21,7 @@ class Runtime:
         self, adapter: Adapter, *, portable: bool, shared: bool, memory_limit: int | None
     ) -> None:
         self.adapter = adapter
+        self.memory_limit = memory_limit
         self.features = frozenset() if portable else adapter.features - {"mappable-primary-buffers"}
         if shared:
             self.features |= {"mappable-primary-buffers"}

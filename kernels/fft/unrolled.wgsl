@@ -57,7 +57,7 @@ fn seat(thread: u32, across: bool) -> vec2<u32> {
 {# Writes the outputs of `stage` to workgroup memory, and has the block read each part of them. #}
 {% macro trade(stage) %}
     {% set layout = trades[stage.number] %}
-    {% for part in [".re", ".im"] if schedule.halved else [""] %}
+    {% for part in ([".re", ".im"] if schedule.halved else [""]) %}
     {% if stage.number or not loop.first %}
     workgroupBarrier();
     {% endif %}

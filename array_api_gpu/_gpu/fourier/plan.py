@@ -121,7 +121,9 @@ def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[P
     sides = [source, *[between] * (len(lengths) - 1), target]
     passes, done = [], 1
     for length, before, after in zip(lengths, sides, sides[1:]):
-        passes.append(_Lines(n, done, length, before, after).plan(room, is_unrolled(length), least_width))
+        passes.append(
+            _Lines(n, done, length, before, after).plan(room, is_unrolled(length), least_width)
+        )
         done *= length
     return passes
 
@@ -180,7 +182,9 @@ class _Lines:
             least_width = 1
 
         if unrolled:
-            chosen = choose_schedule(length, self.across, min(least_width, room.terms // length), room)
+            chosen = choose_schedule(
+                length, self.across, min(least_width, room.terms // length), room
+            )
             params["lines"] = Axes(self.shape, **self.strides)
             options |= {"schedule": chosen, "turned": self.rest > 1}
             groups, threads = -(-count // chosen.width), chosen.width * chosen.team

@@ -19,7 +19,6 @@ _THREADS_ALONG = 128
 _THREADS_ACROSS = 256
 # Workgroup memory serves this many bytes at once, if they lie in different banks.
 _BANK_BYTES = 128
-_HALVE_ABOVE = 1 << 16
 
 
 class Room(NamedTuple):
@@ -84,7 +83,7 @@ class Schedule(NamedTuple):
     @property
     def halved(self) -> bool:
         """Whether the real and imaginary parts take turns in workgroup memory."""
-        return self.width * self.length * self.room.itemsize > min(self.room.bytes, _HALVE_ABOVE)
+        return self.width * self.length * self.room.itemsize > self.room.bytes
 
     def stages(self) -> list[Stage]:
         stages, done, table = [], 1, 0
@@ -184,7 +183,9 @@ def choose_schedule(
     )
     threads = _THREADS_ACROSS if any(across) else _THREADS_ALONG
     width = min(threads // team, room.bytes // (length * room.itemsize))
-    return Schedule(radices, max(1 << max(width, 1).bit_length() - 1, least_width), team, across, room)
+    return Schedule(
+        radices, max(1 << max(width, 1).bit_length() - 1, least_width), team, across, room
+    )
 
 
 def _factorisations(n: int, largest: int) -> Iterator[Shape]:

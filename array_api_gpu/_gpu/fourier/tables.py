@@ -36,7 +36,7 @@ def table(make: Callable[..., Tensor], gpu: GpuBackend, *args: Any) -> Tensor:
         cells.move_to_end(key)
         return Tensor(gpu, cell, cell.dtype, cell.layout)
     made = make(gpu, *args)
-    limit = gpu.runtime.pool.limit
+    limit = gpu.runtime.memory_limit
     budget = _MAX_BYTES if limit is None else min(_MAX_BYTES, limit // 8)
     if made.nbytes <= budget:
         cells[key] = made.cell
