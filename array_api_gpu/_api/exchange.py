@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import ctypes
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -21,9 +22,21 @@ __all__ = ["allow_implicit_transfers"]
 DLPACK_CPU = (1, 0)
 _DLPACK_CODES = {"Vulkan": 7, "Metal": 8}
 _DLPACK_WEBGPU = 15
+_DLPACK_IS_COPIED = 2
 _PICKLE_FORMAT = 1
 
 _allowed = contextvars.ContextVar("implicit_transfers", default=False)
+
+
+class _VersionedHeader(ctypes.Structure):
+    """The start of DLPack's `DLManagedTensorVersioned`."""
+
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+    )
 
 
 @contextlib.contextmanager
@@ -85,7 +98,19 @@ def export_dlpack(
         return _host_view(tensor).__dlpack__(max_version=max_version, copy=copy)
     if copy is False:
         raise BufferError("__dlpack__: a download is a copy, but copy=False; leave copy= out")
-    return to_numpy(tensor).__dlpack__(max_version=max_version)
+    capsule = to_numpy(tensor).__dlpack__(max_version=max_version)
+    if max_version is not None and max_version[0] >= 1:
+        _mark_as_copied(capsule)
+    return capsule
+
+
+def _mark_as_copied(capsule: Any) -> None:
+    """Set the flag that the standard asks for. NumPy would set it only by copying again."""
+    signature = ctypes.PYFUNCTYPE(
+        ctypes.POINTER(_VersionedHeader), ctypes.py_object, ctypes.c_char_p
+    )
+    get_pointer = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+    get_pointer(capsule, b"dltensor_versioned").contents.flags |= _DLPACK_IS_COPIED
 
 
 def pickled(tensor: Tensor) -> dict[str, Any]:

@@ -1,3 +1,163 @@
-"""extras."""
+"""NumPy functions beyond the standard that libraries look for, or that `Array`'s methods need."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from .._core.dtypes import BOOL, FLOAT64, DTypeLike, accumulator_of, as_dtype, promote
+from .._core.layout import strided
+from .._core.operation import NUMERIC
+from .._core.tensor import Tensor, where
+from .._devices.placement import DeviceLike
+from . import elementwise
+from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
+from .array import Array
+from .creation import linspace
+from .data_types import astype
+from .linear_algebra import tensordot
+from .statistics import all as all_of
+
+__all__ = [
+    "allclose",
+    "around",
+    "array_equal",
+    "convolve",
+    "diag",
+    "diagonal",
+    "dot",
+    "isclose",
+    "logspace",
+    "swapaxes",
+]
+
+
+def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:
+    """A view with two axes exchanged."""
+    tensor = tensor_of("swapaxes", x)
+    first, second = (as_axis("swapaxes", axis, tensor.ndim) for axis in (axis1, axis2))
+    swapped = {first: second, second: first}
+    return Array(tensor.permute(swapped.get(axis, axis) for axis in range(tensor.ndim)))
+
+
+def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A view of a diagonal of two axes, as the last axis. `linalg.diagonal` takes the last two."""
+    tensor = tensor_of("diagonal", x)
+    pair = as_axes("diagonal", (axis1, axis2), tensor.ndim)
+    others = [axis for axis in range(tensor.ndim) if axis not in pair]
+    return Array(tensor.permute([*others, *pair]).diagonal(as_int("diagonal", "offset", offset)))
+
+
+def diag(x: Array, /, k: int = 0) -> Array:
+    """Diagonal `k` of a matrix, or the square matrix that has a vector there and zeros elsewhere."""
+    tensor, k = tensor_of("diag", x), as_int("diag", "k", k)
+    if tensor.ndim == 2:
+        return Array(tensor.diagonal(k))
+    if tensor.ndim != 1:
+        raise ValueError(f"diag: needs a vector or a matrix, got shape {tensor.shape}")
+    matrix = tensor.backend.full(as_shape("diag", (tensor.size + abs(k),) * 2), 0, tensor.dtype)
+    matrix.diagonal(k).assign(tensor)
+    return Array(matrix)
+
+
+def dot(x1: Array, x2: Array, /) -> Array:
+    """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
+    a, b = operands_of("dot", x1, x2)
+    if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.ndim and b.ndim):
+        return x1 * x2
+    inner = max(b.ndim - 2, 0)
+    if a.shape[-1] != b.shape[inner]:
+        raise ValueError(
+            f"dot: the last axis of shape {a.shape} and axis {inner} of {b.shape} must be equal"
+        )
+    return tensordot(x1, x2, axes=((a.ndim - 1,), (inner,)))
+
+
+def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "full") -> Array:
+    """The linear convolution of two vectors, summed directly.
+
+    "full" gives every overlap, "same" the middle ones that make up the longer vector's length, and
+    "valid" the complete ones. For two long vectors, a product of `fft.rfft`s is less work.
+    """
+    vectors = tensors_of("convolve", x1, x2)
+    for vector in vectors:
+        if vector.ndim > 1 or not vector.size:
+            raise ValueError(f"convolve: needs vectors with elements, got shape {vector.shape}")
+    if mode not in ("full", "same", "valid"):
+        raise ValueError(f"convolve: mode must be 'full', 'same' or 'valid', got {mode!r}")
+    taps, signal = sorted((x.reshape((x.size,)) for x in vectors), key=lambda x: x.size)
+    n, m, backend = signal.size, taps.size, signal.backend
+    before, after = {"full": (m - 1, m - 1), "same": (m // 2, (m - 1) // 2), "valid": (0, 0)}[mode]
+    dtype = promote(signal.dtype, taps.dtype)
+
+    def windows(values: Tensor) -> Tensor:
+        padded = backend.full((before + n + after,), 0, values.dtype)
+        padded.narrow(0, before, before + n).assign(values)
+        return padded.view(strided((padded.size - m + 1, m), (1, 1)))
+
+    terms = windows(signal.astype(accumulator_of(dtype))) * taps[::-1]
+    if dtype.kind in "fc" and before:  # the padding times an infinite tap would be NaN
+        terms = where(windows(backend.full((n,), True, BOOL)), terms, 0)
+    return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
+
+
+def around(x: Array, /, decimals: int = 0) -> Array:
+    """`x` rounded to `decimals` places, halves to even. Negative places give tens, hundreds..."""
+    tensor, decimals = tensor_of("around", x, NUMERIC), as_int("around", "decimals", decimals)
+    if not decimals or (decimals > 0 and tensor.dtype.kind in "iu"):
+        return elementwise.round(x)
+    if tensor.dtype.kind == "c":
+        result = x.copy()
+        result.real, result.imag = around(x.real, decimals), around(x.imag, decimals)
+        return result
+    scale = 10.0 ** min(abs(decimals), 308)
+    if decimals < 0:
+        return astype(elementwise.round(x / scale) * scale, tensor.dtype, copy=False)
+    return elementwise.round(x * scale) / scale
+
+
+def logspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int = 50,
+    *,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`base` to the power of `linspace(start, stop, num)`."""
+    powers = elementwise.pow(base, linspace(start, stop, num, device=device, endpoint=endpoint))
+    return powers if dtype is None else astype(powers, as_dtype("logspace", dtype), copy=False)
+
+
+def isclose(
+    x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Array:
+    """Where `|x1 - x2| <= atol + rtol * |x2|`. An infinity is close to itself only."""
+    operands = operands_of("isclose", x1, x2)
+    backend = next(x.backend for x in operands if isinstance(x, Tensor))
+    dtype = promote(*(x.dtype if isinstance(x, Tensor) else type(x) for x in operands))
+    dtype = dtype if dtype.kind in "fc" else FLOAT64
+    a, b = (
+        Array(x.astype(dtype) if isinstance(x, Tensor) else backend.full((), x, dtype))
+        for x in operands
+    )
+    close = ((abs(a - b) <= atol + rtol * abs(b)) & elementwise.isfinite(b)) | (a == b)
+    return close | (elementwise.isnan(a) & elementwise.isnan(b)) if equal_nan else close
+
+
+def allclose(
+    x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds everywhere. Downloads one byte."""
+    return bool(all_of(isclose(x1, x2, rtol, atol, equal_nan)))
+
+
+def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and elements. Downloads at most one byte."""
+    a, b = tensors_of("array_equal", x1, x2)
+    if a.shape != b.shape:
+        return False
+    same = x1 == x2
+    return bool(all_of(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))

@@ -1,4 +1,4 @@
-"""From what users hold on the host to a NumPy array of numbers, or to an error that says why not."""
+"""From what users hold on the host to a NumPy array of numbers, or an error that says why not."""
 
 from __future__ import annotations
 

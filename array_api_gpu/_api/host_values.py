@@ -46,10 +46,9 @@ class HostValues:
         return complex(self._scalar("complex"))
 
     def __index__(self, /) -> int:
-        if self._tensor.ndim or self._tensor.dtype.kind not in "iu":
-            raise TypeError(
-                f"an index needs a 0-d integer array, got {self._tensor.dtype} of shape {self._tensor.shape}"
-            )
+        x = self._tensor
+        if x.ndim or x.dtype.kind not in "iu":
+            raise TypeError(f"an index needs a 0-d integer array, got {x.dtype} of shape {x.shape}")
         return self._scalar("index")
 
     def __round__(self, ndigits: int | None = None, /) -> Any:
