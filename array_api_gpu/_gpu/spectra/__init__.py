@@ -1,1 +1,6 @@
-"""The spectra primitives as kernels."""
+"""Eigenvalues and singular values."""
+
+from .hermitian import eigh
+from .singular import svd
+
+__all__ = ["eigh", "svd"]
