@@ -141,7 +141,7 @@ fn diagonalise(member: u32, row: u32, thread: u32) {
     for (var count = 1u; count < 12u * p.n + 30u; count++) {
         workgroupBarrier();
         if thread < MEMBERS {
-            let block = next_block(thread, last, tries > 8u);
+            let block = next_block(thread, last, tries);
             tries = select(0u, tries + 1u, block.last == last);
             last = block.last;
             blocks[thread] = block;

@@ -18,13 +18,15 @@ fn record(side: u32, at: u32, turn: Rotation) {
 // The lowest block that is not yet diagonal, as positions in the band. `last` is at most `below`.
 struct Block { first: u32, last: u32 }
 
-fn next_block(member: u32, below: u32, stalled: bool) -> Block {
-    // Small entries are resolved well below the norm's rounding, unless that takes long.
-    let floor = R(select({{ eps * eps }}, {{ eps / 2 }}, stalled));
+fn next_block(member: u32, below: u32, tries: u32) -> Block {
+    // Both bounds widen while the last value makes no progress: a shift cannot tell apart values
+    // that differ by its own rounding, and entries far below the norm may be lost in a sweep.
+    let tolerance = R({{ eps / 4 if hermitian else eps / 2 }} * cast_u32_R(min(tries, 15u) + 1u));
+    let floor = R(select({{ eps * eps }}, {{ eps / 2 }}, bool(tries > 8u)));
     var block = Block(below, below);
     while block.first > member {
         let at = block.first - MEMBERS;
-        let size = R({{ eps / 4 }} * (abs(diagonal[at]) + abs(diagonal[block.first])));
+        let size = R(tolerance * (abs(diagonal[at]) + abs(diagonal[block.first])));
         if R(abs(beside[at]) <= larger(size, floor)) {
             beside[at] = R(0);
             if block.first < block.last {
