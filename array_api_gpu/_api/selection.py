@@ -1,0 +1,70 @@
+"""Indexing by arrays, once the key is understood: checks of range, gathers and scatters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .._core import ops
+from .._core.dtypes import INT64
+from .._core.layout import MAX_RANK, Shape, broadcast_shapes
+from .._core.tensor import Tensor, apply, where
+
+
+def checked(
+    function: str, indices: Sequence[Tensor], sizes: Shape, axes: Sequence[int]
+) -> list[Tensor]:
+    """Integer indices into axes of these sizes: broadcast, in range, and counted from zero."""
+    try:
+        common = broadcast_shapes(function, *[index.shape for index in indices])
+    except ValueError as error:
+        raise IndexError(f"{error} (these are the shapes of the index arrays)") from None
+    if 0 in common:
+        return [indices[0].backend.empty(common, INT64)] * len(indices)
+    ordering = indices[0].backend.ordering
+    ranges = ordering.ranges(indices)
+    if not all(-size <= low and high < size for (low, high), size in zip(ranges, sizes)):
+        ranges = ordering.ranges(indices, exact=True)
+    result = []
+    for index, (low, high), axis, size in zip(indices, ranges, axes, sizes):
+        if low < -size or high >= size:
+            raise IndexError(
+                f"{function}: index {high if high >= size else low} is out of bounds for axis "
+                f"{axis} with size {size}"
+            )
+        index = index.astype(INT64)
+        result.append((where(index < 0, index + size, index) if low < 0 else index))
+    return [index.broadcast_to(common) for index in result]
+
+
+def check_rank(function: str, ndim: int) -> None:
+    if ndim > MAX_RANK:
+        raise IndexError(f"{function}: the result would have {ndim} axes; the limit is {MAX_RANK}")
+
+
+def to_front(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """A view in which `axes` come first."""
+    return x.permute((*axes, *[axis for axis in range(x.ndim) if axis not in axes]))
+
+
+def pick(x: Tensor, index: Tensor, axis: int = 0) -> Tensor:
+    """The slices of `x` along an axis, at trusted indices."""
+    return x.backend.ordering.select(x.moveaxis(axis, 0) if axis else x, (index,), axis)
+
+
+def unravel(positions: Tensor, shape: Shape) -> list[Tensor]:
+    """The index along each axis of some row-major positions."""
+    if len(shape) == 1:
+        return [positions]
+    indices = []
+    for axis, size in enumerate(shape):
+        index = apply(ops.FLOOR_DIVIDE, positions, max(math.prod(shape[axis + 1 :]), 1))
+        index = apply(ops.REMAINDER, index, max(size, 1)) if axis else index
+        indices.append(within(index, size))
+    return indices
+
+
+def within(index: Tensor, size: int) -> Tensor:
+    """Note that a new tensor holds indices below `size`, so that using them needs no check."""
+    index.cell.bounds = (0, size - 1)
+    return index

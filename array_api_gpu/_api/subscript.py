@@ -1,0 +1,287 @@
+"""`x[key]` and `x[key] = value`, by NumPy's rules."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, convert_scalar
+from .._core.layout import MAX_RANK, Shape, reshaped
+from .._core.tensor import Tensor, device_mismatch, where
+from .._devices.device import CPU
+from .._devices.transfer import from_numpy
+from .array import Array
+from .creation import asarray
+from .selection import check_rank, checked, to_front, unravel
+
+_NAME = "indexing"
+_ALL = slice(None)
+
+
+class _Selection(NamedTuple):
+    """What a key with arrays in it names."""
+
+    view: Tensor
+    """The array under the rest of the key, with the axes that arrays index in front."""
+    arrays: list[Tensor]
+    """The integer arrays and masks."""
+    axes: list[int]
+    """The axes that they index, as the user counts them."""
+    place: int
+    """Where their axes go in the result."""
+
+    @property
+    def mask(self) -> Tensor | None:
+        """The only array, if that is a mask of the full shape."""
+        first = self.arrays[0]
+        alone = len(self.arrays) == 1 and first.dtype is BOOL
+        return first if alone and first.shape == self.view.shape[: first.ndim] else None
+
+    @property
+    def others(self) -> Shape:
+        """The sizes of the axes that no array indexes."""
+        return self.view.shape[len(self.axes) :]
+
+
+def getitem(tensor: Tensor, key: Any) -> Tensor:
+    """`tensor[key]`: a view, or a copy if the key holds arrays or names one element."""
+    items = key if type(key) is tuple else (key,)
+    view = _basic(tensor, items)
+    if view is None:
+        items = _normalised(tensor, items)
+        if Tensor in map(type, items):
+            return _read(_select(tensor, items))
+        view = tensor[items]
+    # NumPy gives a scalar here, which is what lets `x[i], x[j] = x[j], x[i]` swap.
+    return view if view.layout.shape or Ellipsis in items else view.copy()
+
+
+def setitem(tensor: Tensor, key: Any, value: Any) -> None:
+    """`tensor[key] = value`. If this raises, nothing is written."""
+    check_writable("assignment", tensor)
+    items = key if type(key) is tuple else (key,)
+    view = _basic(tensor, items)
+    if view is None:
+        items = _normalised(tensor, items)
+        if Tensor in map(type, items):
+            _write(_select(tensor, items), as_values("assignment", value, tensor))
+            return
+        view = tensor[items]
+    shape = view.layout.shape
+    if type(value) in SCALAR_TYPES:
+        value = tensor.backend.full(
+            shape, convert_scalar("assignment", value, view.dtype), view.dtype
+        )
+    else:
+        value = stretched("assignment", as_values("assignment", value, tensor), shape)
+    tensor.backend.assign(view, value)
+
+
+def _basic(tensor: Tensor, items: tuple[Any, ...]) -> Tensor | None:
+    """The view under a valid key of plain integers, slices, None and an ellipsis; else None."""
+    spare, ellipses = len(tensor.layout.shape), 0
+    for item in items:
+        if type(item) is slice or type(item) is int:
+            spare -= 1
+        elif item is Ellipsis:
+            ellipses += 1
+        elif item is not None:
+            return None
+    if spare < 0 or ellipses > 1 or spare + len(items) > MAX_RANK:
+        return None
+    return tensor[items]
+
+
+def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A valid key of plain integers, slices, None, an ellipsis and tensors."""
+    if len(items) == 1 and isinstance(items[0], tuple) and type(items[0]) is not tuple:
+        items = tuple(items[0])  # a named tuple, such as another function's result
+    items = tuple([_as_item(item, tensor) for item in items])
+    if items.count(Ellipsis) > 1:
+        raise IndexError(f"{_NAME}: a key can have only one ellipsis ('...')")
+    used = sum(map(_axes_used, items))
+    if used > tensor.ndim:
+        raise IndexError(f"{_NAME}: too many indices: {used} for an array with {tensor.ndim} axes")
+    check_rank(_NAME, tensor.ndim + items.count(None) - [*map(type, items)].count(int))
+    return items
+
+
+def _axes_used(item: Any) -> int:
+    if type(item) is Tensor and item.dtype is BOOL:
+        return item.ndim
+    return int(item is not None and item is not Ellipsis)
+
+
+def _as_item(item: Any, tensor: Tensor) -> Any:
+    if item is None or item is Ellipsis or type(item) is slice:
+        return item
+    if isinstance(item, (bool, np.bool_)):
+        return tensor.backend.full((), bool(item), BOOL)
+    if type(item) is not Array and not isinstance(item, np.ndarray) and hasattr(item, "__index__"):
+        return operator.index(item)
+    return as_index(_NAME, item, tensor, masks=True)
+
+
+def as_index(function: str, item: Any, tensor: Tensor, *, masks: bool = False) -> Tensor:
+    """An array or a sequence of indices into `tensor`, on its device."""
+    index = item._tensor if type(item) is Array else _upload_index(item, tensor)
+    if index is None or index.dtype.kind not in ("biu" if masks else "iu"):
+        got = type(item).__name__ if index is None else f"an array of {index.dtype}"
+        if not masks:
+            raise TypeError(f"{function}: indices must be integers, got {got}")
+        raise IndexError(
+            f"{function}: only integers, slices, '...', None, and integer or bool arrays are "
+            f"valid indices, got {got}"
+        )
+    if index.backend is not tensor.backend:
+        raise device_mismatch(function, tensor, index)
+    return index
+
+
+def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
+    device = tensor.backend.device
+    if not isinstance(item, (list, tuple, range)) and not hasattr(item, "__array__"):
+        return None
+    try:
+        array = np.asarray(item)
+    except TypeError:  # it holds arrays that are on a GPU
+        return asarray(item, device=device)._tensor
+    if not array.size and not isinstance(item, np.ndarray):
+        array = array.astype(INT64)
+    if array.dtype.kind not in "biu":
+        return None
+    index = from_numpy(array, device)
+    if array.size and array.dtype.kind != "b":
+        index.cell.bounds = (int(array.min()), int(array.max()))
+    return index
+
+
+def _select(tensor: Tensor, items: tuple[Any, ...]) -> _Selection:
+    basic: list[Any] = []
+    arrays, axes, view_axes, advanced = [], [], [], []
+    axis = view_axis = place = 0
+    for number, item in enumerate(items):
+        used = tensor.ndim - sum(map(_axes_used, items)) if item is Ellipsis else _axes_used(item)
+        made = 0 if type(item) is int else 1 if item is None else used
+        if type(item) is Tensor or type(item) is int:
+            place = place if advanced else view_axis
+            advanced.append(number)
+        if type(item) is Tensor:
+            if item.dtype is BOOL:
+                _check_mask(item, tensor, axis)
+            # A bool with no axes is a mask for a new axis of length one.
+            made = max(used, 1)
+            basic += [_ALL] * used or [None]
+            arrays.append(item if used else item[None])
+            axes += range(axis, axis + made)
+            view_axes += range(view_axis, view_axis + made)
+        else:
+            basic.append(item)
+        axis += used
+        view_axis += made
+    together = advanced[-1] - advanced[0] < len(advanced)
+    view = to_front(tensor[tuple(basic)], view_axes)
+    selection = _Selection(view, arrays, axes, place if together else 0)
+    rank = max(1 if array.dtype is BOOL else array.ndim for array in arrays)
+    check_rank(_NAME, max(rank + len(selection.others), view.ndim))
+    return selection
+
+
+def _check_mask(mask: Tensor, tensor: Tensor, first_axis: int) -> None:
+    sizes = tensor.shape[first_axis : first_axis + mask.ndim]
+    if any(n not in (0, size) for n, size in zip(mask.shape, sizes)):
+        raise IndexError(
+            f"{_NAME}: a mask of shape {mask.shape} does not match the sizes {sizes} that the "
+            f"array has from axis {first_axis} on"
+        )
+
+
+def _as_integers(selection: _Selection) -> tuple[Tensor, list[Tensor]]:
+    """The view, and an index for each of its leading axes."""
+    view, ordering = selection.view, selection.view.backend.ordering
+    if (mask := selection.mask) is not None:
+        positions = ordering.nonzero(mask)
+        if merged := reshaped(view.layout, (mask.size, *selection.others)):
+            return view.view(merged), [positions]
+        return view, unravel(positions, mask.shape)
+    indices = []
+    for array in selection.arrays:
+        indices += unravel(ordering.nonzero(array), array.shape) if array.dtype is BOOL else [array]
+    return view, checked(_NAME, indices, view.shape, selection.axes)
+
+
+def _read(selection: _Selection) -> Tensor:
+    ordering = selection.view.backend.ordering
+    if not selection.others and (mask := selection.mask) is not None:
+        return ordering.compress(selection.view, mask)
+    return ordering.select(*_as_integers(selection), selection.place)
+
+
+def _write(selection: _Selection, values: Tensor) -> None:
+    view, others, place = selection.view, selection.others, selection.place
+    values = values.astype(view.dtype)
+    mask = selection.mask
+    after = len(others) - place
+    if mask is not None and (values.ndim <= after or values.shape[-after - 1] == 1):
+        # Every chosen slice gets the same values, so their number is never needed.
+        values = stretched("assignment", values, (*others[:place], 1, *others[place:]))
+        chosen = where(mask[(..., *[None] * len(others))], values.moveaxis(place, 0)[0], view)
+        view.backend.assign(view, chosen, consume=True)
+        return
+    view, indices = _as_integers(selection)
+    shape = indices[0].shape
+    values = stretched("assignment", values, (*others[:place], *shape, *others[place:]))
+    values = to_front(values, range(place, place + len(shape)))
+    view.backend.ordering.scatter(view, indices, values, distinct=mask is not None)
+
+
+def check_writable(function: str, tensor: Tensor) -> None:
+    layout = tensor.layout
+    if not layout.is_contiguous and 0 in layout.strides and layout.is_broadcast:
+        raise ValueError(
+            f"{function}: a broadcast view is read-only, since its elements share memory; "
+            "write to a copy"
+        )
+
+
+def as_values(function: str, value: Any, target: Tensor) -> Tensor:
+    """What is to be written to `target`, as a tensor on its device."""
+    device, dtype = target.backend.device, target.dtype
+    if type(value) is Array:
+        values = value._tensor
+        if values.backend is not target.backend:
+            raise device_mismatch(function, target, values)
+    elif isinstance(value, (list, tuple, range)):
+        values = asarray(value, dtype=dtype, device=device)._tensor
+    elif isinstance(value, np.ndarray) and device is CPU:
+        values = from_numpy(value, device)
+    else:
+        number = (
+            value.item()
+            if isinstance(value, (np.generic, np.ndarray)) and not value.ndim
+            else value
+        )
+        if not isinstance(number, SCALAR_TYPES):
+            raise TypeError(
+                f"{function}: needs an array_api_gpu array, a number or a list of numbers, got "
+                f"{type(value).__module__}.{type(value).__qualname__}; convert it with "
+                "asarray(value, device=x.device)"
+            )
+        return target.backend.full((), convert_scalar(function, number, dtype), dtype)
+    if values.dtype.kind == "c" and dtype.kind not in "bc":
+        raise TypeError(f"{function}: {values.dtype} values cannot become {dtype}; use real(value)")
+    return values
+
+
+def stretched(function: str, values: Tensor, shape: Shape) -> Tensor:
+    """`values` broadcast to `shape`. Leading axes of length one may be dropped."""
+    own = values.layout.shape
+    if own == shape:
+        return values
+    extra = max(len(own) - len(shape), 0)
+    if math.prod(own[:extra]) != 1 or any(n not in (1, m) for n, m in zip(own[::-1], shape[::-1])):
+        raise ValueError(f"{function}: values of shape {own} cannot be broadcast to shape {shape}")
+    return (values[(0,) * extra] if extra else values).broadcast_to(shape)
