@@ -1,1 +1,23 @@
 """The ordering primitives as kernels."""
+
+from .compact import compress, nonzero
+from .gather import select
+from .histograms import histogram
+from .prefix import scan
+from .radix import argsort, sort
+from .extremes import ranges
+from .searching import search
+from .writing import scatter
+
+__all__ = [
+    "argsort",
+    "compress",
+    "histogram",
+    "nonzero",
+    "ranges",
+    "scan",
+    "scatter",
+    "search",
+    "select",
+    "sort",
+]

@@ -1,0 +1,39 @@
+"""Reading at integer indices, as a deferred expression."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+
+from ..._core.layout import collapse, contiguous, strided
+from ..._core.tensor import Tensor
+from .extremes import known_range
+
+
+def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
+    gpu, rank, inner = source.backend, len(indices), indices[0].shape
+    sizes, steps = source.shape[rank:], source.strides[rank:]
+    shape = (*sizes[:place], *inner, *sizes[place:])
+    if 0 in shape:
+        return gpu.empty(shape, source.dtype)
+    positions = dot(indices, source.strides)
+    if sizes:
+        before, (before_steps,) = collapse(sizes[:place], steps[:place])
+        after, (after_steps,) = collapse(sizes[place:], steps[place:])
+        merged = (*before, *inner, *after)
+        strides = (*[0] * len(before), *positions.strides, *[0] * len(after))
+        terms = [positions.view(strided(merged, strides))]
+        for axis in (*range(len(before)), *range(len(merged) - len(after), len(merged))):
+            along = tuple([int(other == axis) for other in range(len(merged))])
+            terms.append(gpu.arange(merged[axis]).view(strided(merged, along)))
+        positions = dot(terms, (1, *before_steps, *after_steps))
+    result = gpu.gather(source, positions).view(contiguous(shape))
+    result.cell.bounds = known_range(source)
+    return result
+
+
+def dot(indices: Sequence[Tensor], steps: Sequence[int]) -> Tensor:
+    """The sum of each index times its step."""
+    terms = [index if step == 1 else index * step for index, step in zip(indices, steps)]
+    return functools.reduce(operator.add, terms)

@@ -1,0 +1,27 @@
+// Counts how often each bin is named. A few bins are counted in workgroup memory first.
+
+{% if local %}
+var<workgroup> local_counts: array<atomic<u32>, {{ local }}>;
+{% endif %}
+
+fn run(group: u32, thread: u32) {
+{% if local %}
+    for (var bin = thread; bin < p.bins; bin += THREADS) {
+        atomicStore(&local_counts[bin], 0u);
+    }
+    workgroupBarrier();
+{% endif %}
+    for (var i = group * p.share + thread; i < min((group + 1u) * p.share, p.size); i += THREADS) {
+        let bin = cast_T_u32(load_x(i));
+        {{ "atomicAdd(&local_counts[bin], 1u)" if local else "atomic_add_counts(bin, 1u)" }};
+    }
+{% if local %}
+    workgroupBarrier();
+    for (var bin = thread; bin < p.bins; bin += THREADS) {
+        let count = atomicLoad(&local_counts[bin]);
+        if count > 0u {
+            atomic_add_counts(bin, count);
+        }
+    }
+{% endif %}
+}
