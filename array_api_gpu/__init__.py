@@ -6,6 +6,7 @@ from ._api.array import Array
 from ._api.constants import *
 from ._api.conversion import *
 from ._api.creation import *
+from ._api.cumulative import *
 from ._api.data_types import *
 from ._api.einsum import *
 from ._api.elementwise import *

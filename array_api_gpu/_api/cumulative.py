@@ -112,7 +112,9 @@ def _repeat_all(x: Tensor, count: int, axis: int) -> Tensor:
     if 0 in shape:
         return x.backend.empty(shape, x.dtype)
     # Collapsed, so that the extra axis never passes the limit on their number.
-    spread, (strides,) = collapse((*sizes[:end], count, *sizes[end:]), (*steps[:end], 0, *steps[end:]))
+    spread, (strides,) = collapse(
+        (*sizes[:end], count, *sizes[end:]), (*steps[:end], 0, *steps[end:])
+    )
     return x.view(strided(spread, strides)).copy().view(contiguous(shape))
 
 

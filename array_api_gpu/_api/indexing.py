@@ -9,9 +9,9 @@ import numpy as np
 
 from .._core.tensor import Tensor
 from .arguments import as_axis, tensor_of, tensors_of
-from .array import Array
+from .array import Array, check_writable
 from .selection import check_rank, checked, pick
-from .subscript import as_index, as_values, check_writable, stretched
+from .subscript import as_index, as_values, stretched
 
 __all__ = ["put_along_axis", "take", "take_along_axis"]
 
@@ -60,7 +60,9 @@ def _along(function: str, x: Tensor, index: Tensor, axis: Any) -> list[Tensor]:
     """An index for every axis of `x`: the given one for `axis`, and all positions for the rest."""
     axis = as_axis(function, axis, x.ndim)
     if index.ndim != x.ndim:
-        raise ValueError(f"{function}: indices must have the array's {x.ndim} axes, got {index.ndim}")
+        raise ValueError(
+            f"{function}: indices must have the array's {x.ndim} axes, got {index.ndim}"
+        )
     key = [
         index if other == axis else x.backend.arange(size)[(..., *[None] * (x.ndim - 1 - other))]
         for other, size in enumerate(x.shape)

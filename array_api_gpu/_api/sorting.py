@@ -34,7 +34,9 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     return Array(ordered.moveaxis(-1, axis))
 
 
-def median(x: Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False) -> Array:
+def median(
+    x: Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False
+) -> Array:
     """The middle value over some axes, or the mean of the middle two; float64 for integers.
 
     It is NaN where a value is NaN or there are none.

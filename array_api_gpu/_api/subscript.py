@@ -14,7 +14,7 @@ from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.transfer import from_numpy
 from .array import Array
-from .creation import asarray
+from .conversion import asarray
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -61,7 +61,6 @@ def getitem(tensor: Tensor, key: Any) -> Tensor:
 
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
-    check_writable("assignment", tensor)
     items = key if type(key) is tuple else (key,)
     view = _basic(tensor, items)
     if view is None:
@@ -236,15 +235,6 @@ def _write(selection: _Selection, values: Tensor) -> None:
     values = stretched("assignment", values, (*others[:place], *shape, *others[place:]))
     values = to_front(values, range(place, place + len(shape)))
     view.backend.ordering.scatter(view, indices, values, distinct=mask is not None)
-
-
-def check_writable(function: str, tensor: Tensor) -> None:
-    layout = tensor.layout
-    if not layout.is_contiguous and 0 in layout.strides and layout.is_broadcast:
-        raise ValueError(
-            f"{function}: a broadcast view is read-only, since its elements share memory; "
-            "write to a copy"
-        )
 
 
 def as_values(function: str, value: Any, target: Tensor) -> Tensor:

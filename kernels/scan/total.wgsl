@@ -9,17 +9,12 @@ struct Total { value: T, exponent: i32 }
 
 const WIDEST = {{ R.info.maxexp - 2 }};
 
-fn exponent_of(x: R) -> i32 {
-    return i32(cast_U_u32(U(magnitude_bits_R(x) >> {{ R.info.nmant }}))) - WIDEST - 1;
-}
-
 fn times_two_to(x: T, exponent: i32) -> T {
-    let biased = cast_u32_U(u32(exponent + WIDEST + 1));
-    return settle_T(scaled_T(x, from_bits_R(U(biased << {{ R.info.nmant }}))));
+    return settle_T(scaled_T(x, power_of_two_R(exponent)));
 }
 
 fn lift(x: T) -> Total {
-    let exponent = clamp(max(exponent_of(real_T(x)), exponent_of(imag_T(x))), -WIDEST, WIDEST);
+    let exponent = clamp(max(exponent_R(real_T(x)), exponent_R(imag_T(x))), -WIDEST, WIDEST);
     return Total(times_two_to(x, -exponent), exponent);
 }
 

@@ -1,11 +1,11 @@
 """The ordering primitives as kernels."""
 
 from .compact import compress, nonzero
+from .extremes import ranges
 from .gather import select
 from .histograms import histogram
 from .prefix import scan
 from .radix import argsort, sort
-from .extremes import ranges
 from .searching import search
 from .writing import scatter
 

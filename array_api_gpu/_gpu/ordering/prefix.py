@@ -13,7 +13,7 @@ from ..._core.primitives.ordering import Scan
 from ..._core.tensor import Tensor
 from ..launch import Axes, gpu_of, is_aligned, launch
 from ..paging import MAX_SPAN
-from .pieces import THREADS, bits_of, groups_for, halves, reach, widened
+from .pieces import THREADS, groups_for, halves, reach, widened
 
 _ITEMS = 4
 # With this many workgroups the lines keep a GPU busy, and are not cut into chunks.
@@ -92,7 +92,6 @@ def _scan(kind: Scan, x: Tensor, out: Tensor, axis: int, nested: bool = False) -
         "S": x.dtype,
         "T": dtype,
         "R": real_of(dtype),
-        "U": bits_of(dtype),
         "kind": kind,
         "scaled": scaled,
         "nested": scaled and nested,

@@ -196,7 +196,10 @@ def _sort_by_digits(x: Tensor, out: Tensor, keys: _Keys, tiling: _Tiling) -> Non
         else:
             indices, writes = "given" if number else "new", {"out_indices": out}
             if remaining:
-                writes = {"out": gpu.empty(x.shape, x.dtype), "out_indices": gpu.empty(x.shape, UINT32)}
+                writes = {
+                    "out": gpu.empty(x.shape, x.dtype),
+                    "out_indices": gpu.empty(x.shape, UINT32),
+                }
         launch(
             "sort/distribute",
             rows * tiles,
