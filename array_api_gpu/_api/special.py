@@ -1,0 +1,250 @@
+"""Special functions, with SciPy's names and edge cases."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+from .._core import ops, special_ops
+from .._core.backend import Reduction
+from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
+from .._core.layout import Shape
+from .._core.operation import REAL, Op, check_kind
+from .._core.tensor import Tensor, apply, where
+from .arguments import as_axes, elementwise, operands_of, tensor_of
+from .array import Array
+
+__all__ = [
+    "betainc",
+    "betaincc",
+    "chdtr",
+    "chdtrc",
+    "digamma",
+    "entr",
+    "erf",
+    "erfc",
+    "erfinv",
+    "expit",
+    "gammainc",
+    "gammaincc",
+    "gammaln",
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "log_ndtr",
+    "logit",
+    "logsumexp",
+    "ndtr",
+    "ndtri",
+    "polygamma",
+    "psi",
+    "rel_entr",
+    "stdtr",
+    "xlog1py",
+    "xlogy",
+    "zeta",
+]
+
+Real: TypeAlias = Array | float
+
+
+def _result_dtype(function: str, operands: list[Any]) -> DType:
+    common = promote(*(x.dtype if type(x) is Tensor else type(x) for x in operands))
+    check_kind(function, common, REAL)
+    return common if common.kind == "f" else FLOAT64
+
+
+def _in_float64(op: Op, *values: Real) -> Array:
+    operands = operands_of(op.name, *values)
+    return Array(apply(op, *operands).astype(_result_dtype(op.name, operands)))
+
+
+def betainc(a: Real, b: Real, x: Real, /) -> Array:
+    """The regularised incomplete beta function: the beta distribution's probability below `x`."""
+    return _in_float64(special_ops.BETAINC, a, b, x)
+
+
+def betaincc(a: Real, b: Real, x: Real, /) -> Array:
+    """1 - `betainc(a, b, x)`, accurate where that is tiny."""
+    return _in_float64(special_ops.BETAINCC, a, b, x)
+
+
+def chdtr(v: Real, x: Real, /) -> Array:
+    """The probability below `x` of the chi-square distribution with `v` degrees of freedom."""
+    return _in_float64(special_ops.CHDTR, v, x)
+
+
+def chdtrc(v: Real, x: Real, /) -> Array:
+    """The probability above `x` of the chi-square distribution with `v` degrees of freedom."""
+    return _in_float64(special_ops.CHDTRC, v, x)
+
+
+def entr(x: Array, /) -> Array:
+    """-x log(x): zero at zero, and minus infinity below."""
+    return elementwise(special_ops.ENTR, x)
+
+
+def erf(x: Array, /) -> Array:
+    """The error function."""
+    return elementwise(special_ops.ERF, x)
+
+
+def erfc(x: Array, /) -> Array:
+    """1 - `erf(x)`, accurate where that is tiny."""
+    return elementwise(special_ops.ERFC, x)
+
+
+def erfinv(y: Array, /) -> Array:
+    """The inverse of `erf`."""
+    return elementwise(special_ops.ERFINV, y)
+
+
+def expit(x: Array, /) -> Array:
+    """The logistic function, 1 / (1 + exp(-x))."""
+    return elementwise(special_ops.EXPIT, x)
+
+
+def gammainc(a: Real, x: Real, /) -> Array:
+    """The regularised lower incomplete gamma function."""
+    return _in_float64(special_ops.GAMMAINC, a, x)
+
+
+def gammaincc(a: Real, x: Real, /) -> Array:
+    """1 - `gammainc(a, x)`, accurate where that is tiny."""
+    return _in_float64(special_ops.GAMMAINCC, a, x)
+
+
+def gammaln(x: Array, /) -> Array:
+    """The logarithm of the gamma function's absolute value."""
+    return elementwise(special_ops.GAMMALN, x)
+
+
+def i0(x: Array, /) -> Array:
+    """The modified Bessel function of the first kind and order 0."""
+    return elementwise(special_ops.I0, x)
+
+
+def i0e(x: Array, /) -> Array:
+    """exp(-|x|) `i0(x)`, which does not overflow."""
+    return elementwise(special_ops.I0E, x)
+
+
+def i1(x: Array, /) -> Array:
+    """The modified Bessel function of the first kind and order 1."""
+    return elementwise(special_ops.I1, x)
+
+
+def i1e(x: Array, /) -> Array:
+    """exp(-|x|) `i1(x)`, which does not overflow."""
+    return elementwise(special_ops.I1E, x)
+
+
+def log_ndtr(x: Array, /) -> Array:
+    """The logarithm of `ndtr(x)`, accurate in both tails."""
+    return elementwise(special_ops.LOG_NDTR, x)
+
+
+def logit(p: Array, /) -> Array:
+    """The inverse of `expit`, log(p / (1 - p))."""
+    return elementwise(special_ops.LOGIT, p)
+
+
+def ndtr(x: Array, /) -> Array:
+    """The standard normal distribution's probability below `x`."""
+    return elementwise(special_ops.NDTR, x)
+
+
+def ndtri(p: Array, /) -> Array:
+    """The inverse of `ndtr`."""
+    return elementwise(special_ops.NDTRI, p)
+
+
+def psi(x: Array, /) -> Array:
+    """The digamma function: the derivative of `gammaln`."""
+    return elementwise(special_ops.PSI, x)
+
+
+def rel_entr(x: Real, y: Real, /) -> Array:
+    """x log(x / y): zero where x is zero, and infinity outside the domain."""
+    return elementwise(special_ops.REL_ENTR, x, y)
+
+
+def stdtr(df: Real, t: Real, /) -> Array:
+    """The probability below `t` of Student's distribution with `df` degrees of freedom."""
+    return _in_float64(special_ops.STDTR, df, t)
+
+
+def xlog1py(x: Real, y: Real, /) -> Array:
+    """x log(1 + y), and zero where x is zero."""
+    return elementwise(special_ops.XLOG1PY, x, y)
+
+
+def xlogy(x: Real, y: Real, /) -> Array:
+    """x log(y), and zero where x is zero."""
+    return elementwise(special_ops.XLOGY, x, y)
+
+
+digamma = psi
+
+
+def zeta(x: Real, q: Real | None = None) -> Array:
+    """The sum of (k + q)^-x over k >= 0. Without `q`, Riemann's function on the whole real line."""
+    if q is None:
+        return _in_float64(special_ops.RIEMANN_ZETA, x)
+    return _in_float64(special_ops.HURWITZ_ZETA, x, q)
+
+
+def polygamma(n: Array | int, x: Real) -> Array:
+    """The `n`th derivative of `psi`."""
+    operands = operands_of("polygamma", n, x)
+    dtype = _result_dtype("polygamma", operands)
+    backend = next(each.backend for each in operands if type(each) is Tensor)
+    order, at = (
+        each.astype(FLOAT64) if type(each) is Tensor else backend.full((), each, FLOAT64)
+        for each in operands
+    )
+    series = apply(special_ops.HURWITZ_ZETA, order + 1, at)
+    derivative = apply(special_ops.SIGNED_FACTORIAL, order) * series
+    result = where(apply(ops.EQUAL, order, 0), apply(special_ops.PSI, at), derivative)
+    return Array(result.astype(dtype))
+
+
+def logsumexp(
+    a: Array,
+    axis: int | Shape | None = None,
+    b: Real | None = None,
+    keepdims: bool = False,
+    return_sign: bool = False,
+) -> Any:
+    """log(sum(b * exp(a))) over `axis`, without overflow.
+
+    A negative sum gives NaN. With `return_sign`, the result is instead a pair: the logarithm of the
+    sum's absolute value, and its sign.
+    """
+    x = tensor_of("logsumexp", a)
+    operands = [x] if b is None else operands_of("logsumexp", a, b)
+    dtype = _result_dtype("logsumexp", operands)
+    x = x.astype(accumulator_of(dtype))
+    if b is not None:
+        # A term of weight zero is left out, even if it is infinite.
+        weights = apply(ops.MULTIPLY, operands[1], x.backend.full((), 1, x.dtype))
+        x = where(apply(ops.EQUAL, weights, 0), -math.inf, x)
+    axes = tuple(sorted(as_axes("logsumexp", axis, x.ndim)))
+    kept = tuple(1 if i in axes else n for i, n in enumerate(x.shape))
+    shape = kept if keepdims else tuple(n for i, n in enumerate(x.shape) if i not in axes)
+
+    def reduce(kind: Reduction, terms: Tensor) -> Tensor:
+        return x.backend.reduce(kind, terms, axes).reshape(kept) if axes else terms
+
+    if x.size:
+        largest = reduce("max", x)
+        shift = where(apply(ops.ISFINITE, largest), largest, 0)
+        terms = apply(ops.EXP, x - shift)
+        total = reduce("sum", terms if b is None else terms * weights)
+    else:
+        shift = total = x.backend.full(kept, 0, x.dtype)
+    results = [apply(ops.LOG, abs(total) if return_sign else total) + shift]
+    results += [apply(ops.SIGN, total)] * bool(return_sign)
+    arrays = tuple(Array(each.astype(dtype).reshape(shape)) for each in results)
+    return arrays if return_sign else arrays[0]

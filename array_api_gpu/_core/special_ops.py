@@ -1,0 +1,66 @@
+"""The table of the special functions. Their formulas are in `kernels/math/special/`."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from .dtypes import FLOAT64
+from .operation import REAL, Op, Rule, rule
+
+FLOATING = rule(lambda common: common if common.kind == "f" else FLOAT64)
+# A tail with a large parameter is the exponential of a large number, which float32 cannot hold
+# precisely enough. Callers round the result.
+DOUBLE = rule(lambda _: FLOAT64)
+
+# Above the cost of any fused kernel, so that loops of hundreds of turns never end up inside a
+# reduction's own loop.
+_ITERATIVE = 500
+
+
+def _scipy(name: str, *arrays: np.ndarray) -> Any:
+    try:
+        special = importlib.import_module("scipy.special")
+    except ImportError:
+        raise ImportError(
+            f"{name}: special functions on the 'cpu' device need SciPy; pip install scipy"
+        ) from None
+    return getattr(special, name)(*arrays)
+
+
+def _special(name: str, cost: int, rule: Rule = FLOATING, wgsl: str | None = None) -> Op:
+    return Op(name, REAL, rule, lambda *arrays: _scipy(name, *arrays), cost=cost, wgsl=wgsl)
+
+
+def _signed_factorial(n: np.ndarray) -> Any:
+    return np.where(n < 0, np.nan, (-1.0) ** (n + 1) * _scipy("gamma", n + 1))
+
+
+BETAINC = _special("betainc", _ITERATIVE, DOUBLE)
+BETAINCC = _special("betaincc", _ITERATIVE, DOUBLE)
+CHDTR = _special("chdtr", _ITERATIVE, DOUBLE)
+CHDTRC = _special("chdtrc", _ITERATIVE, DOUBLE)
+ENTR = _special("entr", 22)
+ERF = _special("erf", 35)
+ERFC = _special("erfc", 28)
+ERFINV = _special("erfinv", 40)
+EXPIT = _special("expit", 18)
+GAMMAINC = _special("gammainc", _ITERATIVE, DOUBLE)
+GAMMAINCC = _special("gammaincc", _ITERATIVE, DOUBLE)
+GAMMALN = _special("gammaln", 70)
+HURWITZ_ZETA = _special("zeta", _ITERATIVE, DOUBLE, "hurwitz_zeta")
+I0 = _special("i0", 40)
+I0E = _special("i0e", 40)
+I1 = _special("i1", 40)
+I1E = _special("i1e", 40)
+LOG_NDTR = _special("log_ndtr", 75)
+LOGIT = _special("logit", 50)
+NDTR = _special("ndtr", 28)
+NDTRI = _special("ndtri", 40)
+PSI = _special("psi", 55)
+REL_ENTR = _special("rel_entr", 100)
+RIEMANN_ZETA = _special("zeta", _ITERATIVE, DOUBLE, "riemann_zeta")
+SIGNED_FACTORIAL = Op("signed_factorial", REAL, DOUBLE, _signed_factorial, cost=_ITERATIVE)
+STDTR = _special("stdtr", _ITERATIVE, DOUBLE)
+XLOG1PY = _special("xlog1py", 27)
+XLOGY = _special("xlogy", 22)
