@@ -16,13 +16,13 @@
 var<private> sums: array<array<T, {{ b.owned }}>, {{ a.owned }}>;
 
 // One turn: a vector along the inner axis, or a single step.
-fn multiply(at_a: u32, at_b: u32) {
+fn multiply(at_a: Position_a, at_b: Position_b, k: u32) {
 {% for i in range(0, a.owned, a.lanes // stride) %}
-    let a{{ i }} = read_a(at_a + {{ i }}u * p.a_free);
+    let a{{ i }} = read_a(at_a + step_a({{ i }}u, k));
 {% endfor %}
 {% for k in range(stride) %}
     {% for j in range(b.owned) if k % b.lanes == 0 and not summing %}
-    let b{{ k }}_{{ j }} = read_b(at_b + ({{ k }}u * p.b_inner + {{ j }}u * p.b_free));
+    let b{{ k }}_{{ j }} = read_b(at_b + step_b({{ j }}u, k + {{ k }}u));
     {% endfor %}
     {% for i, j in block %}
     {% set x = "a%d[%d]" % ((i, k) if a.along_depth else (i - i % a.lanes, i % a.lanes)) %}
@@ -37,18 +37,18 @@ fn multiply(at_a: u32, at_b: u32) {
 {% endfor %}
 }
 
-fn sum_turns(at_a: u32, at_b: u32, depth: u32, member: u32) {
+fn sum_turns(at_a: Position_a, at_b: Position_b, depth: u32, member: u32) {
     let round = p.crew * {{ stride }}u;
     var k = member * {{ stride }}u;
 {% if unrolled > 1 %}
     for (; k + {{ unrolled - 1 }}u * round < depth; k += {{ unrolled }}u * round) {
     {% for turn in range(unrolled) %}
-        multiply(at_a + (k + {{ turn }}u * round) * p.a_inner, at_b + (k + {{ turn }}u * round) * p.b_inner);
+        multiply(at_a, at_b, k + {{ turn }}u * round);
     {% endfor %}
     }
 {% endif %}
     for (; k < depth; k += round) {
-        multiply(at_a + k * p.a_inner, at_b + k * p.b_inner);
+        multiply(at_a, at_b, k);
     }
 }
 
@@ -86,7 +86,7 @@ fn run(group: u32, thread: u32) {
     let row = index / p.across % p.down * {{ a.owned }}u;
     let part = part_of(index / p.across / p.down);
     if working {
-        sum_turns(part.a + row * p.a_free, part.b + column * p.b_free, part.depth, member);
+        sum_turns(part.a + step_a(row, 0u), part.b + step_b(column, 0u), part.depth, member);
     }
 {% if joined %}
     join_crew(thread, select(THREADS, member, working), {{ "1u" if a.along_depth else "p.crews" }});

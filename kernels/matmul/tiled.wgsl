@@ -65,7 +65,7 @@ struct Layers_{{ x }} {
 
 var<workgroup> slab_{{ x }}:
     array<array<array<Layers_{{ x }}, {{ steps // layers }}>, {{ tile.teams }}>, {{ tile.buffers }}>;
-var<private> staged_{{ x }}: array<array<array<{{ x | upper }}, {{ side.lanes }}>, {{ loads }}>, {{ passes | length }}>;
+var<private> staged_{{ x }}: array<array<array<Raw_{{ x }}, {{ side.lanes }}>, {{ loads }}>, {{ passes | length }}>;
 
 // Runs statements for each of a thread's shares of a slab.
 {% macro each_share() %}
@@ -77,26 +77,25 @@ var<private> staged_{{ x }}: array<array<array<{{ x | upper }}, {{ side.lanes }}
 {% endmacro %}
 
 // The position of a thread's first share, from the corner of a slab.
-fn share_{{ x }}(thread: u32) -> u32 {
+fn share_{{ x }}(thread: u32) -> Position_{{ x }} {
     let fast = thread % {{ fast }}u;
     let slow = thread / {{ fast }}u;
     {% if side.along_depth %}
-    return slow * {{ side.run }}u * p.{{ x }}_free + fast * {{ layers }}u * p.{{ x }}_inner;
+    return step_{{ x }}(slow * {{ side.run }}u, fast * {{ layers }}u);
     {% else %}
-    return fast * {{ side.run }}u * p.{{ x }}_free + slow * p.{{ x }}_inner;
+    return step_{{ x }}(fast * {{ side.run }}u, slow);
     {% endif %}
 }
 
-fn fetch_{{ x }}(at: u32, thread: u32) {
+fn fetch_{{ x }}(at: Position_{{ x }}, thread: u32) {
     {% call(pass) each_share() %}
         {% for load in range(loads) %}
         {% if side.along_depth %}
-        {% set shift = "%du * p.%s_free" % (side.place(pass * per_pass, load), x) %}
+        {% set free, inner = side.place(pass * per_pass, load), 0 %}
         {% else %}
-        {% set free = side.place(0, load * side.lanes) %}
-        {% set shift = "%du * p.%s_inner + %du * p.%s_free" % (pass * per_pass, x, free, x) %}
+        {% set free, inner = side.place(0, load * side.lanes), pass * per_pass %}
         {% endif %}
-        staged_{{ x }}[{{ pass }}][{{ load }}] = read_{{ x }}(at + ({{ shift }}));
+        staged_{{ x }}[{{ pass }}][{{ load }}] = read_{{ x }}(at + step_{{ x }}({{ free }}u, {{ inner }}u));
         {% endfor %}
     {% endcall %}
 }
@@ -150,7 +149,7 @@ fn multiply(f: Factors) {
 {% endfor %}
 }
 
-fn sum_slabs(corner_a: u32, corner_b: u32, depth: u32, seat: Seat, thread: u32) {
+fn sum_slabs(corner_a: Position_a, corner_b: Position_b, depth: u32, seat: Seat, thread: u32) {
 {% for x in sides | map(attribute="name") %}
     var at_{{ x }} = corner_{{ x }} + share_{{ x }}(thread);
     fetch_{{ x }}(at_{{ x }}, thread);
@@ -168,7 +167,7 @@ fn sum_slabs(corner_a: u32, corner_b: u32, depth: u32, seat: Seat, thread: u32) 
     for (; left >= DEPTH; left -= DEPTH) {
         {{ "if left > DEPTH " if tile.guarded else "" }}{
 {% for x in sides | map(attribute="name") %}
-            at_{{ x }} += DEPTH * p.{{ x }}_inner;
+            at_{{ x }} += step_{{ x }}(0u, DEPTH);
             fetch_{{ x }}(at_{{ x }}, thread);
 {% endfor %}
         }
@@ -275,7 +274,7 @@ fn run(group: u32, thread: u32) {
     }
 {% endif %}
     let seat = seat_of(thread);
-    sum_slabs(part.a + row * p.a_free, part.b + column * p.b_free, part.depth, seat, thread);
+    sum_slabs(part.a + step_a(row, 0u), part.b + step_b(column, 0u), part.depth, seat, thread);
 {% if tile.teams > 1 %}
     join_teams(thread);
 {% endif %}

@@ -9,7 +9,7 @@ from ..._core.errors import LimitError
 from ..._core.layout import Layout, collapse
 from ..compiler import Hardware
 from ..paging import MAX_SPAN
-from .product import Matrix, Pass, Product
+from .product import Matrix, Pass, Product, Update
 from .streamed import MAX_COLUMNS, plan_streamed
 from .tiled import plan_tiled
 
@@ -29,19 +29,19 @@ class Plan(NamedTuple):
     first: Pass
     second: Pass | None
     """Adds up the chunks of a split inner axis."""
-    dtype: DType
     partial_size: int
 
 
 def plan_product(
-    hardware: Hardware, out: View, a: View, b: View, *, lower: bool, symmetric: bool
+    hardware: Hardware, out: View, a: View, b: View, same_start: bool, update: Update
 ) -> Plan:
-    """The plan for a non-empty product with a non-empty inner axis."""
-    product = _describe(out, a, b)
-    if max(product.depth, product.count * product.rows * product.columns) > MAX_SPAN:
+    """The plan for a product without empty axes. With `same_start`, `b` may be `a` transposed."""
+    product = _describe(out, a, b, update)
+    spans = [x.layout.high - x.layout.low + 1 for x in (out, a, b)]
+    if max(product.depth, *spans) > MAX_SPAN:
         raise LimitError("matmul: the product is too large for one kernel's indices")
-    if product.rows == out.layout.shape[-2] and product.columns == out.layout.shape[-1]:
-        product = product._replace(lower=lower, symmetric=symmetric)
+    if same_start and product.a == product.b and product.rows == product.columns:
+        product = product._replace(symmetric=update.conj_a == update.conj_b and not update.beta)
 
     thin = min(product.rows, product.columns) <= MAX_COLUMNS
     swapped = product.rows < product.columns if thin else not product.out.is_row_major
@@ -53,10 +53,10 @@ def plan_product(
     second = None
     if first.chunks > 1:
         second = plan_streamed(hardware, _sum_of_chunks(product, first.chunks), summing=True)
-    return Plan(swapped, first, second, product.dtype, first.chunks * size)
+    return Plan(swapped, first, second, first.chunks * size)
 
 
-def _describe(out: View, a: View, b: View) -> Product:
+def _describe(out: View, a: View, b: View, update: Update) -> Product:
     """The product with as few batch axes as possible."""
     *shape, rows, columns = out.layout.shape
     batch, strides = collapse(tuple(shape), *(x.layout.strides[:-2] for x in (a, b, out)))
@@ -66,8 +66,9 @@ def _describe(out: View, a: View, b: View) -> Product:
     )
     dtype = accumulator_of(promote(a.dtype, b.dtype))
     depth = a.layout.shape[-1]
-    product = Product(dtype, batch, rows, columns, depth, left, right.transposed(), result)
-    return _fold_batch(_fold_batch(product).transposed()).transposed()
+    product = Product(dtype, batch, rows, columns, depth, left, right.transposed(), result, update)
+    folded = _fold_batch(_fold_batch(product).transposed()).transposed()
+    return product if folded.batch == batch else folded  # which no longer has a diagonal
 
 
 def _fold_batch(product: Product) -> Product:
@@ -108,4 +109,7 @@ def _sum_of_chunks(product: Product, chunks: int) -> Product:
     a = Matrix(product.dtype, (*partial.batch, partial.down), 1, size, 0)
     unused = Matrix(product.dtype, (0,) * len(batch), 0, 0, 0)
     result = Matrix(out.dtype, (*out.batch, out.down), out.across, 0, out.offset)
-    return _fold_batch(Product(product.dtype, batch, product.columns, 1, chunks, a, unused, result))
+    update = Update(product.update.alpha, product.update.beta)
+    return _fold_batch(
+        Product(product.dtype, batch, product.columns, 1, chunks, a, unused, result, update)
+    )

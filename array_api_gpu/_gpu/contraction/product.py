@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
-from ..launch import Axes
+from ..compiler import Hardware
 
 CORES = 132
 """The number of cores that plans try to fill. A smaller GPU loses little by it."""
 MAX_CHUNK = 1 << 15
 """The most terms that one thread adds in a row. This bounds its loops and its rounding error."""
+
+
+class Update(NamedTuple):
+    """The keywords of `matmul_into`."""
+
+    alpha: float = 1
+    beta: float = 0
+    conj_a: bool = False
+    conj_b: bool = False
+    lower: bool = False
 
 
 class Matrix(NamedTuple):
@@ -52,21 +63,28 @@ class Product(NamedTuple):
     a: Matrix
     b: Matrix
     out: Matrix
-    lower: bool = False
+    update: Update
     symmetric: bool = False
 
     @property
     def count(self) -> int:  # type: ignore[override]
         return math.prod(self.batch)
 
+    @property
+    def nbytes(self) -> int:
+        """What must be read and written."""
+        free = self.rows if self.symmetric else self.rows + self.columns
+        return self.count * (free * self.depth + self.rows * self.columns) * self.dtype.itemsize
+
     def transposed(self) -> Product:
+        alpha, beta, conj_a, conj_b, _ = self.update
         return self._replace(
             rows=self.columns,
             columns=self.rows,
             a=self.b,
             b=self.a,
             out=self.out.transposed(),
-            lower=False,
+            update=Update(alpha, beta, conj_b, conj_a),
         )
 
     def into_chunks(self, chunks: int) -> Product:
@@ -75,20 +93,57 @@ class Product(NamedTuple):
             return self
         size = self.rows * self.columns
         batch = tuple(size * math.prod(self.batch[axis + 1 :]) for axis in range(len(self.batch)))
-        return self._replace(out=Matrix(self.dtype, batch, self.columns, 1, 0), lower=False)
+        return self._replace(
+            out=Matrix(self.dtype, batch, self.columns, 1, 0),
+            update=Update(conj_a=self.update.conj_a, conj_b=self.update.conj_b),
+        )
 
 
-class Pass(NamedTuple):
-    """The arguments of one launch, but for the arrays."""
+class Reading(Protocol):
+    """How a kernel reads an operand."""
+
+    @property
+    def lanes(self) -> int: ...
+
+    @property
+    def along_depth(self) -> bool: ...
+
+
+@dataclasses.dataclass(eq=False)
+class Pass:
+    """One launch. It hashes by identity, and adds what `kernels/matmul/common.wgsl` needs."""
 
     template: str
+    hardware: dataclasses.InitVar[Hardware]
+    product: Product
+    chunk_depth: int
     groups: int
     threads: int
-    params: dict[str, Any]
+    sides: dict[str, Reading]
+    out_lanes: int
+    words: dict[str, int]
     options: dict[str, Hashable]
-    lanes: dict[str, int]
-    work: int
-    chunks: int
+    read_once: tuple[str, ...] = ()
+    """The operands of which no element is read twice."""
+    reads_only_a: bool = False
+
+    def __post_init__(self, hardware: Hardware) -> None:
+        product = self.product
+        a, b, out, update = product.a, product.b, product.out, product.update
+        size = product.count * product.rows * product.columns
+        self.chunks = ceil_div(product.depth, self.chunk_depth)
+        self.scalars = (update.alpha, update.beta) if update.alpha != 1 or update.beta else ()
+        self.words |= {"rows": product.rows, "columns": product.columns, "depth": product.depth}
+        self.words |= {"chunks": self.chunks, "chunk_depth": self.chunk_depth}
+        self.words |= {"a_free": a.down, "a_inner": a.across, "b_free": b.down, "b_inner": b.across}
+        self.words |= {"out_row": out.down, "out_column": out.across, "out_chunk": size}
+        self.options |= {"T": product.dtype, "A": a.dtype, "B": b.dtype, "O": out.dtype}
+        self.options |= {"conj_a": update.conj_a, "conj_b": update.conj_b}
+        self.options |= {"scale": bool(self.scalars), "accumulate": bool(update.beta)}
+        # Desktop GPUs are many times slower in 64 bits.
+        type = hardware.types[product.dtype]
+        cost = type.cost * (4 if type.real.size == 8 else 1)
+        self.work = product.nbytes + size * product.depth * cost // 8
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -98,36 +153,3 @@ def ceil_div(a: int, b: int) -> int:
 def chunk_depth(depth: int, chunks: int, unit: int) -> int:
     """The length, in whole units, of at most `chunks` chunks that cover the inner axis."""
     return ceil_div(ceil_div(depth, chunks), unit) * unit
-
-
-def common_params(product: Product, chunk: int) -> dict[str, Any]:
-    """The parameters that `kernels/matmul/common.wgsl` and both kernels read."""
-    a, b, out = product.a, product.b, product.out
-    return {
-        "rows": product.rows,
-        "columns": product.columns,
-        "depth": product.depth,
-        "chunks": ceil_div(product.depth, chunk),
-        "chunk_depth": chunk,
-        "a_free": a.down,
-        "a_inner": a.across,
-        "b_free": b.down,
-        "b_inner": b.across,
-        "out_row": out.down,
-        "out_column": out.across,
-        "out_chunk": product.count * product.rows * product.columns,
-        "batch": Axes(product.batch, a=a.batch, b=b.batch, out=out.batch),
-    }
-
-
-def common_options(product: Product) -> dict[str, Hashable]:
-    return {"T": product.dtype, "A": product.a.dtype, "B": product.b.dtype, "O": product.out.dtype}
-
-
-def work_of(product: Product, cost: int) -> int:
-    """The time in the launcher's unit, for a type whose arithmetic has this cost."""
-    rows, columns, size = product.rows, product.columns, product.dtype.itemsize
-    moved = ((rows + columns) * product.depth + rows * columns) * size
-    # Desktop GPUs are dozens of times slower in 64 bits.
-    slowness = cost * (4 if product.dtype.char in "dDlLqQ" else 1)
-    return product.count * (moved + rows * columns * product.depth * slowness // 8)

@@ -5,17 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..compiler import Hardware
-from .product import (
-    CORES,
-    MAX_CHUNK,
-    Pass,
-    Product,
-    ceil_div,
-    chunk_depth,
-    common_options,
-    common_params,
-    work_of,
-)
+from .product import CORES, MAX_CHUNK, Pass, Product, ceil_div, chunk_depth
 
 MAX_COLUMNS = 4
 """A thread can sum this many columns, and so read `a` only once."""
@@ -79,26 +69,19 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
     a = Side(rows, lanes, along_depth)
     b = Side(columns, product.b.lanes_across(stride), True)
     crews = _THREADS // crew
-    params = {"across": across, "down": down, "blocks": blocks * chunks, "crew": crew}
-    options = {
-        "a": a,
-        "b": b,
-        "out_lanes": 1,
-        "unrolled": 1
-        if plain or hardware.software
-        else max(_UNROLLED * lanes // (rows * stride), 1),
-        "joined": crew > 1,
-        "summing": summing,
-    }
+    unrolled = 1 if plain or hardware.software else max(_UNROLLED * lanes // (rows * stride), 1)
     return Pass(
         "matmul/streamed",
-        ceil_div(blocks * chunks, crews),
-        _THREADS,
-        {**common_params(product, chunk), **params, "crews": crews},
-        {**common_options(product), **options},
-        {"a": a.lanes, "b": b.lanes},
-        work_of(product, type.cost),
-        chunks,
+        hardware,
+        product,
+        chunk,
+        groups=ceil_div(blocks * chunks, crews),
+        threads=_THREADS,
+        sides={"a": a, "b": b},
+        out_lanes=1,
+        words=dict(across=across, down=down, blocks=blocks * chunks, crew=crew, crews=crews),
+        options={"unrolled": unrolled, "joined": crew > 1, "summing": summing},
+        read_once=("a",) if across == 1 else (),
     )
 
 

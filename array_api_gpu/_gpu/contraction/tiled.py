@@ -7,18 +7,7 @@ from typing import NamedTuple
 
 from ..compiler import Hardware
 from ..shader.types import Type
-from .product import (
-    CORES,
-    MAX_CHUNK,
-    Matrix,
-    Pass,
-    Product,
-    ceil_div,
-    chunk_depth,
-    common_options,
-    common_params,
-    work_of,
-)
+from .product import CORES, MAX_CHUNK, Matrix, Pass, Product, ceil_div, chunk_depth
 
 
 class Tile(NamedTuple):
@@ -118,22 +107,17 @@ def plan_tiled(hardware: Hardware, product: Product) -> Pass:
     a = _side("a", product.a, tile.rows, tile.block_rows, tile, width, out_lanes)
     b = _side("b", product.b, tile.columns, tile.block_columns, tile, width, out_lanes)
     out_lanes = product.out.lanes_across(min(out_lanes, b.run))
-    options = {
-        "tile": tile,
-        "a": a,
-        "b": b,
-        "width": width,
-        "out_lanes": out_lanes,
-        "lower": product.lower,
-        "symmetric": symmetric,
-    }
     return Pass(
         "matmul/tiled",
-        product.count * chunks * down * across,
-        tile.threads,
-        {**common_params(product, chunk), "across": across, "down": down},
-        {**common_options(product), **options},
-        {"a": a.lanes, "b": b.lanes, "out": out_lanes},
-        work_of(product, type.cost),
-        chunks,
+        hardware,
+        product,
+        chunk,
+        groups=product.count * chunks * down * across,
+        threads=tile.threads,
+        sides={"a": a, "b": b},
+        out_lanes=out_lanes,
+        words={"across": across, "down": down},
+        options=dict(tile=tile, width=width, lower=product.update.lower, symmetric=symmetric),
+        read_once=("a",) * (across == 1) + ("b",) * (down == 1),
+        reads_only_a=tile.triangular,
     )
