@@ -13,7 +13,7 @@ from .._core import ops
 from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
 from .._core.layout import Shape, strided
 from .._core.operation import Op
-from .._core.tensor import Tensor, apply
+from .._core.tensor import Tensor, apply, apply_pair
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
 from .._devices.transfer import overwrite, transfer
@@ -85,17 +85,17 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
 
     def forward(self: Array, other: Any, /) -> Array:
         if type(other) is Array:
-            return Array(apply(op, self._tensor, other._tensor))
+            return Array(apply_pair(op, self._tensor, other._tensor))
         theirs = other if type(other) in _USUAL else as_operand(other, self._tensor)
         if theirs is None:
             return _decline(op.name, other)
-        return Array(apply(op, self._tensor, theirs))
+        return Array(apply_pair(op, self._tensor, theirs))
 
     def reflected(self: Array, other: Any, /) -> Array:
-        theirs = as_operand(other, self._tensor)
+        theirs = other if type(other) is float else as_operand(other, self._tensor)
         if theirs is None:
             return _decline(op.name, other)
-        return Array(apply(op, theirs, self._tensor))
+        return Array(apply_pair(op, theirs, self._tensor))
 
     return forward, reflected, _in_place(op.name, forward)
 

@@ -17,8 +17,8 @@ def evaluate(*arrays: Array) -> None:
 
     Arrays of one shape that share work are computed by one kernel.
     """
-    if len(arrays) == 1:
-        tensor = tensor_of("evaluate", arrays[0])
+    if len(arrays) == 1 and type(arrays[0]) is Array:
+        tensor = arrays[0]._tensor
         tensor.backend.evaluate((tensor,))
         return
     by_backend: dict[Backend, list[Tensor]] = {}

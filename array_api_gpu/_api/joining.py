@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core.dtypes import promote
-from .._core.layout import Shape
-from .._core.tensor import Tensor
+from .._core.errors import LimitError
+from .._core.layout import Shape, strided
+from .._core.operation import WRAP
+from .._core.tensor import Tensor, apply
 from .arguments import as_axis, as_ints, as_shape, tensor_of, tensors_of
 from .array import Array
 
@@ -72,10 +74,28 @@ def roll(x: Array, /, shift: int | Shape, *, axis: int | Shape | None = None) ->
         axes *= len(shifts)
     if len(shifts) != len(axes):
         raise ValueError(f"roll: shift {shift} and axis {axis} differ in length")
-    for along in dict.fromkeys(axes):
-        n = tensor.shape[along]
-        cut = -sum(s for s, a in zip(shifts, axes) if a == along) % max(n, 1)
-        if cut:
-            halves = [tensor.narrow(along, cut, n), tensor.narrow(along, 0, cut)]
+    cuts = {
+        along: -sum(s for s, a in zip(shifts, axes) if a == along) % max(tensor.shape[along], 1)
+        for along in axes
+    }
+    cuts = {along: cut for along, cut in cuts.items() if cut and tensor.size}
+    try:
+        tensor = tensor.backend.gather(tensor, _rolled(tensor, cuts)) if cuts else tensor.copy()
+    except LimitError:
+        for along, cut in cuts.items():
+            halves = [tensor.narrow(along, cut, tensor.shape[along]), tensor.narrow(along, 0, cut)]
             tensor = _join("roll", halves, along)
-    return Array((tensor.copy() if tensor.cell is source.cell else tensor).reshape(source.shape))
+    return Array(tensor if tensor.shape == source.shape else tensor.reshape(source.shape))
+
+
+def _rolled(x: Tensor, cuts: dict[int, int]) -> Tensor:
+    """Where each element of the rolled array is in memory. As a gather, a roll fuses."""
+    low, high = x.layout.low, x.layout.high
+    counter = x.backend.arange(max(high - low + 1, *x.shape))
+    positions = counter.view(x.layout, -low)
+    for along, cut in cuts.items():
+        n, stride = x.shape[along], x.strides[along]
+        index = counter.view(strided(x.shape, tuple(int(a == along) for a in range(x.ndim))))
+        ahead, low = cut * stride + low, 0
+        positions = apply(WRAP, positions, index, n - cut, ahead, ahead - n * stride)
+    return positions

@@ -10,6 +10,7 @@ from .._core.operation import WHERE
 from .._core.tensor import apply
 from .arguments import as_axis, as_int, elementwise, operands_of, tensor_of
 from .array import Array
+from .joining import concat
 
 __all__ = ["diff", "where"]
 

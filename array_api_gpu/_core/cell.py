@@ -30,6 +30,7 @@ class Cell:
         "dtype",
         "input_bytes",
         "layout",
+        "length",
         "nbytes",
         "readers",
         "serial",
@@ -49,8 +50,8 @@ class Cell:
         self.bounds: tuple[int, int] | None = None
         # The pending cells that read this one, oldest first.
         self.readers: list[weakref.ref[Cell]] = []
-        # The cost of the longest path down the expression.
-        self.depth = 0
+        # The cost of the costliest path down the expression, and the operations on the longest.
+        self.depth = self.length = 0
         # What computing the expression reads from memory.
         self.input_bytes = 0
         # How often kernels have computed the expression without storing it.
@@ -80,5 +81,6 @@ def still_pending(cells: list[weakref.ref[Cell]]) -> Iterator[Cell]:
 
 
 def prune(cells: list[weakref.ref[Cell]]) -> None:
-    """Forget the cells that have died or been stored."""
-    cells[:] = [ref for ref in cells if (cell := ref()) is not None and cell.signature is not None]
+    """Forget the cells that have died or been stored. Another thread may be appending."""
+    count = len(cells)
+    cells[:count] = [ref for ref in cells[:count] if (cell := ref()) and cell.signature is not None]

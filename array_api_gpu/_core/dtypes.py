@@ -89,6 +89,8 @@ def accumulator_of(dtype: DType) -> DType:
 def convert_scalar(function: str, value: Any, dtype: DType) -> Scalar:
     """`value` as the Python scalar that an element of `dtype` is made from."""
     kind = dtype.kind
+    if kind == "f" and type(value) is float and -65504.0 <= value <= 65504.0:
+        return value
     if kind == "c":
         number, part = complex(value), real_of(dtype)
         return complex(_saturate(number.real, part), _saturate(number.imag, part))

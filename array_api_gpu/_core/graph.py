@@ -10,17 +10,19 @@ from typing import Any
 
 from .backend import Backend
 from .cell import Cell, prune, still_pending
-from .cut import choose_cut, pending_below
+from .cut import choose_cut, choose_loop_cut, pending_above, pending_below
 from .dtypes import INT64, DType
 from .layout import Layout, Shape, contiguous, gaps, may_overlap, memory_order, permuted
 from .operation import GATHER, POSITION, Signature
 from .tensor import Table, Tensor
-from .trace import LOAD, TABLE, Node, Trace, is_overused, trace
+from .trace import LOAD, TABLE, Node, Program, Trace, is_overused, trace
 
 MAX_COST = 400
 """The most work in one kernel, in additions."""
-_MAX_DEPTH = 160
-_MAX_STEPS = 256
+_MAX_STEPS = 320
+# An expression this long is taken for a loop, and its past is run.
+_LOOP_LENGTH = 96
+_REVIEW_EVERY = 256
 _MAX_BYTES = 1 << 44
 # Below this, copying a whole cell is cheaper than launching a copy for each gap around a write.
 _WORTH_SPARING = 1 << 20
@@ -39,6 +41,7 @@ class DeferringBackend(Backend):
         self.memory_grew = False
         self._young: list[weakref.ref[Cell]] = []
         self._old: list[weakref.ref[Cell]] = []
+        self._next_review = _REVIEW_EVERY
 
     @abc.abstractmethod
     def allocate(self, nbytes: int) -> Any:
@@ -47,6 +50,10 @@ class DeferringBackend(Backend):
     @abc.abstractmethod
     def run(self, traced: Trace, targets: Sequence[tuple[Any, DType, Layout, int]]) -> None:
         """Write a program's results to views of allocations."""
+
+    def store_directly(self, cell: Cell) -> bool:
+        """A subclass may store a simple cell without tracing it, and then returns True."""
+        return False
 
     # Building expressions
 
@@ -72,44 +79,64 @@ class DeferringBackend(Backend):
     def map(
         self, signature: Signature, args: Sequence[Any], storage: Layout, result: Layout
     ) -> Tensor:
+        # This is the cost of every elementwise call, so it takes no lock: it only appends to lists.
         cell = Cell(signature.output, storage)
         if not 0 < cell.nbytes < _MAX_BYTES:
-            cell.allocation = self.allocate(cell.nbytes)  # nothing, or an error
+            with self.lock:
+                cell.allocation = self.allocate(cell.nbytes)  # nothing, or an error
             return Tensor(self, cell, cell.dtype, result)
-        cell.signature = signature
         cell.args = args
+        cell.signature = signature
         reference = weakref.ref(cell)
-        depth, input_bytes, previous = -1, 0, None
-        with self.lock:
-            for arg in args:
-                if arg is previous or not isinstance(arg, Tensor):
-                    continue
+        depth, length, input_bytes, previous = -1, 0, 0, None
+        for arg in args:
+            if (type(arg) is Tensor or type(arg) is Table) and arg is not previous:
                 previous, source = arg, arg.cell
-                readers = source.readers
-                readers.append(reference)
-                if len(readers) > 31 and not len(readers) & (len(readers) - 1):
-                    _prune_for_a_while(readers)
-                if source.signature is None:
+                source.readers.append(reference)
+                if not len(source.readers) & 63:
+                    self._prune_readers(source)
+                if source.signature is not None:
+                    input_bytes += source.input_bytes
+                    if source.depth > depth:
+                        depth = source.depth
+                    if source.length > length:
+                        length = source.length
+                else:
                     viewed = arg.layout.size * arg.dtype.itemsize
                     input_bytes += viewed if viewed < source.nbytes else source.nbytes
                     if depth < 0:
                         depth = 0
-                else:
-                    input_bytes += source.input_bytes
-                    if source.depth > depth:
-                        depth = source.depth
-            if depth >= 0:  # a constant keeps depth 0 and holds no memory
-                cell.depth = depth + self.costs[signature]
-                cell.input_bytes = input_bytes
-                young = self._young
-                young.append(reference)
-                if len(young) > 255 and not len(young) & (len(young) - 1):
-                    _prune_for_a_while(young)
-                if cell.depth > _MAX_DEPTH and depth:
-                    self._cut([cell])
-                if self.memory_grew:
-                    self._release_held_memory()
+        if depth >= 0:  # a constant keeps depth 0 and holds no memory
+            cell.depth = depth + self.costs[signature]
+            cell.length = length + 1
+            cell.input_bytes = input_bytes if input_bytes < _MAX_BYTES else _MAX_BYTES
+            self._young.append(reference)
+            if length == _LOOP_LENGTH or depth > MAX_COST:
+                self._shorten(cell)
+            if len(self._young) > self._next_review or self.memory_grew:
+                self._review()
         return Tensor(self, cell, cell.dtype, result)
+
+    def _prune_readers(self, cell: Cell) -> None:
+        count = len(cell.readers)
+        if not count & (count - 1):  # seldom enough for a long list of live readers
+            with self.lock:
+                prune(cell.readers)
+
+    def _shorten(self, newest: Cell) -> None:
+        """Run the older part of an expression that has grown long or costly."""
+        with self.lock:
+            self._store_and_measure(choose_loop_cut(newest))
+            if newest.depth > MAX_COST and newest.signature is not None:
+                self._cut([newest], unless_single=True)
+
+    def _review(self) -> None:
+        """Keep the list of pending cells, and the memory that they hold, within bounds."""
+        with self.lock:
+            if self.memory_grew:
+                self._release_held_memory()
+            prune(self._young)
+            self._next_review = 2 * len(self._young) + _REVIEW_EVERY
 
     def _release_held_memory(self) -> None:
         """Store the expressions that have waited while memory grew twice: they may hold inputs
@@ -123,10 +150,14 @@ class DeferringBackend(Backend):
     # Running them
 
     def evaluate(self, tensors: Iterable[Tensor]) -> None:
+        cells = []
         with self.lock:
-            cells = [tensor.cell for tensor in tensors if tensor.cell.signature is not None]
+            for tensor in tensors:
+                if tensor.cell.signature is not None:
+                    cells.append(tensor.cell)
             if len(cells) == 1:
-                self.store(cells[0])
+                if not self.store_directly(cells[0]):
+                    self.store(cells[0])
             elif cells:
                 self._store_all(cells)
 
@@ -170,11 +201,15 @@ class DeferringBackend(Backend):
         return traced
 
     def _fits(self, traced: Trace, outputs: int, max_cost: int) -> bool:
-        program = traced.program
-        if len(traced.leaves) + outputs > self.max_arrays or len(program) > _MAX_STEPS:
-            return False
-        cost = self.costs.__getitem__
-        return sum([cost(step[0]) for step in program if type(step[0]) is not str]) <= max_cost
+        fits = len(traced.leaves) + outputs <= self.max_arrays and len(traced.program) <= _MAX_STEPS
+        return fits and self.cost_of(traced.program) <= max_cost
+
+    def cost_of(self, program: Program) -> int:
+        costs, total = self.costs, 0
+        for step in program:
+            if type(step[0]) is not str:
+                total += costs[step[0]]
+        return total
 
     def _cut(
         self, roots: Iterable[Cell], *, max_cost: int = MAX_COST, unless_single: bool = False
@@ -183,14 +218,28 @@ class DeferringBackend(Backend):
         cells = pending_below(roots)
         if unless_single and len(cells) == 1:
             return False
-        self._store_all(choose_cut(cells, self.costs, max_cost, self.max_arrays))
-        for cell in cells:
-            if cell.signature is not None:
-                below = [arg.cell for arg in cell.args if type(arg) is Tensor]
-                depths = [source.depth for source in below if source.signature is not None]
-                cell.depth = max(depths, default=0) + self.costs[cell.signature]
-                cell.times_computed = 0.0
+        chosen = choose_cut(cells, self.costs, max_cost, self.max_arrays)
+        del cells
+        self._store_and_measure(chosen)
         return True
+
+    def _store_and_measure(self, cut: list[Cell]) -> None:
+        """Store some cells, and update the figures of the expressions that are built on them."""
+        self._store_all(cut)
+        for cell in pending_above(cut):
+            if cell.signature is not None:
+                depth = length = input_bytes = 0
+                for arg in cell.args:
+                    if isinstance(arg, Tensor) and arg.cell.signature is None:
+                        input_bytes += min(arg.nbytes, arg.cell.nbytes)
+                    elif isinstance(arg, Tensor):
+                        depth = max(depth, arg.cell.depth)
+                        length = max(length, arg.cell.length)
+                        input_bytes += arg.cell.input_bytes
+                cell.depth = depth + self.costs[cell.signature]
+                cell.length = length + 1
+                cell.input_bytes = min(input_bytes, _MAX_BYTES)
+                cell.times_computed = 0.0
 
     # Writing
 
@@ -272,14 +321,6 @@ class DeferringBackend(Backend):
                 for arg in reader.args
             ]
         cell.allocation, cell.readers = fresh, []
-
-
-def _prune_for_a_while(cells: list[weakref.ref[Cell]]) -> None:
-    """Prune a list whose length is a power of two, unless it would soon be that long again."""
-    pruned = list(cells)
-    prune(pruned)
-    if 2 * len(pruned) <= len(cells):
-        cells[:] = pruned
 
 
 def _same_view(a: Tensor, b: Tensor) -> bool:

@@ -130,6 +130,9 @@ def _choice(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
 COPY = Op("copy", ANY, SAME, np.array)
 WHERE = Op("where", ANY, _choice, np.where, wgsl="choose")
 GATHER = Op("gather", ANY, SAME, np.take, cost=2)
+WRAP = Op(
+    "wrap", INTEGER, SAME, lambda at, i, end, before, after: at + np.where(i < end, before, after)
+)
 POSITION = Op("arange", INTEGER, SAME, np.arange).typed((), dtypes.INT64)
 
 COPIES = {dtype: COPY.typed((dtype,), dtype) for dtype in dtypes.ALL}

@@ -189,46 +189,46 @@ class Tensor:
         return apply(ops.BITWISE_INVERT, self)
 
     def __add__(self, other: Operand) -> Tensor:
-        return apply(ops.ADD, self, other)
+        return apply_pair(ops.ADD, self, other)
 
     def __radd__(self, other: Scalar) -> Tensor:
-        return apply(ops.ADD, other, self)
+        return apply_pair(ops.ADD, other, self)
 
     def __sub__(self, other: Operand) -> Tensor:
-        return apply(ops.SUBTRACT, self, other)
+        return apply_pair(ops.SUBTRACT, self, other)
 
     def __rsub__(self, other: Scalar) -> Tensor:
-        return apply(ops.SUBTRACT, other, self)
+        return apply_pair(ops.SUBTRACT, other, self)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return apply(ops.MULTIPLY, self, other)
+        return apply_pair(ops.MULTIPLY, self, other)
 
     def __rmul__(self, other: Scalar) -> Tensor:
-        return apply(ops.MULTIPLY, other, self)
+        return apply_pair(ops.MULTIPLY, other, self)
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return apply(ops.DIVIDE, self, other)
+        return apply_pair(ops.DIVIDE, self, other)
 
     def __rtruediv__(self, other: Scalar) -> Tensor:
-        return apply(ops.DIVIDE, other, self)
+        return apply_pair(ops.DIVIDE, other, self)
 
     def __and__(self, other: Operand) -> Tensor:
-        return apply(ops.BITWISE_AND, self, other)
+        return apply_pair(ops.BITWISE_AND, self, other)
 
     def __or__(self, other: Operand) -> Tensor:
-        return apply(ops.BITWISE_OR, self, other)
+        return apply_pair(ops.BITWISE_OR, self, other)
 
     def __lt__(self, other: Operand) -> Tensor:
-        return apply(ops.LESS, self, other)
+        return apply_pair(ops.LESS, self, other)
 
     def __le__(self, other: Operand) -> Tensor:
-        return apply(ops.LESS_EQUAL, self, other)
+        return apply_pair(ops.LESS_EQUAL, self, other)
 
     def __gt__(self, other: Operand) -> Tensor:
-        return apply(ops.GREATER, self, other)
+        return apply_pair(ops.GREATER, self, other)
 
     def __ge__(self, other: Operand) -> Tensor:
-        return apply(ops.GREATER_EQUAL, self, other)
+        return apply_pair(ops.GREATER_EQUAL, self, other)
 
 
 class Table(Tensor):
@@ -242,21 +242,37 @@ Operand: TypeAlias = Tensor | Scalar
 
 def apply(op: Op, *operands: Any) -> Tensor:
     """Promote and broadcast tensors and Python scalars, then apply `op` to them."""
-    # One or two operands of one row-major layout are most of all calls, so they go first.
-    a, b = operands[0], operands[-1]
-    if len(operands) <= 2 and type(a) is Tensor and type(b) is Tensor:
-        layout = a.layout
-        key = (type(a.dtype), type(b.dtype)) if len(operands) == 2 else (type(a.dtype),)
-        signature = op.signatures.get(key)
-        if signature and layout is b.layout and layout.is_contiguous and a.backend is b.backend:
-            return a.backend.map(signature, operands, layout, layout)
-    else:
-        signature = op.signatures.get(
-            tuple([type(x.dtype) if type(x) is Tensor else type(x) for x in operands])
-        )
+    key = tuple([type(x.dtype) if type(x) is Tensor else type(x) for x in operands])
+    signature = op.signatures.get(key)
     if signature is None:
         signature = op.resolve([x.dtype if type(x) is Tensor else type(x) for x in operands])
     return apply_typed(signature, *operands)
+
+
+def apply_pair(op: Op, a: Any, b: Any) -> Tensor:
+    """`apply`, with short cuts for the row-major operands that are most of all calls."""
+    if type(b) is not Tensor:
+        signature, layout = op.signatures.get((type(a.dtype), type(b))), a.layout
+        if signature and layout.is_contiguous:
+            b = convert_scalar(op.name, b, signature.inputs[1])
+            return a.backend.map(signature, (a, b), layout, layout)
+    elif type(a) is not Tensor:
+        signature, layout = op.signatures.get((type(a), type(b.dtype))), b.layout
+        if signature and layout.is_contiguous:
+            a = convert_scalar(op.name, a, signature.inputs[0])
+            return b.backend.map(signature, (a, b), layout, layout)
+    else:
+        signature, layout = op.signatures.get((type(a.dtype), type(b.dtype))), a.layout
+        if signature and a.backend is b.backend:
+            if layout is b.layout and layout.is_contiguous:
+                return a.backend.map(signature, (a, b), layout, layout)
+            storage, result, (first, second) = layouts.align(op.name, layout, b.layout)
+            args = (
+                a if first is layout else a.view(first),
+                b if second is b.layout else b.view(second),
+            )
+            return a.backend.map(signature, args, storage, result)
+    return apply(op, a, b)
 
 
 def apply_typed(signature: Signature, *operands: Any) -> Tensor:

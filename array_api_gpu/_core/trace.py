@@ -52,55 +52,64 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
     Views of pending cells are pushed down to the arrays that they read. Where that is impossible,
     or would repeat too much work, `store` is called to make the cell a stored one.
     """
-    nodes: list[Any] = list(roots)
-    numbers = {node: number for number, node in enumerate(nodes)}
+    # A cell seen whole, which is the usual case, stands for itself: that saves hashing a tuple.
+    nodes: list[Any] = []
+    for root in roots:
+        whole = root[2] is root[0].layout and root[1] is root[0].dtype
+        nodes.append(root[0] if whole else root)
+    numbers = dict(zip(nodes, range(len(nodes))))
     # How often each node's consumer has been computed. The caller answers for the roots.
     consumers = [math.inf] * len(nodes)
-    size = roots[0][2].size
     steps: list[tuple[Any, ...]] = []
     leaves, indices, scalars = [], [], []
+    args: Any
 
     for node, consumer in zip(nodes, consumers):  # both lists grow as the walk goes
-        if type(node) is Table:
+        if type(node) is Cell:
+            cell, args, times = node, node.args, node.times_computed + 1
+        elif type(node) is Table:
             steps.append((TABLE, node.dtype))
             leaves.append((node.cell, node.dtype, node.layout, node.offset))
             continue
-        cell, dtype, layout, offset = node
+        else:
+            cell, dtype, layout, offset = node
+            if cell.signature is not None:
+                times = cell.times_computed + _share(cell, layout.size)
+                args = _seen_through(cell.args, layout, offset) if dtype is cell.dtype else None
         signature = cell.signature
         if signature is not None:
-            args: Any = cell.args
-            if layout is cell.layout and dtype is cell.dtype:
-                times = cell.times_computed + 1
-            else:
-                times = cell.times_computed + _share(cell, size)
-                args = _seen_through(args, layout, offset) if dtype is cell.dtype else None
-            repeats = times - consumer
-            if args is None or (repeats > _REPEATS and is_overused(cell, repeats)):
+            if args is None or (
+                times - consumer > _REPEATS and is_overused(cell, times - consumer)
+            ):
                 store(cell)
-            elif signature is POSITION:
-                steps.append((INDEX, layout))
-                indices.append(node)
-                continue
-            else:
+            elif signature is not POSITION:
                 cell.times_computed = times
                 step = [signature]
                 for arg in args:
                     if type(arg) is Tensor:
-                        arg = (arg.cell, arg.dtype, arg.layout, arg.offset)
+                        source = arg.cell
+                        whole = arg.layout is source.layout and arg.dtype is source.dtype
+                        arg = source if whole else (source, arg.dtype, arg.layout, arg.offset)
                     elif type(arg) is not tuple and type(arg) is not Table:
                         scalars.append(arg)
                         step.append(SCALAR)
                         continue
-                    number = numbers.get(arg)
-                    if number is None:
-                        number = numbers[arg] = len(nodes)
+                    if arg in numbers:
+                        step.append(numbers[arg])
+                    else:
+                        step.append(numbers.setdefault(arg, len(nodes)))
                         nodes.append(arg)
                         consumers.append(times)
-                    step.append(number)
                 steps.append(tuple(step))
                 continue
-        steps.append((LOAD, dtype, layout, offset & 3))
-        leaves.append(node)
+        if node is cell:
+            node = (cell, cell.dtype, cell.layout, 0)
+        if cell.signature is POSITION:
+            steps.append((INDEX, node[2]))
+            indices.append(node)
+        else:
+            steps.append((LOAD, node[1], node[2], node[3] & 3))
+            leaves.append(node)
     return Trace(tuple(steps), leaves, indices, scalars)
 
 

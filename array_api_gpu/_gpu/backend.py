@@ -14,7 +14,7 @@ from .._core.graph import DeferringBackend
 from .._core.layout import Shape
 from .._core.operation import COPY, Signature
 from .._core.tensor import Tensor
-from .._core.trace import Program, Trace
+from .._core.trace import Trace
 from .._runtime.memory import Allocation
 from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
@@ -77,6 +77,7 @@ class GpuBackend(DeferringBackend):
         self.compiler = Compiler(runtime, self.hardware)
         self.plans = BoundedCache()
         self._mapper = Mapper(self)
+        self.store_directly = self._mapper.store_directly  # type: ignore[method-assign]
 
     def _probe(self) -> Hardware:
         """Measure what the adapter does not report, and leave no trace in the counters."""
@@ -108,9 +109,6 @@ class GpuBackend(DeferringBackend):
 
     def run(self, traced: Trace, targets: Sequence[Target]) -> None:
         self._mapper.run(traced, targets)
-
-    def cost_of(self, program: Program) -> int:
-        return sum(self.costs[step[0]] for step in program if type(step[0]) is not str)
 
     def gather(self, source: Tensor, positions: Tensor) -> Tensor:
         with self.lock:

@@ -7,9 +7,12 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from .._core.cell import Cell
 from .._core.dtypes import DType
 from .._core.layout import Layout, Shape, collapse, contiguous, strided
-from .._core.trace import INDEX, LOAD, TABLE, Program, Trace
+from .._core.operation import POSITION
+from .._core.tensor import Table, Tensor
+from .._core.trace import INDEX, LOAD, SCALAR, TABLE, Program, Trace
 from .._runtime.memory import Allocation
 from .._runtime.stream import Kernel
 from .compiler import Binding, Field
@@ -56,6 +59,42 @@ class Mapper:
         self._gpu = gpu
         self._dispatch = gpu.runtime.stream.dispatch
         self._plans = gpu.plans
+
+    def store_directly(self, cell: Cell) -> bool:
+        """Store one operation on stored arrays, in half the time that tracing it would take."""
+        key: list[Any] = [cell.signature, cell.layout]
+        pages, offsets, values = [], [], []
+        for arg in cell.args:
+            if type(arg) is not Tensor:
+                key.append(type(arg))
+                values.append(arg)
+            elif arg.cell.signature is None:
+                key += (arg.dtype, arg.layout, arg.offset & 3)
+                pages += arg.cell.allocation.pages
+                offsets.append(arg.offset)
+            else:
+                return False
+        plan = self._plans.get(known := tuple(key)) or self._plan_directly(cell, known)
+        if plan is None or len(pages) > len(offsets):
+            return False
+        allocation = self._gpu.allocate(cell.nbytes)
+        kernel, head, pack, groups, work, nbytes = plan
+        pages += allocation.pages
+        self._dispatch(kernel, pages, head + pack(*values, *offsets, 0), groups, work, nbytes)
+        cell.fill(allocation)
+        return True
+
+    def _plan_directly(self, cell: Cell, key: tuple[Any, ...]) -> Plan | None:
+        tensors = [arg for arg in cell.args if isinstance(arg, Tensor)]
+        if cell.signature is POSITION or Table in map(type, tensors):
+            return None
+        if cell.nbytes > self._gpu.runtime.pool.max_unpaged:
+            return None
+        numbers = iter(range(1, len(tensors) + 1))
+        operands = [next(numbers) if type(arg) is Tensor else SCALAR for arg in cell.args]
+        loads = [(LOAD, x.dtype, x.layout, x.offset & 3) for x in tensors]
+        program = ((cell.signature, *operands), *loads)
+        return self._plans.keep(key, self._plan((program, cell.dtype, cell.layout, 0, False)))
 
     def run(self, traced: Trace, targets: Sequence[Target]) -> None:
         program, leaves, indices, values = traced

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import os
 from collections.abc import Callable
 from typing import TypeAlias
@@ -36,6 +37,7 @@ class Allocation:
         self._give_back(self._block)
 
 
+@functools.lru_cache(maxsize=1024)
 def size_class(nbytes: int) -> int:
     """The size of the block that holds `nbytes`. At most an eighth is wasted."""
     step = max(1 << nbytes.bit_length() >> 4, _GRAIN)
@@ -65,7 +67,10 @@ class Pool:
         size = size_class(nbytes)
         if nbytes <= self.max_unpaged < size:
             size = self.max_unpaged
-        if self._returned:
+        returned = self._returned
+        if len(returned) == 1 and returned[0][0] == size and not self._poison:
+            return Allocation(returned.popleft(), self._give_back)  # still counted as in use
+        if returned:
             self.collect()
         blocks = self._free.get(size)
         if blocks:
