@@ -11,6 +11,7 @@ from .._core.tensor import apply
 from .arguments import as_axis, as_int, elementwise, operands_of, tensor_of
 from .array import Array
 from .joining import concat
+from .searching import nonzero
 
 __all__ = ["diff", "where"]
 
