@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("demo", help="run k-means, and check it against NumPy")
     command.add_argument("--device", type=_device, help=_DEVICE_HELP)
-    command.add_argument("--points", type=_count, default=100_000, help="default: %(default)s")
+    command.add_argument("--points", type=_count, help="default: 200000, or 20000 without a GPU")
     command.set_defaults(run=demo.main)
 
     command = commands.add_parser(

@@ -106,6 +106,11 @@ def test_convolve_keeps_an_infinite_tap_local(device):
     assert_same(xp.convolve(a, b), [np.inf, np.inf, np.inf, 3.0])
 
 
+def test_nansum(device):
+    values = np.array([[1, np.nan], [np.nan, np.nan], [2, 4]], np.float32)
+    assert_same(xp.nansum(xp.asarray(values, device=device), axis=1), np.nansum(values, axis=1))
+
+
 def test_around_and_logspace(device):
     values = np.array([0.125 + 2.675j, -31.45 - 0.05j])
     assert_same(xp.around(xp.asarray(values, device=device), 2), np.around(values, 2))

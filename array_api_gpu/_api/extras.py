@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from .._core.dtypes import BOOL, FLOAT64, DTypeLike, accumulator_of, as_dtype, promote
-from .._core.layout import strided
+from .._core.layout import Shape, strided
 from .._core.operation import NUMERIC
 from .._core.tensor import Tensor, where
 from .._devices.placement import DeviceLike
-from . import elementwise
+from . import elementwise, statistics
 from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
 from .array import Array
 from .creation import linspace
 from .data_types import astype
 from .linear_algebra import tensordot
-from .statistics import all as all_of
 
 __all__ = [
     "allclose",
@@ -27,6 +26,7 @@ __all__ = [
     "dot",
     "isclose",
     "logspace",
+    "nansum",
     "swapaxes",
 ]
 
@@ -100,6 +100,20 @@ def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "
     return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
 
 
+def nansum(
+    x: Array,
+    /,
+    *,
+    axis: int | Shape | None = None,
+    dtype: DTypeLike | None = None,
+    keepdims: bool = False,
+) -> Array:
+    """`sum`, with NaN counted as zero."""
+    tensor = tensor_of("nansum", x)
+    numbers = Array(where(elementwise.isnan(x)._tensor, False, tensor))
+    return statistics.sum(numbers, axis=axis, dtype=dtype, keepdims=keepdims)
+
+
 def around(x: Array, /, decimals: int = 0) -> Array:
     """`x` rounded to `decimals` places, halves to even. Negative places give tens, hundreds..."""
     tensor, decimals = tensor_of("around", x, NUMERIC), as_int("around", "decimals", decimals)
@@ -151,7 +165,7 @@ def allclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Whether `isclose` holds everywhere. Downloads one byte."""
-    return bool(all_of(isclose(x1, x2, rtol, atol, equal_nan)))
+    return bool(statistics.all(isclose(x1, x2, rtol, atol, equal_nan)))
 
 
 def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
@@ -160,4 +174,4 @@ def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
     if a.shape != b.shape:
         return False
     same = x1 == x2
-    return bool(all_of(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))
+    return bool(statistics.all(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))

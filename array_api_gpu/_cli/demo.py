@@ -43,9 +43,11 @@ def _timed(label: str, work: Callable[[], np.ndarray]) -> np.ndarray:
     return result
 
 
-def main(device: Device | None, points: int) -> int:
+def main(device: Device | None, points: int | None) -> int:
     chosen = as_device("demo", device)
-    domain, data = chosen.domain, _blobs(points)
+    domain = chosen.domain
+    points = points or (200_000 if domain and domain.adapter.type != "software" else 20_000)
+    data = _blobs(points)
     print(
         f"k-means: {points:,} points in {_FEATURES} dimensions, {_CLUSTERS} clusters, "
         f"{_ITERATIONS} iterations, float32\n"
