@@ -7,6 +7,7 @@ from ._api.constants import *
 from ._api.conversion import *
 from ._api.creation import *
 from ._api.cumulative import *
+from ._api.custom import *
 from ._api.data_types import *
 from ._api.einsum import *
 from ._api.elementwise import *

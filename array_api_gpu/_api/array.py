@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
 
@@ -16,7 +17,8 @@ from .._core.operation import Op
 from .._core.tensor import Tensor, apply, apply_pair
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
-from .._devices.transfer import overwrite, transfer
+from .._devices.shared import host_view
+from .._devices.transfer import overwrite, transfer, transfer_async
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
@@ -292,11 +294,27 @@ class Array(NumpyMethods, HostValues):
     # Transfers
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
-        """This array on `device`: itself if it is there, else a copy."""
+        """This array on `device`: itself if it is there, else a copy.
+
+        Between the two devices of a shared domain, the result is a view of the same memory.
+        """
         if stream is not None:
             raise ValueError(f"to_device: devices have no streams; pass None, not {stream!r}")
         moved = transfer(self._tensor, as_device("to_device", device))
         return self if moved is self._tensor else Array(moved)
+
+    def to_device_async(self, device: DeviceLike, /) -> Coroutine[Any, Any, Array]:
+        """`to_device` to be awaited, of the values as they are now. It blocks no event loop."""
+        return transfer_async(self._tensor, as_device("to_device_async", device), Array)
+
+    def host_read(self) -> AbstractContextManager[np.ndarray]:
+        """For a `with` block, a read-only NumPy view of an array in a shared domain."""
+        return host_view("host_read", self._tensor, writable=False)
+
+    def host_write(self) -> AbstractContextManager[np.ndarray]:
+        """For a `with` block, a writable NumPy view of an array in a shared domain."""
+        check_writable("host_write", self._tensor)
+        return host_view("host_write", self._tensor, writable=True)
 
     def copy_from(self, source: Any, /) -> None:
         """Overwrite the elements with host data of the same shape, in the memory they have."""

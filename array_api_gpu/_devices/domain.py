@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import operator
+import threading
 import weakref
 
 from .._core.errors import DeviceUnavailableError
@@ -12,7 +13,9 @@ from .._gpu.backend import GpuBackend
 from .._gpu.fourier import forget_tables
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
+from .._runtime.shared import BACKENDS
 from .device import Device
+from .shared import SharedGpuBackend, SharedHostBackend
 
 DRIVER_ADVICE = (
     "Install your GPU's Vulkan driver (on Debian or Ubuntu: libvulkan1, with mesa-vulkan-drivers "
@@ -47,11 +50,16 @@ class Stats:
     peak_bytes: int
 
 
+class _NotSharedError(DeviceUnavailableError, AttributeError):
+    """Lets `hasattr(domain, "cpu")` answer too."""
+
+
 class Domain:
     """An independent allocation domain on one adapter, with its own queue, pool and counters.
 
     `adapter` is one of `adapters()` or its index; otherwise `power_preference` ("high-performance"
     or "low-power") chooses, among software adapters only with `force_fallback_adapter`.
+    `shared` puts arrays where the host can address them too, and adds the device `cpu`.
     `memory_limit` caps the bytes that arrays and the pool hold together. `portable` uses no
     optional feature and only WebGPU's default limits.
     """
@@ -69,14 +77,29 @@ class Domain:
         if memory_limit is not None and operator.index(memory_limit) <= 0:
             raise ValueError(f"Domain: memory_limit must be positive or None, got {memory_limit}")
         self.adapter = _choose(adapter, power_preference, force_fallback_adapter)
+        if shared:
+            _check_sharing(self.adapter)
         self.id = next(_ids)
+        self.shared = bool(shared)
         self._runtime = Runtime(
             self.adapter, portable=portable, shared=shared, memory_limit=memory_limit
         )
-        self._backend = GpuBackend(self._runtime)
+        self._backend = (SharedGpuBackend if shared else GpuBackend)(self._runtime)
         self._uploaded_bytes = self._downloaded_bytes = 0
+        self._counting = threading.Lock()  # never held for long, unlike the back end's
         self.gpu = Device(f"domain{self.id}:gpu", self._backend, self)
+        if shared:
+            self._cpu = Device(f"domain{self.id}:cpu", SharedHostBackend(self._backend), self)
         live_domains.add(self)
+
+    @property
+    def cpu(self) -> Device:
+        """In a shared domain, the device that computes with NumPy on the memory of `gpu`."""
+        if not self.shared:
+            raise _NotSharedError(
+                'Domain.cpu: only a Domain(shared=True) has one; copy with x.to_device("cpu")'
+            )
+        return self._cpu
 
     def __repr__(self) -> str:
         return f"<Domain {self.id} on {self.adapter}>"
@@ -106,6 +129,23 @@ class Domain:
             runtime.pool.trim()
             runtime.staging.release()
             runtime.stream.drain()
+
+    def _count(self, *, uploaded: int = 0, downloaded: int = 0) -> None:
+        with self._counting:
+            self._uploaded_bytes += uploaded
+            self._downloaded_bytes += downloaded
+
+    def _complaint_about(self, wgsl: str) -> str | None:
+        with self._backend.lock:
+            return self._runtime.complaint_about(wgsl)
+
+
+def _check_sharing(adapter: Adapter) -> None:
+    if "mappable-primary-buffers" not in adapter.features or adapter.backend not in BACKENDS:
+        raise DeviceUnavailableError(
+            f"Domain: shared=True needs mappable-primary-buffers on {' or '.join(BACKENDS)}, which "
+            f"{adapter} lacks; leave it out and copy with to_device"
+        )
 
 
 def _choose(adapter: Adapter | int | None, power_preference: str, fallback: bool) -> Adapter:

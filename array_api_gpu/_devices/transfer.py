@@ -2,48 +2,96 @@
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
 import numpy as np
 
 from .._core.dtypes import as_dtype
-from .._core.layout import inverse, memory_order
+from .._core.layout import Shape, inverse, memory_order
 from .._core.tensor import Tensor
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
+from .._host.memory import as_numpy
+from .._runtime.recording import span
 from .device import CPU, HOST, Device
+from .shared import SharedHostBackend, on
+
+_Result = TypeVar("_Result")
 
 
 def transfer(tensor: Tensor, device: Device) -> Tensor:
-    """`tensor` on `device`: itself if it is there, else a copy with the same order in memory."""
+    """`tensor` on `device`: itself if it is there, the same memory within a shared domain, and
+    else a copy with the same order in memory."""
     source, target = tensor.backend, device._backend
     if source is target:
         return tensor
+    if source.device.domain is device.domain:
+        source.evaluate((tensor,))
+        return on(target, tensor)
     order = memory_order(tensor.layout)
     tensor = tensor.permute(order)
-    data = source.as_numpy(tensor) if isinstance(source, HostBackend) else _download(tensor)
-    if isinstance(target, GpuBackend):
-        moved = target.empty(tensor.shape, tensor.dtype)
-        _upload(moved, data)
-    else:
-        assert isinstance(target, HostBackend)
-        moved = target.adopt(data.copy() if isinstance(source, HostBackend) else data)
+    return _place(HOST.as_numpy(tensor) if source is HOST else _download(tensor), order, device)
+
+
+def transfer_async(
+    tensor: Tensor, device: Device, wrap: Callable[[Tensor], _Result]
+) -> Coroutine[Any, Any, _Result]:
+    """`transfer`, with the download left to a coroutine. It gives the values as they are now."""
+    gpu = tensor.backend
+    if not isinstance(gpu, GpuBackend) or gpu.device.domain is device.domain:
+        return _ready(wrap(transfer(tensor, device)))
+    order = memory_order(tensor.layout)
+    snapshot = tensor.permute(order).copy()
+    gpu.evaluate((snapshot,))
+
+    async def finish() -> _Result:
+        data = np.empty(snapshot.shape, snapshot.dtype)
+        with span("download", "read", data.nbytes):
+            raw = data.reshape(-1).view(np.uint8)
+            await gpu.runtime.staging.read_async(snapshot.cell.allocation, raw, gpu.lock)
+        gpu.device.domain._count(downloaded=data.nbytes)
+        if device is CPU:
+            return wrap(_place(data, order, device))
+        return wrap(await asyncio.to_thread(_place, data, order, device))
+
+    return finish()
+
+
+async def _ready(result: _Result) -> _Result:
+    return result
+
+
+def _place(data: np.ndarray, order: Shape, device: Device) -> Tensor:
+    """Host data on `device`, with its axes back from `order`. On "cpu" it is not copied."""
+    if device is CPU:
+        return HOST.adopt(data).permute(inverse(order))
+    moved = device._backend.empty(data.shape, as_dtype("to_device", data.dtype))
+    _upload(moved, data)
     return moved.permute(inverse(order))
 
 
 def _download(tensor: Tensor) -> np.ndarray:
-    gpu = tensor.backend
-    assert isinstance(gpu, GpuBackend)
-    with gpu.lock:
-        data = gpu.read(tensor)
-        gpu.device.domain._downloaded_bytes += data.nbytes
+    """A row-major copy of a tensor that lies in a domain."""
+    backend = tensor.backend
+    if isinstance(backend, GpuBackend):
+        data = backend.read(tensor)
+    else:
+        with span("download", "read", tensor.nbytes):
+            data = as_numpy(tensor).copy()
+    backend.device.domain._count(downloaded=data.nbytes)
     return data
 
 
 def _upload(target: Tensor, data: np.ndarray) -> None:
-    gpu = target.backend
-    assert isinstance(gpu, GpuBackend)
-    with gpu.lock:
-        gpu.write(target, np.ascontiguousarray(data))
-        gpu.device.domain._uploaded_bytes += data.nbytes
+    backend = target.backend
+    if isinstance(backend, GpuBackend):
+        backend.write(target, np.ascontiguousarray(data))
+    else:
+        with span("upload", "write", data.nbytes):
+            as_numpy(target)[...] = data
+    backend.device.domain._count(uploaded=data.nbytes)
 
 
 def is_on_host(tensor: Tensor) -> bool:
@@ -66,7 +114,12 @@ def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tens
 
 
 def to_numpy(tensor: Tensor) -> np.ndarray:
-    """The tensor's values on the host: a view if it is on "cpu", else a download."""
+    """The tensor's values on the host: a view if it is there, else a download."""
+    if isinstance(tensor.backend, SharedHostBackend):
+        # A write through it could not wait for the GPU, as `host_write` does.
+        view = as_numpy(tensor)
+        view.flags.writeable = False
+        return view
     if isinstance(tensor.backend, GpuBackend) and tensor.layout.is_contiguous:
         return _download(tensor)
     return HOST.as_numpy(transfer(tensor, CPU))
@@ -80,9 +133,9 @@ def overwrite(target: Tensor, data: np.ndarray) -> None:
     end = start + target.nbytes
     # An upload writes whole words, so it must not share one with the cell's other elements.
     whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.cell.nbytes)
-    if isinstance(backend, HostBackend):
-        backend.as_numpy(target)[...] = data
-    elif target.layout.is_contiguous and whole_words:
+    if backend is HOST:
+        as_numpy(target)[...] = data
+    elif is_on_host(target) or (target.layout.is_contiguous and whole_words):
         _upload(target, data)
     else:
         backend.assign(target, from_numpy(data, backend.device), consume=True)

@@ -9,7 +9,8 @@ import weakref
 
 from .adapters import PORTABLE_LIMITS, Adapter
 from .memory import Pool
-from .native import Connection
+from .native import Connection, KernelError
+from .shared import SharedPool, SharedStaging, SharedStream
 from .staging import Staging
 from .stream import Stream
 
@@ -33,15 +34,26 @@ class Runtime:
             limits["max-storage-buffer-binding-size"] = int(page_bytes)
         connection = Connection(adapter._handle, self.features, limits)
         self.limits = connection.limits
-        self.stream = Stream(
+        self.stream = (SharedStream if shared else Stream)(
             connection,
             software=adapter.type == "software",
             timestamps="timestamp-query" in self.features,
         )
         least_cap = 4 << 30 if adapter.type == "discrete" else 512 << 20
-        self.pool = Pool(self.stream, limit=memory_limit, least_cap=least_cap)
-        self.staging = Staging(self.stream)
+        pool = SharedPool if shared else Pool
+        self.pool = pool(self.stream, limit=memory_limit, least_cap=least_cap)
+        self.staging = (SharedStaging if shared else Staging)(self.stream)
         _runtimes.add(self)
+
+    def complaint_about(self, declarations: str) -> str | None:
+        """What the compiler finds wrong with some WGSL, if anything."""
+        connection = self.stream.connection
+        source = f"{declarations}\n@compute @workgroup_size(1) fn main() {{}}"
+        try:
+            connection.create_pipeline(source, connection.create_layout((), False), 0)
+        except KernelError as error:
+            return str(error)
+        return None
 
 
 _runtimes: weakref.WeakSet[Runtime] = weakref.WeakSet()

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import collections
+import contextlib
 import functools
 import os
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -19,6 +23,7 @@ from .stream import Stream
 _SMALL = 1 << 16
 _CHUNK = 1 << 24
 _CHUNKS_IN_FLIGHT = 3
+_AWAITED_CHUNKS = 8
 # One core copies at a fraction of what the bus carries, so large chunks are shared out.
 _COPIERS = min(8, os.cpu_count() or 1)
 _BYTES_PER_COPIER = 1 << 21
@@ -51,13 +56,24 @@ def _copiers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_COPIERS, "array_api_gpu-copy")
 
 
-def _copy(target: np.ndarray, source: np.ndarray) -> None:
+def copy_bytes(target: np.ndarray, source: np.ndarray) -> None:
     parts = min(source.size // _BYTES_PER_COPIER, _COPIERS)
     if parts < 2:
         target[:] = source
     else:
         targets, sources = np.array_split(target, parts), np.array_split(source, parts)
         list(_copiers(os.getpid()).map(np.copyto, targets, sources))
+
+
+@contextlib.asynccontextmanager
+async def _holding(lock: threading.RLock) -> AsyncIterator[None]:
+    """Take a lock without blocking the event loop. The block must not await."""
+    while not lock.acquire(blocking=False):
+        await asyncio.sleep(0.001)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Staging:
@@ -71,6 +87,8 @@ class Staging:
         self._stream = stream
         self._writable: collections.deque[tuple[Handle, list[bool]]] = collections.deque()
         self._readable: dict[int, list[Handle]] = {_SMALL: [], _CHUNK: []}
+        # One item for each chunk that a coroutine waits for. Popping one needs no lock.
+        self._awaited: list[None] = []
 
     def release(self) -> None:
         self._writable.clear()
@@ -86,7 +104,7 @@ class Staging:
                 connection.copy(stream.scratch_buffer, stream.stage(host.data), buffer, at, size)
                 continue
             staging = self._mapped_for_writing()
-            _copy(connection.mapped(staging, _CHUNK)[: host.size], host)
+            copy_bytes(connection.mapped(staging, _CHUNK)[: host.size], host)
             connection.unmap(staging)
             connection.copy(staging, 0, buffer, at, size)
             stream.submit()
@@ -126,9 +144,53 @@ class Staging:
         return piece, staging, connection.start_map(staging, native.MAP_READ, size)
 
     def _finish_read(self, piece: _Piece, staging: Handle, outcome: list[bool]) -> None:
-        connection, skipped = self._stream.connection, piece.at % 4
+        copy_bytes(piece.host, self._arrived(piece, staging, outcome))
+        self._keep(piece, staging)
+
+    def _arrived(self, piece: _Piece, staging: Handle, outcome: list[bool]) -> np.ndarray:
+        skipped = piece.at % 4
         end = skipped + piece.host.size
         self._stream.wait_for_map(outcome)
-        _copy(piece.host, connection.mapped(staging, _whole_words(end))[skipped:end])
-        connection.unmap(staging)
-        self._readable[_SMALL if end <= _SMALL else _CHUNK].append(staging)
+        return self._stream.connection.mapped(staging, _whole_words(end))[skipped:end]
+
+    def _keep(self, piece: _Piece, staging: Handle) -> None:
+        self._stream.connection.unmap(staging)
+        kept = self._readable[_SMALL if piece.at % 4 + piece.host.size <= _SMALL else _CHUNK]
+        if len(kept) < _CHUNKS_IN_FLIGHT:
+            kept.append(staging)
+
+    async def read_async(
+        self, allocation: Allocation, data: np.ndarray, lock: threading.RLock
+    ) -> None:
+        """Fill `data` from an allocation that nothing writes. This takes the lock itself."""
+        for piece in _pieces(allocation, 0, data):
+            while len(self._awaited) >= _AWAITED_CHUNKS:
+                await asyncio.sleep(0.001)
+            self._awaited.append(None)
+            try:
+                await self._read_piece(piece, lock)
+            finally:
+                self._awaited.pop()
+
+    async def _read_piece(self, piece: _Piece, lock: threading.RLock) -> None:
+        async with _holding(lock):
+            _, staging, outcome = self._start_read(piece)
+        start = time.perf_counter()
+        while not outcome:
+            waited = time.perf_counter() - start
+            await asyncio.sleep(0 if waited < 0.001 else min(waited / 16, 0.002))
+            async with _holding(lock):
+                self._stream.connection.poll()
+        async with _holding(lock):
+            arrived = self._arrived(piece, staging, outcome)
+
+        # The default argument keeps the buffer mapped for a thread that outlives a cancellation.
+        def copy(_: Handle = staging) -> None:
+            copy_bytes(piece.host, arrived)
+
+        if arrived.size < _BYTES_PER_COPIER:
+            copy()
+        else:
+            await asyncio.to_thread(copy)
+        async with _holding(lock):
+            self._keep(piece, staging)
