@@ -338,7 +338,8 @@ class Connection:
     def poll(self) -> bool:
         """Let finished work report back. Returns whether the queue is idle."""
         self.check()
-        return bool(lib.wgpuDevicePoll(self._device, False, _NULL))
+        # The header declares a word, but the library sets one byte and leaves garbage in the rest.
+        return bool(lib.wgpuDevicePoll(self._device, False, _NULL) & 0xFF)
 
     def wait_for(self, submission: int) -> None:
         self.check()
