@@ -218,3 +218,12 @@ def test_array_namespace_versions(device):
         assert x.__array_namespace__(api_version=version) is xp
     with pytest.raises(ValueError, match="2025.12"):
         x.__array_namespace__(api_version="2021.12")
+
+
+def test_remembered_keys_are_told_apart_from_equal_ones_of_another_type(device):
+    x = xp.asarray(A, device=device)
+    for key in ((1, ...), (True, ...), np.s_[:, 1:], np.s_[:, np.int8(1) :], -2, np.s_[1, 3:]):
+        assert_same(x[key], A[key])
+    for key, error in (((1.0, ...), IndexError), (np.s_[:, 1.0:], TypeError), (2, IndexError)):
+        with pytest.raises(error):
+            x[key]

@@ -61,6 +61,8 @@ def as_int(function: str, name: str, value: Any) -> int:
 
 def as_ints(function: str, name: str, value: Any) -> Shape:
     """A tuple from an integer or a sequence of them."""
+    if type(value) is int:
+        return (value,)
     if type(value) is tuple:
         for item in value:
             if type(item) is not int:
@@ -99,6 +101,6 @@ def as_shape(function: str, shape: Any) -> Shape:
         raise ValueError(f"{function}: {len(sizes)} axes are more than the limit of {MAX_RANK}")
     if sizes and min(sizes) < 0:
         raise ValueError(f"{function}: shape {sizes} has a negative size")
-    if math.prod(n for n in sizes if n) >= 1 << 63:
+    if math.prod(filter(None, sizes)) >= 1 << 63:
         raise ValueError(f"{function}: shape {sizes} has more elements than an int64 can count")
     return sizes

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core import ops
 from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
-from .._core.layout import Shape, strided
+from .._core.layout import Layout, Shape, cached, strided
 from .._core.operation import Op
 from .._core.tensor import Tensor, apply, apply_pair
 from .._devices.device import Device
@@ -23,6 +23,7 @@ from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
 from .methods import NumpyMethods, _xp
+from .plain_keys import plain_view
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
@@ -79,6 +80,11 @@ def _store(function: str, target: Tensor, result: Tensor) -> None:
     target.backend.assign(target, result, consume=True)
 
 
+@cached
+def _reversed_axes(layout: Layout) -> Layout:
+    return strided(layout.shape[::-1], layout.strides[::-1])
+
+
 _Method = Callable[["Array", Any], "Array"]
 
 
@@ -110,6 +116,22 @@ def _through(name: str, reflected: bool = False) -> _Method:
             return _decline(name, other)
         function = getattr(_xp(), name)
         return function(other, self) if reflected else function(self, other)
+
+    return method
+
+
+def _comparison(op: Op) -> _Method:
+    """A comparison. Integers that may not share a dtype are left to the function."""
+    general = _through(op.name)
+
+    def method(self: Array, other: Any, /) -> Array:
+        x = self._tensor
+        if type(other) is Array:
+            if other._tensor.dtype is x.dtype:
+                return Array(apply_pair(op, x, other._tensor))
+        elif type(other) is float or (type(other) is int and 0 <= other < 128):
+            return Array(apply_pair(op, x, other))
+        return general(self, other)
 
     return method
 
@@ -194,14 +216,14 @@ class Array(NumpyMethods, HostValues):
     @property
     def T(self) -> Array:
         """A view with the axes reversed."""
-        return Array(self._tensor.permute(range(self.ndim)[::-1]))
+        return Array(self._tensor.view(_reversed_axes(self._tensor.layout)))
 
     @property
     def mT(self) -> Array:
         """A view with the last two axes swapped."""
         if self.ndim < 2:
             raise ValueError(f"mT: needs at least 2 axes, got shape {self.shape}")
-        return Array(self._tensor.mT)
+        return self.T if self.ndim == 2 else Array(self._tensor.mT)
 
     @property
     def real(self) -> Array:
@@ -263,14 +285,13 @@ class Array(NumpyMethods, HostValues):
     # Indexing
 
     def __getitem__(self, key: Any, /) -> Array:
-        if not hasattr(_xp()._api, "subscript"):
-            return Array(self._tensor[key])
-        return Array(_xp()._api.subscript.getitem(self._tensor, key))
+        view = plain_view(self._tensor, key)
+        if view is None or not view.layout.shape:
+            view = _xp()._api.subscript.getitem(self._tensor, key)
+        return Array(view)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         check_writable("__setitem__", self._tensor)
-        if not hasattr(_xp()._api, "subscript"):
-            return self._tensor[key].assign(as_operand(value, self._tensor))
         _xp()._api.subscript.setitem(self._tensor, key, value)
 
     def fill(self, value: Any) -> None:
@@ -372,10 +393,10 @@ class Array(NumpyMethods, HostValues):
     __ipow__ = _in_place("pow", __pow__)
     __matmul__, __rmatmul__ = _through("matmul"), _through("matmul", reflected=True)
     __imatmul__ = _in_place("matmul", __matmul__)
-    __lt__, __le__ = _through("less"), _through("less_equal")
-    __gt__, __ge__ = _through("greater"), _through("greater_equal")
-    __eq__: _Method = _through("equal")  # type: ignore[assignment]
-    __ne__: _Method = _through("not_equal")  # type: ignore[assignment]
+    __lt__, __le__ = _comparison(ops.LESS), _comparison(ops.LESS_EQUAL)
+    __gt__, __ge__ = _comparison(ops.GREATER), _comparison(ops.GREATER_EQUAL)
+    __eq__: _Method = _comparison(ops.EQUAL)  # type: ignore[assignment]
+    __ne__: _Method = _comparison(ops.NOT_EQUAL)  # type: ignore[assignment]
 
 
 _USUAL = frozenset({Array, *SCALAR_TYPES})

@@ -28,9 +28,13 @@ __all__ = [
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     """Views of the arrays, all with the shape that they broadcast to."""
     tensors = tensors_of("broadcast_arrays", *arrays)
-    shape = layouts.broadcast_shapes("broadcast_arrays", *(tensor.shape for tensor in tensors))
-    as_shape("broadcast_arrays", shape)
-    return tuple(Array(tensor.broadcast_to(shape)) for tensor in tensors)
+    shape = _common_shape("broadcast_arrays", *[tensor.layout.shape for tensor in tensors])
+    return tuple([Array(tensor.broadcast_to(shape)) for tensor in tensors])
+
+
+@cached
+def _common_shape(function: str, *shapes: Shape) -> Shape:
+    return as_shape(function, layouts.broadcast_shapes(function, *shapes))
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -42,7 +46,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 def broadcast_to(x: Array, /, shape: Shape) -> Array:
     """A view of `x` stretched to `shape`. It is read-only where elements repeat."""
     tensor, sizes = tensor_of("broadcast_to", x), as_shape("broadcast_to", shape)
-    if layouts.broadcast_shapes("broadcast_to", tensor.shape, sizes) != sizes:
+    if _common_shape("broadcast_to", tensor.shape, sizes) != sizes:
         raise ValueError(
             f"broadcast_to: shape {tensor.shape} cannot be stretched to {sizes}; only axes of "
             "size 1 can change, and none can be dropped"
@@ -53,10 +57,16 @@ def broadcast_to(x: Array, /, shape: Shape) -> Array:
 def expand_dims(x: Array, /, axis: int | Shape = 0) -> Array:
     """A view with new axes of size 1 at these positions of the result."""
     tensor, wanted = tensor_of("expand_dims", x), as_ints("expand_dims", "axis", axis)
-    shape = list(tensor.shape)
-    for place in sorted(as_axes("expand_dims", wanted, tensor.ndim + len(wanted))):
+    return Array(tensor.view(_expanded(tensor.layout, wanted)))
+
+
+@cached
+def _expanded(layout: Layout, axes: Shape) -> Layout:
+    shape, strides = list(layout.shape), list(layout.strides)
+    for place in sorted(as_axes("expand_dims", axes, len(shape) + len(axes))):
         shape.insert(place, 1)
-    return Array(tensor.reshape(as_shape("expand_dims", shape)))
+        strides.insert(place, 0)
+    return strided(as_shape("expand_dims", shape), tuple(strides))
 
 
 def flip(x: Array, /, *, axis: int | Shape | None = None) -> Array:
@@ -70,16 +80,22 @@ def flip(x: Array, /, *, axis: int | Shape | None = None) -> Array:
 def moveaxis(x: Array, source: int | Shape, destination: int | Shape, /) -> Array:
     """A view with the axes `source` moved to `destination`, and the others in their order."""
     tensor = tensor_of("moveaxis", x)
-    sources = as_axes("moveaxis", as_ints("moveaxis", "source", source), tensor.ndim)
-    places = as_axes("moveaxis", as_ints("moveaxis", "destination", destination), tensor.ndim)
+    moves = as_ints("moveaxis", "source", source), as_ints("moveaxis", "destination", destination)
+    return Array(tensor.view(_moved(tensor.layout, *moves)))
+
+
+@cached
+def _moved(layout: Layout, source: Shape, destination: Shape) -> Layout:
+    ndim = len(layout.shape)
+    sources, places = as_axes("moveaxis", source, ndim), as_axes("moveaxis", destination, ndim)
     if len(sources) != len(places):
         raise ValueError(
             f"moveaxis: source {source} and destination {destination} differ in length"
         )
-    order = [axis for axis in range(tensor.ndim) if axis not in sources]
+    order = [axis for axis in range(ndim) if axis not in sources]
     for place, axis in sorted(zip(places, sources)):
         order.insert(place, axis)
-    return Array(tensor.permute(order))
+    return layouts.permuted(layout, tuple(order))
 
 
 def permute_dims(x: Array, /, axes: Shape) -> Array:

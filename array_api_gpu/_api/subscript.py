@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, convert_scalar
-from .._core.layout import MAX_RANK, Shape, reshaped
+from .._core.layout import Shape, reshaped
 from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.transfer import from_numpy
 from .array import Array
 from .conversion import asarray
+from .plain_keys import plain_view
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -49,7 +50,7 @@ class _Selection(NamedTuple):
 def getitem(tensor: Tensor, key: Any) -> Tensor:
     """`tensor[key]`: a view, or a copy if the key holds arrays or names one element."""
     items = key if type(key) is tuple else (key,)
-    view = _basic(tensor, items)
+    view = plain_view(tensor, key)
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
@@ -62,7 +63,7 @@ def getitem(tensor: Tensor, key: Any) -> Tensor:
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
     items = key if type(key) is tuple else (key,)
-    view = _basic(tensor, items)
+    view = plain_view(tensor, key)
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
@@ -77,21 +78,6 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     else:
         value = stretched("assignment", as_values("assignment", value, tensor), shape)
     tensor.backend.assign(view, value)
-
-
-def _basic(tensor: Tensor, items: tuple[Any, ...]) -> Tensor | None:
-    """The view under a valid key of plain integers, slices, None and an ellipsis; else None."""
-    spare, ellipses = len(tensor.layout.shape), 0
-    for item in items:
-        if type(item) is slice or type(item) is int:
-            spare -= 1
-        elif item is Ellipsis:
-            ellipses += 1
-        elif item is not None:
-            return None
-    if spare < 0 or ellipses > 1 or spare + len(items) > MAX_RANK:
-        return None
-    return tensor[items]
 
 
 def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:

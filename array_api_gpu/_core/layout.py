@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -80,6 +80,37 @@ def permuted(layout: Layout, axes: Shape) -> Layout:
 def broadcast(layout: Layout, shape: Shape) -> Layout:
     """`layout` stretched to a shape that it is known to broadcast to."""
     return strided(shape, (0,) * (len(shape) - len(layout.shape)) + layout.strides)
+
+
+def indexed(layout: Layout, key: tuple[Any, ...]) -> tuple[Layout, int]:
+    """The layout and the offset of the view under integers, slices, None and one ellipsis."""
+    sizes, steps = layout.shape, layout.strides
+    shape: list[int] = []
+    strides: list[int] = []
+    axis = shift = 0
+    for item in key:
+        if type(item) is slice:
+            start, stop, step = item.indices(sizes[axis])
+            shape.append(len(range(start, stop, step)))
+            strides.append(steps[axis] * step)
+            shift += start * steps[axis]
+            axis += 1
+        elif item is None:
+            shape.append(1)
+            strides.append(0)
+        elif item is Ellipsis:
+            end = axis + len(sizes) - (len(key) - key.count(None) - 1)
+            shape += sizes[axis:end]
+            strides += steps[axis:end]
+            axis = end
+        else:
+            if not -sizes[axis] <= item < sizes[axis]:
+                raise IndexError(
+                    f"index {item} is out of bounds for axis {axis} with size {sizes[axis]}"
+                )
+            shift += item % sizes[axis] * steps[axis]
+            axis += 1
+    return strided((*shape, *sizes[axis:]), (*strides, *steps[axis:])), shift
 
 
 def broadcast_shapes(function: str, *shapes: Shape) -> Shape:

@@ -116,34 +116,7 @@ class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         """Basic indexing: integers, slices, None and one ellipsis."""
-        key = key if type(key) is tuple else (key,)
-        sizes, steps = self.layout.shape, self.layout.strides
-        shape: list[int] = []
-        strides: list[int] = []
-        axis = shift = 0
-        for item in key:
-            if type(item) is slice:
-                start, stop, step = item.indices(sizes[axis])
-                shape.append(len(range(start, stop, step)))
-                strides.append(steps[axis] * step)
-                shift += start * steps[axis]
-                axis += 1
-            elif item is None:
-                shape.append(1)
-                strides.append(0)
-            elif item is Ellipsis:
-                end = axis + len(sizes) - (len(key) - key.count(None) - 1)
-                shape += sizes[axis:end]
-                strides += steps[axis:end]
-                axis = end
-            else:
-                if not -sizes[axis] <= item < sizes[axis]:
-                    raise IndexError(
-                        f"index {item} is out of bounds for axis {axis} with size {sizes[axis]}"
-                    )
-                shift += item % sizes[axis] * steps[axis]
-                axis += 1
-        return self.view(strided((*shape, *sizes[axis:]), (*strides, *steps[axis:])), shift)
+        return self.view(*layouts.indexed(self.layout, key if type(key) is tuple else (key,)))
 
     # Copies and writes
 
