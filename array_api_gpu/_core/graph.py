@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ from .backend import Backend
 from .cell import Cell, prune, still_pending
 from .cut import choose_cut, choose_loop_cut, pending_above, pending_below
 from .dtypes import INT64, DType
+from .errors import OutOfMemoryError
 from .layout import Layout, Shape, contiguous, gaps, may_overlap, memory_order, permuted
 from .operation import GATHER, POSITION, Signature
 from .tensor import Table, Tensor
@@ -142,9 +144,10 @@ class DeferringBackend(Backend):
         """Store the expressions that have waited while memory grew twice: they may hold inputs
         that nobody else wants."""
         old, self._old, self._young = self._old, self._young, []
-        for cell in still_pending(old):
-            if not cell.dwarfs_inputs:
-                self.store(cell)
+        with contextlib.suppress(OutOfMemoryError):  # nobody has asked for these yet
+            for cell in still_pending(old):
+                if not cell.dwarfs_inputs:
+                    self.store(cell)
         self.memory_grew = False
 
     # Running them

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import math
+import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from .._core.backend import Reduction
-from .._core.dtypes import UINT32
+from .._core.dtypes import UINT32, DType, Scalar
 from .._core.errors import LimitError
 from .._core.graph import DeferringBackend
 from .._core.layout import Shape
@@ -78,6 +80,13 @@ class GpuBackend(DeferringBackend):
         self.plans = BoundedCache()
         self._mapper = Mapper(self)
         self.store_directly = self._mapper.store_directly  # type: ignore[method-assign]
+        runtime.stream.connection.on_retire = self._refuse_work
+
+    def _refuse_work(self) -> None:
+        """Make even deferred calls raise, once the device is lost or left behind by a fork."""
+        self.lock = threading.RLock()  # a thread that the fork dropped may hold the old one
+        check = self.runtime.stream.connection.check
+        self.map = self.allocate = lambda *_: check()  # type: ignore[assignment, method-assign]
 
     def _probe(self) -> Hardware:
         """Measure what the adapter does not report, and leave no trace in the counters."""
@@ -106,6 +115,14 @@ class GpuBackend(DeferringBackend):
             self._low_water = pool.bytes_in_use
             self.memory_grew |= growth > 0
         return allocation
+
+    def full(self, shape: Shape, value: Scalar, dtype: DType) -> Tensor:
+        self.runtime.pool.refuse_impossible(math.prod(shape) * dtype.itemsize)
+        return super().full(shape, value, dtype)
+
+    def arange(self, size: int) -> Tensor:
+        self.runtime.pool.refuse_impossible(size)  # it may yet be cast to one byte an element
+        return super().arange(size)
 
     def run(self, traced: Trace, targets: Sequence[Target]) -> None:
         self._mapper.run(traced, targets)

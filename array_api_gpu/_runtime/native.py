@@ -11,6 +11,7 @@ import atexit
 import itertools
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -56,15 +57,22 @@ class KernelError(RuntimeError):
 
 # Replaced at exit and in a forked child, where a call on an older handle would hang.
 _era = [object()]
+_connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 
 
 def _end_era() -> None:
     _era[0] = object()
 
 
+def _disown_parents_devices() -> None:
+    _end_era()
+    for connection in list(_connections):
+        connection.retire()
+
+
 atexit.register(_end_era)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_end_era)
+    os.register_at_fork(after_in_child=_disown_parents_devices)
 
 
 def _text(view: Any) -> str:
@@ -179,7 +187,14 @@ class Connection:
         self._device = self._own(device, lib.wgpuDeviceRelease)
         self._queue = self._own(lib.wgpuDeviceGetQueue(device), lib.wgpuQueueRelease)
         self.limits = _read_limits(lib.wgpuDeviceGetLimits, device)
-        self._encoder = self._pass = self._pipeline = self._group = None
+        self._encoder = self._pass = self._pipeline = None
+        self.on_retire: Callable[[], None] = lambda: None
+        _connections.add(self)
+
+    def retire(self) -> None:
+        """Abandon the recorded work of a device that `check` will refuse from now on."""
+        self._encoder = self._pass = None
+        self.on_retire()
 
     def _own(self, handle: Handle, release: Callable[[Handle], None]) -> Handle:
         """Release `handle` when it is dropped. wgpu keeps what queued work still needs."""
@@ -198,6 +213,7 @@ class Connection:
             self._errors.clear()
             if "device is lost" in message:
                 self._loss.append(message)
+                self.retire()
             elif "Not enough memory" in message or "out of memory" in message.lower():
                 raise OutOfMemoryError(message)
             else:
@@ -290,7 +306,7 @@ class Connection:
             fields = (_NULL, queries, first_query, first_query + 1)
             writes = ffi.new("WGPUPassTimestampWrites *", fields)
             descriptor = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
-        self._pipeline = self._group = None
+        self._pipeline = None
         self._pass = lib.wgpuCommandEncoderBeginComputePass(self._commands(), descriptor)
         return self._pass
 
@@ -299,7 +315,7 @@ class Connection:
     ) -> None:
         """Record a launch. `params` is the immediates, or the uniform buffer's offset."""
         commands = self._pass
-        if commands is None or self._era is not _era[0]:
+        if commands is None:
             commands = self.begin_pass()
         if pipeline is not self._pipeline:
             lib.wgpuComputePassEncoderSetPipeline(commands, pipeline)

@@ -1,0 +1,36 @@
+# Sourced by the other scripts. Works from the repository root, in a virtual environment there.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+venv=${VENV:-.venv}
+
+# Installs the package for development, with the extras in $1 if any.
+install_package() {
+    [[ -x $venv/bin/python ]] || "${PYTHON:-python3}" -m venv "$venv"
+    PATH=$PWD/$venv/bin:$PATH
+    python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
+}
+
+# Installs conda-forge's packages $2... into the folder $1, unless it exists.
+conda_install() {
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+    [[ -d $1 ]] || "$conda" create --yes --quiet --prefix "$PWD/$1" --channel conda-forge "${@:2}"
+}
+
+# Installs conda-forge's build of Mesa's software Vulkan driver, and selects it.
+use_conda_lavapipe() {
+    local prefix=$PWD/.venv-lavapipe
+    conda_install .venv-lavapipe mesa-lavapipe libvulkan-loader || return
+    VK_ICD_FILENAMES=$(echo "$prefix"/share/vulkan/icd.d/lvp_icd*.json)
+    # Only the loader goes on the search path: the folder's other libraries would hide the system's.
+    mkdir -p "$prefix/loader"
+    ln -sf "$prefix/lib/libvulkan.so.1" "$prefix/loader/"
+    export VK_ICD_FILENAMES LD_LIBRARY_PATH=$prefix/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+use_debian_lavapipe() {
+    local apt=(apt-get -qq)
+    command -v apt-get >/dev/null || return
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update && "${apt[@]}" install --yes mesa-vulkan-drivers libvulkan1 >/dev/null
+}
