@@ -2,7 +2,6 @@
 //
 // A team has a thread for each row, which holds COLUMNS columns of b. In each step one thread
 // shares its finished row and those below subtract it. The triangle is fetched AHEAD columns early.
-// With `moves`, the rows of b are first exchanged as panel.wgsl describes.
 {% from "linalg/macros.wgsl" import at, each with context %}
 
 const TEAM = {{ team }}u;
@@ -36,30 +35,12 @@ fn run(group: u32, thread: u32) {
 {% if not unit %}
     let pivot = pivot_T(load_a({{ at("a", "matrix", "row % p.size", "row % p.size") }}));
 {% endif %}
-{% if moves %}
-    let source = load_moves({{ at("moves", "matrix", "0u", "row % p.size") }});
-    let destination = load_moves({{ at("moves", "matrix", "1u", "row % p.size") }});
-    var displaced: array<T, COLUMNS>;
-{% else %}
-    let source = row;
-{% endif %}
     var x: array<T, COLUMNS>;
     {% call each("j", columns) %}
     if j < columns {
-        x[j] = load_b(start + {{ at("b", "0u", "source", "j") }});
-        {% if moves %}
-        displaced[j] = load_b(start + {{ at("b", "0u", "row", "j") }});
-        {% endif %}
+        x[j] = load_b(start + {{ at("b", "0u", "row", "j") }});
     }
     {% endcall %}
-{% if moves %}
-    storageBarrier();
-    {% call each("j", columns) %}
-    if (j < columns) & (destination != row) {
-        store_b(start + {{ at("b", "0u", "destination", "j") }}, displaced[j]);
-    }
-    {% endcall %}
-{% endif %}
 
     for (var first = 0u; first < p.size; first += AHEAD) {
         var factors = fetched;

@@ -20,6 +20,15 @@ fn balancing_shift_T(word: u32) -> i32 {
     return clamp(exponent, {{ -(bias // 4) }}, {{ bias - 16 }}) - exponent;
 }
 
+// The same for row and column of a Hermitian matrix, from their diagonal element.
+fn symmetric_shift_T(x: T) -> i32 { return balancing_shift_T(size_word_R(real_T(x))) >> 1u; }
+
+// The largest bid is for the largest element, to 11 bits or more, and among equals from the first bidder.
+// A bid is never zero, and there are at most 512 bidders.
+fn pivot_bid_T(x: T, bidder: u32) -> u32 { return rebid_T(size_word_T(x), bidder); }
+fn rebid_T(bid: u32, bidder: u32) -> u32 { return (bid | 1023u) - bidder; }
+fn bidder_T(bid: u32) -> u32 { return ~bid & 1023u; }
+
 // x * 2^exponent, for the exponent of a normal number. Exact for subnormal x on every adapter.
 fn magnified_T(x: T, exponent: i32) -> T {
 {% if T.kind == "c" %}
@@ -48,5 +57,13 @@ fn over_pivot_T(x: T, pivot: Pivot_T) -> T {
     let second = T(fma(fma(-first, pivot.value, x), pivot.inverse, first));
     let quotient = T(select(first, second, isfinite(second)));
     return T({{ "select(quotient, 1, x == pivot.value)" if T.kind == "c" else "quotient" }});
+{% endif %}
+}
+
+fn over_real_pivot_T(x: T, pivot: Pivot_R) -> T {
+{% if T.kind == "c" %}
+    return T(over_pivot_R(x.re, pivot), over_pivot_R(x.im, pivot));
+{% else %}
+    return over_pivot_T(x, pivot);
 {% endif %}
 }

@@ -42,6 +42,10 @@ class Kit(NamedTuple):
         bits = (size - 1).bit_length()
         return 1 << (max(bits + bits % 2, 4) if self.coarse else max(bits, 2))
 
+    def is_small(self, size: int) -> bool:
+        """Whether a whole square matrix is factored in one launch."""
+        return self.bucket(size) ** 2 * self.itemsize <= 1 << 14 if self.roomy else size <= 16
+
     def work(self, multiply_adds: int) -> int:
         """The `work` of a launch. These kernels reach a fraction of the peak rate."""
         return multiply_adds * self.cost * self.itemsize // 8
@@ -72,6 +76,13 @@ def empty_by_columns(backend: Backend, shape: Shape, dtype: DType) -> Tensor:
     return backend.empty((*shape[:-2], shape[-1], shape[-2]), dtype).mT
 
 
+def workspace(like: Tensor, columns: int) -> Tensor:
+    """Column-major matrices as high as those of `like`, with columns aligned for vector loads."""
+    count, rows, _ = like.shape
+    padded = count, ceil_div(rows, 4) * 4, columns
+    return empty_by_columns(like.backend, padded, like.dtype)[:, :rows]
+
+
 def diagonal_offsets(x: Tensor) -> Tensor:
     """The column minus the row of each element of a matrix of `x`, deferred."""
     rows, columns = (x.backend.arange(size).astype(INT32) for size in x.shape[-2:])
@@ -86,18 +97,39 @@ def upper_triangle(x: Tensor) -> Tensor:
     return where(diagonal_offsets(x) >= 0, x, 0)
 
 
-def splitting(function: Callable[_Parameters, None]) -> Callable[_Parameters, None]:
-    """Makes a function of one launch halve its positional stacks while they span too many pages."""
+def splitting(
+    function: Callable[_Parameters, None], *, columns: bool = False
+) -> Callable[_Parameters, None]:
+    """Makes a function halve its stacks while they span too many pages. It must be safe to start
+    again after a `LimitError`."""
 
     @functools.wraps(function)
-    def split(*arguments: Any, **options: Any) -> None:
+    def split(*arguments: Any, **named: Any) -> None:
         try:
-            function(*arguments, **options)
+            function(*arguments, **named)
         except LimitError:
-            count = arguments[0].shape[0]
-            if count == 1:
+            count, *_, width = arguments[0].shape
+            if count > 1:
+                for half in _halves(count):
+                    parts = {name: _cut(x, half) for name, x in named.items()}
+                    split(*(_cut(x, half) for x in arguments), **parts)
+            elif columns and width > 1:
+                for half in _halves(width):
+                    split(*(x[..., half] for x in arguments), **named)
+            else:
                 raise
-            for part in (slice(count // 2), slice(count // 2, count)):
-                split(*(x[part] if isinstance(x, Tensor) else x for x in arguments), **options)
 
     return split
+
+
+def splitting_columns(function: Callable[_Parameters, None]) -> Callable[_Parameters, None]:
+    """`splitting`, and then halving the last axis of the positional arguments."""
+    return splitting(function, columns=True)
+
+
+def _halves(size: int) -> tuple[slice, slice]:
+    return slice(size // 2), slice(size // 2, size)
+
+
+def _cut(x: Any, part: slice) -> Any:
+    return x[part] if isinstance(x, Tensor) else x

@@ -9,7 +9,7 @@ from __future__ import annotations
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
 from ..launch import launch
-from .stacks import ENOUGH_GROUPS, THREADS, ceil_div, kit_of, splitting
+from .stacks import ENOUGH_GROUPS, THREADS, ceil_div, kit_of, splitting_columns
 
 LEAF = THREADS
 
@@ -17,10 +17,12 @@ LEAF = THREADS
 def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -> None:
     """Overwrite `b` with the solution for one triangle of `a`; with `unit`, its diagonal is 1."""
     size = a.shape[-1]
+    if not b.size:
+        return
     if size <= LEAF:
         if not lower:
             a, b = a[:, ::-1, ::-1], b[:, ::-1]
-        substitute(a, b, None, unit=unit)
+        _substitute(b, a=a, unit=unit)
         return
     middle = ceil_div(size, 2 * LEAF) * LEAF
     first, second = (slice(middle), slice(middle, size))[:: 1 if lower else -1]
@@ -29,9 +31,8 @@ def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -
     solve_triangular(a[:, second, second], b[:, second], lower=lower, unit=unit)
 
 
-@splitting
-def substitute(a: Tensor, b: Tensor, moves: Tensor | None, *, unit: bool) -> None:
-    """Solve for the first rows of `b` in one launch, after the row exchanges in `moves`."""
+@splitting_columns
+def _substitute(b: Tensor, *, a: Tensor, unit: bool) -> None:
     kit = kit_of(a)
     count, size, columns = a.shape[0], a.shape[-1], b.shape[-1]
     team = kit.bucket(size)
@@ -42,7 +43,7 @@ def substitute(a: Tensor, b: Tensor, moves: Tensor | None, *, unit: bool) -> Non
         "linalg/substitute",
         ceil_div(count * ceil_div(columns, held) * team, threads),
         threads=threads,
-        reads={"a": a} if moves is None else {"a": a, "moves": moves},
+        reads={"a": a},
         writes={"b": b},
         params={
             "count": count,
@@ -50,7 +51,6 @@ def substitute(a: Tensor, b: Tensor, moves: Tensor | None, *, unit: bool) -> Non
             "columns": columns,
             "a": a.strides,
             "b": b.strides,
-            "moves": () if moves is None else moves.strides,
         },
         options={
             **kit.types,
@@ -58,7 +58,6 @@ def substitute(a: Tensor, b: Tensor, moves: Tensor | None, *, unit: bool) -> Non
             "columns": held,
             "ahead": min(team, 64 // kit.itemsize) if kit.roomy else 2,
             "unit": unit,
-            "moves": moves is not None,
         },
         work=kit.work(count * size * size * columns),
     )
