@@ -22,8 +22,8 @@ from .array import Array
 
 __all__ = ["elementwise_kernel"]
 
-# How wgpu's messages point into the source.
-_PLACE = re.compile(r"┌─ \S*:(\d+):\d+")
+# How wgpu's messages point into the source: at a declaration, then at each underlined line.
+_PLACE = re.compile(r"(?:┌─ \S*:(?=\d+:)|\n *(?=\d+ │.*\n[ │]*\^))(\d+)")
 _REMARK = re.compile(r"(?:error: |\^+ |= )(?!naga::)(.+)")
 
 
@@ -91,9 +91,10 @@ class ElementwiseKernel:
         return Array(apply_typed(self._signature, *operands))
 
     def _check_operand(self, number: int, operand: Any, dtype: DType) -> None:
-        given = operand.dtype if type(operand) is Tensor else promote(dtype, type(operand))
+        kind: type = type(operand)
+        given = operand.dtype if kind is Tensor else promote(dtype, kind)
         if given is not dtype and not np.can_cast(given, dtype, "same_kind"):
-            got = given if type(operand) is Tensor else type(operand).__name__
+            got = given if kind is Tensor else kind.__name__
             raise TypeError(
                 f"{self.__name__}: argument {number} must fit {dtype}, got {got}; "
                 "convert it with astype"
@@ -119,10 +120,9 @@ class ElementwiseKernel:
         complaint = complaint.replace(f"{unique}_", "").replace(unique, self.__name__)
         remarks = dict.fromkeys(remark.strip() for remark in _REMARK.findall(complaint))
         problem = "; ".join(remarks) or complaint
-        place = _PLACE.search(complaint)
-        if place is None:
-            return ValueError(f"elementwise_kernel: {problem}")
-        return mistake(self._wgsl, int(place[1]), problem)
+        if lines := _PLACE.findall(complaint):
+            return mistake(self._wgsl, int(lines[-1]), problem)
+        return ValueError(f"elementwise_kernel: {problem}")
 
     def _refuse_host(self, *_: Any) -> NoReturn:
         raise TypeError(

@@ -80,7 +80,8 @@ class _Reader:
         return mistake(self.text, self.code.count("\n", 0, start) + 1, problem)
 
     def _without_comments(self) -> str:
-        text, parts, at = self.text, [], 0
+        text, at = self.text, 0
+        parts: list[str] = []
         while mark := _COMMENT_MARK.search(text, at):
             end, depth = mark.end(), int(mark[0] == "/*")
             while depth and (inner := _BLOCK_MARK.search(text, end)):
