@@ -2,5 +2,6 @@
 
 # ruff: noqa: F401, F403
 from ._api.linalg.factorisations import *
+from ._api.linalg.products import *
 from ._api.linalg.spectral import *
 from ._core.errors import LinAlgError

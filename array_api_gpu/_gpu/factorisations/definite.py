@@ -78,7 +78,9 @@ def _factor_large(a: Tensor, factor: Tensor, failed: Tensor) -> None:
 
     factor_columns(0, size)
 
+
 PANEL_BYTES = 256
+
 
 def _factor_panel(
     work: Tensor, factor: Tensor, diagonal: Tensor, failed: Tensor, start: int, width: int
