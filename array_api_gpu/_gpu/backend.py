@@ -14,7 +14,7 @@ from .._core.dtypes import UINT32, DType, Scalar
 from .._core.errors import LimitError
 from .._core.graph import DeferringBackend
 from .._core.layout import Shape
-from .._core.operation import COPY, Signature
+from .._core.operation import COPIES, COPY, Signature
 from .._core.tensor import Tensor
 from .._core.trace import Trace
 from .._runtime.memory import Allocation
@@ -162,7 +162,7 @@ class GpuBackend(DeferringBackend):
         data = np.empty(source.shape, source.dtype)
         if source.size:
             with self.lock:
-                source = source.contiguous()
+                source = _original(source).contiguous()
                 if source.cell.signature is not None and 4 * source.size < source.cell.layout.size:
                     source = source.copy()  # computes only the part that is read
                 self.evaluate((source,))
@@ -178,6 +178,16 @@ class GpuBackend(DeferringBackend):
         with self.lock, span("wait", "synchronize"):
             self.runtime.stream.host_syncs += 1
             self.runtime.stream.drain()
+
+
+def _original(x: Tensor) -> Tensor:
+    """The element that `x` is a pending copy of, as `a[i]` is; otherwise `x`."""
+    cell = x.cell
+    if cell.signature is COPIES[x.dtype] and cell.layout.size == x.size == 1:
+        (source,) = cell.args
+        if type(source) is Tensor and source.dtype is x.dtype:
+            return source
+    return x
 
 
 def _bytes_of(data: np.ndarray) -> np.ndarray:
