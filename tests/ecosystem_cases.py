@@ -79,7 +79,7 @@ def ridge(d):
 
 @case
 def iterative_linear_models(d):
-    options = {"max_iter": 3, "tol": 0}
+    options = {"max_iter": 3, "tol": 1e-12}
     counts = d.xp.astype(d.kinds, d.table.dtype)
     return [
         LogisticRegression(**options).fit(d.table, d.kinds).predict_proba(d.table),

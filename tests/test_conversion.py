@@ -295,3 +295,16 @@ def test_a_pickle_of_a_later_format_is_refused():
 def test_pickles_return_to_a_private_domain(paged):
     x, device = pickle.loads(pickle.dumps((xp.ones(2, device=paged), paged)))
     assert x.device == device == paged
+
+
+def test_numpy_never_calls_equal_arrays_different(gpu):
+    values = np.array([1.0, np.nan])
+    x = xp.asarray(values, device=gpu)
+    assert np.array_equal(x[:1], +x[:1]) and np.array_equal(x, a2=+x, equal_nan=True)
+    assert not np.array_equal(x, x)
+    for function in (np.array_equal, np.array_equiv, np.allclose, np.outer):
+        with pytest.raises(TypeError, match="to_device"):
+            function(x[:1], values[:1])
+        with xp.allow_implicit_transfers():
+            assert function(x[:1], values[:1])
+    assert (np.shape(x), np.ndim(x)) == ((2,), 1)

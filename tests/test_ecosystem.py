@@ -111,8 +111,9 @@ def test_a_function_for_the_host_only_needs_permission(gpu):
 def test_incremental_fit():
     def fit(inputs):
         model = GaussianNB()
-        model.partial_fit(inputs.table[:30], inputs.kinds[:30], classes=inputs.kinds[:3])
-        return model.partial_fit(inputs.table[30:], inputs.kinds[30:]).var_
+        for half in (slice(30), slice(30, None)):
+            model.partial_fit(inputs.table[half], inputs.kinds[half], classes=inputs.kinds[:3])
+        return model.var_
 
     assert_close(fit(Inputs(xp)), fit(Inputs(np)), 1e-9)
 

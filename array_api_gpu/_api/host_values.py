@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,12 @@ import numpy as np
 from .._core.tensor import Tensor
 from .._devices.transfer import to_numpy
 from . import exchange, printing
+
+
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    if type(a1) is type(a2) and a1.device is a2.device:
+        return a1.__array_namespace__().array_equal(a1, a2, equal_nan)
+    return np.array_equal(np.asarray(a1), np.asarray(a2), equal_nan)
 
 
 class HostValues:
@@ -65,6 +72,17 @@ class HostValues:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return exchange.export_numpy(self._tensor, dtype, copy)
+
+    def __array_function__(
+        self, function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Leave NumPy's functions as they are, but for two that hide the error of `__array__`."""
+        if function is np.array_equal:
+            return _array_equal(*args, **kwargs)
+        if function is np.array_equiv:
+            return function(*map(np.asarray, (*args, *kwargs.values())))
+        others = tuple(kind for kind in types if kind is not type(self))
+        return np.empty(0).__array_function__(function, others, args, kwargs)
 
     def __dlpack__(
         self,
