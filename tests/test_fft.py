@@ -18,7 +18,7 @@ from support import (
 )
 
 import array_api_gpu as xp
-from array_api_gpu._gpu.fourier import plan, schedule, tables
+from array_api_gpu._gpu.fourier import execute, plan, schedule, tables
 
 NORMS = ["backward", "ortho", "forward"]
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
@@ -275,6 +275,40 @@ def test_one_launch_an_axis(gpu):
     with counting(gpu) as used:
         xp.evaluate(xp.fft.irfftn(xp.fft.rfftn(x)))
     assert used.dispatches == 6
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+def test_a_pending_input_is_computed_as_it_is_read(gpu, rng, monkeypatch, name):
+    monkeypatch.setattr(execute, "FUSE_FROM", 1)
+    for n, axis, launches in [(30, 1, 1), (15, 0, 1), (4116, 1, None)]:
+        a, b = signal(rng, name, (3, n), "float32"), sample(rng, n, "float32")
+        a, b = (a, b) if axis else (a.T, b[:, None])
+        x, y = xp.asarray(a, device=gpu), xp.asarray(b, device=gpu)
+        stored = host(getattr(xp.fft, name)(xp.asarray(a[::-1] * b + 2, device=gpu), axis=axis))
+        with counting(gpu) as used:
+            fused = getattr(xp.fft, name)(x[::-1] * y + 2, axis=axis)
+        assert launches in (None, used.dispatches)
+        assert_close(fused, stored, rtol=0, atol=1e-6 * abs(stored).max())
+
+
+def test_every_kind_of_pending_input(gpu, paged, rng, monkeypatch):
+    monkeypatch.setattr(execute, "FUSE_FROM", 1)
+    a = sample(rng, (40, 300), "float64")
+    for device in (gpu, paged):
+        x = xp.asarray(a, device=device)
+        check("fft", np.ones(12), xp.ones(12, device=device))
+        check("rfft", np.arange(12.0)[::-1], xp.arange(12.0, device=device)[::-1])
+        check("fft", np.roll(a[3], 7), xp.roll(x[3], 7))
+        check("fft", a[:, 5:9] * 2, x[:, 5:9] * 2)
+        check("rfft", a * 2, x * 2)
+
+
+def test_an_unrolled_kernel_with_a_pending_input(gpu, rng, unrolled, monkeypatch):
+    monkeypatch.setattr(execute, "FUSE_FROM", 1)
+    a, gain = sample(rng, (60, 19), "complex64"), sample(rng, (60, 1), "float32")
+    x = xp.asarray(a, device=gpu) * xp.asarray(gain, device=gpu)
+    check("ifft", a * gain, x, axis=0)
 
 
 def test_tables_are_bounded_and_released(monkeypatch):

@@ -42,7 +42,7 @@ fn run(group: u32, thread: u32) {
     for (var item = thread; item < items; item += THREADS) {
         let at = place(item, lines, p.across & 1u);
         let turn = {{ "root(at.y)" if load == "twisted" else "T(1)" }};
-        terms[at.x * p.length + at.y] = fetch(lines_x(first + at.x), at.y, p.length, turn);
+        terms[at.x * p.length + at.y] = fetch(start_of(first + at.x), at.y, p.length, turn);
     }
     workgroupBarrier();
 

@@ -91,7 +91,7 @@ fn run(group: u32, thread: u32) {
 {% endfor %}
 
     // Teams past the last line repeat it, and store nothing.
-    let source = lines_x(min(group * WIDTH + seat0.x, p.count - 1u));
+    let source = start_of(min(group * WIDTH + seat0.x, p.count - 1u));
 {% call(v) each(first) %}
             let turn = {{ "root(b)" if load == "twisted" else "T(1)" }};
     {% for r in range(first.radix) %}

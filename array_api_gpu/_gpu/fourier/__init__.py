@@ -1,7 +1,7 @@
 """The Fourier transforms in kernels.
 
 `transforms` reduces every case to complex transforms of smooth length, `plan` cuts those into
-passes over memory, and `schedule` lays out one pass in a workgroup.
+passes over memory, `schedule` lays out one pass in a workgroup, and `execute` launches it.
 """
 
 from .tables import forget_tables

@@ -6,8 +6,10 @@ of length b. Each pass writes its terms where the next wants them (Stockham), so
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..._core.dtypes import DType, complex_of, real_of
@@ -20,7 +22,7 @@ from .tables import LOW_ROOTS
 LARGEST_PRIME = 127
 """Lengths with a larger factor take Bluestein's way."""
 UNROLL_FROM = 1 << 18
-"""With fewer terms in all, a transform takes less time than its launch, and is not worth a compile."""
+"""With fewer terms in all, a transform is quicker than its launch, and is not worth a compile."""
 # A pass over strided lines takes enough neighbours at once to use this many bytes in a row.
 _LEAST_RUN = 64
 _LOOPED_BYTES = 1 << 15
@@ -55,16 +57,29 @@ class Side(NamedTuple):
         return abs(step) * self.dtype.itemsize >= 32 and min(others, default=math.inf) < abs(step)
 
 
-class Pass(NamedTuple):
+@dataclasses.dataclass(eq=False)
+class Pass:
     """One launch."""
 
     template: str
     groups: int
     threads: int
-    params: dict[str, Any]
+    lines: _Lines
+    least_rank: int
+    words: dict[str, int]
     options: dict[str, Any]
     twiddles: Schedule | int
     """Whose twiddles it needs: a schedule's, or all the roots of a length."""
+
+    def addressing(self, inputs: Mapping[str, Layout]) -> tuple[dict[str, int], Axes]:
+        """The parameters, for a source that is computed from arrays with these layouts."""
+        lines, words, strides = self.lines, dict(self.words), dict(self.lines.strides)
+        for name, layout in inputs.items():
+            strides[name] = tuple(layout.strides[axis] * times for axis, times in lines.moves)
+            words[f"{name}_step"] = layout.strides[-1] * lines.source_step
+            if lines.source.form == "pairs":
+                words[f"{name}_gap"] = layout.strides[-1]
+        return words, PaddedAxes(self.least_rank, lines.shape, **strides)
 
 
 class PaddedAxes(Axes):
@@ -150,27 +165,32 @@ class _Lines:
     def __init__(self, n: int, done: int, length: int, source: Side, target: Side) -> None:
         self.length, self.source, self.target = length, source, target
         self.rest = rest = n // (done * length)
-        x, y = source.step, target.step
-        batch = zip(source.layout.shape[:-1], source.layout.strides, target.layout.strides)
-        axes = [(*axis, 0) for axis in batch]
-        within = [(rest, done * x, done * length * y, done), (done, x, y, 0)]
+        # A move in the source is an axis and a count of elements along it, whatever its strides.
+        term, y = 2 if source.form == "pairs" else 1, target.step
+        batch = enumerate(zip(source.layout.shape[:-1], target.layout.strides))
+        axes = [(size, (axis, 1), stride, 0) for axis, (size, stride) in batch]
+        within = [(rest, (-1, done * term), done * length * y, done), (done, (-1, term), y, 0)]
         within = [axis for axis in within if axis[0] > 1]
         axes = sorted(axes + within, key=lambda axis: -abs(axis[2]))
-        self.shape, *strides = (tuple(axis[i] for axis in axes) for i in range(4))
-        self.strides = dict(zip(("x", "y", "turn"), strides))
-        self.steps = done * rest * x, done * y
+        self.shape = tuple(axis[0] for axis in axes)
+        self.moves = [axis[1] for axis in axes]
+        self.strides = {
+            "y": tuple(axis[2] for axis in axes),
+            "turn": tuple(axis[3] for axis in axes),
+        }
+        self.source_step, self.target_step = done * rest * term, done * y
+        x = source.layout.strides[-1]
         self.across = (
-            source.is_across(self.steps[0], *(axis[1] for axis in within)),
-            target.is_across(self.steps[1], *(axis[2] for axis in within)),
+            source.is_across(self.source_step * x, *(axis[1][1] * x for axis in within)),
+            target.is_across(self.target_step, *(axis[2] for axis in within)),
         )
 
     def plan(self, room: Room, unrolled: bool, least_width: int) -> Pass:
         source, target, length = self.source, self.target, self.length
         count, dtype = math.prod(self.shape), complex_of(source.dtype)
-        params: dict[str, Any] = {"count": count, "x_step": self.steps[0], "y_step": self.steps[1]}
-        for name, side in (("x_gap", source), ("y_gap", target)):
-            if side.form == "pairs":
-                params[name] = side.layout.strides[-1]
+        words = {"count": count, "y_step": self.target_step}
+        if target.form == "pairs":
+            words["y_gap"] = target.layout.strides[-1]
         options = {
             **common_options(dtype),
             "X": source.dtype,
@@ -185,22 +205,17 @@ class _Lines:
             chosen = choose_schedule(
                 length, self.across, min(least_width, room.terms // length), room
             )
-            params["lines"] = Axes(self.shape, **self.strides)
             options |= {"schedule": chosen, "turned": self.rest > 1}
             groups, threads = -(-count // chosen.width), chosen.width * chosen.team
-            return Pass("fft/unrolled", groups, threads, params, options, chosen)
+            return Pass("fft/unrolled", groups, threads, self, 1, words, options, chosen)
 
         capacity = _looped_capacity(room)
         width = min(max(_LOOPED_THREADS // length, least_width), capacity // length)
-        params |= {
-            "lines": PaddedAxes(_LOOPED_RANK, self.shape, **self.strides),
-            "length": length,
-            "width": width,
-            "across": self.across[0] + 2 * self.across[1],
-            "radices": _packed_radices(length),
-        }
+        words |= {"length": length, "width": width, "across": self.across[0] + 2 * self.across[1]}
+        words["radices0"], words["radices1"] = _packed_radices(length)
         options["capacity"] = capacity
-        return Pass("fft/looped", -(-count // width), _LOOPED_THREADS, params, options, length)
+        groups, threads = -(-count // width), _LOOPED_THREADS
+        return Pass("fft/looped", groups, threads, self, _LOOPED_RANK, words, options, length)
 
 
 def common_options(dtype: DType) -> dict[str, Any]:

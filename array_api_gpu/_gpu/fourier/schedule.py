@@ -124,7 +124,7 @@ class Schedule(NamedTuple):
         return choices[int(np.argmin(waits * size[:, 0]))]
 
     def butterflies(self) -> dict[int, tuple[int, int, bool] | None]:
-        """The lengths that need code. A composite has rows, columns and whether they are coprime."""
+        """The lengths that need code, with a composite's rows, columns and their being coprime."""
         grids: dict[int, tuple[int, int, bool] | None] = {}
         lengths = list(self.radices)
         for n in lengths:

@@ -14,17 +14,12 @@ from ..._core.layout import Layout, cached, inverse, memory_order, permuted
 from ..._core.tensor import Tensor, apply
 from ..launch import gpu_of, is_aligned, launch
 from . import tables
-from .plan import Form, PaddedAxes, Side, common_options, dense_like, plan
-from .schedule import Room
+from .execute import MAX_LENGTH, empty_like, run_passes
+from .plan import Form, PaddedAxes, common_options, dense_like
 from .tables import table
 
 if TYPE_CHECKING:
     from ..backend import GpuBackend
-
-# With more, a thread is left too few registers.
-_MAX_THREADS = 512
-# Bluestein's way pads to over twice the length, and positions have 32 bits.
-_MAX_LENGTH = 1 << 31
 
 _Routine = Callable[[Tensor, Tensor], None]
 
@@ -48,7 +43,7 @@ def _along(axis: int, routine: _Routine, x: Tensor, length: int, dtype: DType) -
     lines, result = _arrange(x.layout, axis, length)
     x = x.view(lines)
     with gpu_of(x).lock:
-        y = _empty_like(x, length, dtype)
+        y = empty_like(x, length, dtype)
         try:
             _in_pieces(routine, x, y)
         except LimitError:
@@ -64,11 +59,6 @@ def _arrange(layout: Layout, axis: int, length: int) -> tuple[Layout, Layout]:
     order = (*(a for a in range(len(layout.shape)) if a != axis), axis)
     lines = permuted(layout, order)
     return lines, permuted(dense_like(lines, length), inverse(order))
-
-
-def _empty_like(x: Tensor, length: int, dtype: DType) -> Tensor:
-    layout = dense_like(x.layout, length)
-    return x.backend.empty(permuted(layout, memory_order(layout)).shape, dtype).view(layout)
 
 
 def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:
@@ -93,7 +83,7 @@ def _on_rows(routine: _Routine, x: Tensor, y: Tensor) -> None:
         reach = (gpu.hardware.max_bindings - 2) // 2 * gpu.runtime.pool.page_bytes
         raise LimitError(
             f"fft: one transform of {max(x.shape[-1], y.shape[-1]):,} terms is too long for this "
-            f"device, where a kernel reaches {reach:,} bytes of it and {_MAX_LENGTH:,} terms, and a "
+            f"device, where a kernel reaches {reach:,} bytes of it and {MAX_LENGTH:,} terms, and a "
             "length with a large prime factor needs up to three times the room; use shorter ones"
         ) from None
 
@@ -102,7 +92,7 @@ def _complex(
     x: Tensor, y: Tensor, inverse: bool, scale: float, load: Form = "plain", store: Form = "plain"
 ) -> None:
     n = x.shape[-1] // (2 if load == "pairs" else 1)
-    if _run_passes(n, x, y, inverse, scale, load, store):
+    if run_passes(n, x, y, inverse, scale, load, store):
         return
     if load == "pairs":
         x = x.contiguous() if is_aligned(x, 2) else x.copy()
@@ -114,13 +104,13 @@ def _complex(
 def _real_to_half(x: Tensor, y: Tensor, scale: float) -> None:
     n = x.shape[-1]
     if n % 2:
-        if not _run_passes(n, x, y, False, scale, "plain", "half"):
-            whole = _empty_like(y, n, y.dtype)
+        if not run_passes(n, x, y, False, scale, "plain", "half"):
+            whole = empty_like(y, n, y.dtype)
             _complex(x, whole, False, scale)
             y.assign(whole[..., : y.shape[-1]])
             y[..., :1] = apply(ops.REAL_PART, whole[..., :1])
-    elif not _run_passes(n // 2, x, y, False, scale / 2, "pairs", "twisted"):
-        packed = _empty_like(y, n // 2, y.dtype)
+    elif not run_passes(n // 2, x, y, False, scale / 2, "pairs", "twisted"):
+        packed = empty_like(y, n // 2, y.dtype)
         _complex(x, packed, False, 1.0, load="pairs")
         _twist(n // 2, packed, y, False, scale / 2)
 
@@ -128,62 +118,17 @@ def _real_to_half(x: Tensor, y: Tensor, scale: float) -> None:
 def _half_to_real(x: Tensor, y: Tensor, scale: float) -> None:
     n, half = y.shape[-1], x.shape[-1]
     if n % 2:
-        if not _run_passes(n, x, y, True, scale, "half", "plain"):
-            whole, result = _empty_like(y, n, x.dtype), _empty_like(y, n, x.dtype)
+        if not run_passes(n, x, y, True, scale, "half", "plain"):
+            whole, result = empty_like(y, n, x.dtype), empty_like(y, n, x.dtype)
             whole[..., :1] = apply(ops.REAL_PART, x[..., :1])
             whole[..., 1:half] = x[..., 1:]
             whole[..., half:] = x[..., :0:-1].conj()
             _complex(whole, result, True, scale)
             y.assign(apply(ops.REAL_PART, result))
-    elif not _run_passes(n // 2, x, y, True, scale, "twisted", "pairs"):
-        packed = _empty_like(y, n // 2, x.dtype)
+    elif not run_passes(n // 2, x, y, True, scale, "twisted", "pairs"):
+        packed = empty_like(y, n // 2, x.dtype)
         _twist(n // 2, x, packed, True, 1.0)
         _complex(packed, y, True, scale, store="pairs")
-
-
-def _run_passes(
-    n: int, x: Tensor, y: Tensor, inverse: bool, scale: float, load: Form, store: Form
-) -> bool:
-    """Transform lines of `n` complex terms, if there is a plan for them."""
-    if n > _MAX_LENGTH:
-        raise LimitError
-    gpu, dtype = gpu_of(x), complex_of(x.dtype)
-    if load == "pairs" and is_aligned(x, 2):
-        x, load = x.reinterpret(dtype), "plain"
-    if store == "pairs" and is_aligned(y, 2):
-        y, store = y.reinterpret(dtype), "plain"
-    hardware = gpu.hardware
-    room = Room(hardware.workgroup_bytes, min(hardware.max_threads, _MAX_THREADS), dtype.itemsize)
-    source, target = Side(load, x.dtype, x.layout), Side(store, y.dtype, y.layout)
-    passes = plan(n, source, target, room, hardware.types[dtype].native)
-    if passes is None:
-        return False
-
-    real = real_of(dtype).type
-    sign = real(-1 if inverse else 1)
-    roots = table(tables.roots, gpu, dtype, 2 * n if "twisted" in (load, store) else n)
-    work = _work(hardware.types[dtype].cost, y)
-    for each in passes:
-        last = each is passes[-1]
-        out = y if last else _empty_like(y, n, dtype)
-        make = tables.roots if type(each.twiddles) is int else tables.stage_twiddles
-        launch(
-            each.template,
-            each.groups,
-            threads=each.threads,
-            reads={"x": x, "roots": roots, "twiddles": table(make, gpu, dtype, each.twiddles)},
-            writes={"y": out},
-            params={**each.params, "sign": sign, "scale": real(scale if last else 1)},
-            options=each.options,
-            work=work,
-        )
-        x = out
-    return True
-
-
-def _work(cost: int, y: Tensor) -> int:
-    """A pass takes about as long as moving its terms, unless their arithmetic is emulated."""
-    return y.nbytes * cost * cost
 
 
 def _twist(half: int, x: Tensor, y: Tensor, inverse: bool, scale: float) -> None:
@@ -216,7 +161,7 @@ def _bluestein(x: Tensor, scale: float) -> Tensor:
     """The forward transform as a convolution with a chirp, since 2jk = j^2 + k^2 - (k - j)^2."""
     gpu, n, dtype = gpu_of(x), x.shape[-1], complex_of(x.dtype)
     chirp, response = table(tables.chirp, gpu, dtype, n), table(_chirp_spectrum, gpu, dtype, n)
-    z = _empty_like(x, response.size, dtype)
+    z = empty_like(x, response.size, dtype)
     z[..., :n] = x * chirp
     z[..., n:] = 0
     z = transform(z, z.ndim - 1, False, 1.0) * response
@@ -226,7 +171,7 @@ def _bluestein(x: Tensor, scale: float) -> Tensor:
 def _chirp_spectrum(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
     # Few lengths, so that few kernels serve all primes.
     length = min(odd << (-(-(2 * n - 1) // odd) - 1).bit_length() for odd in (1, 3, 5))
-    if length > _MAX_LENGTH:
+    if length > MAX_LENGTH:
         raise LimitError
     chirp = table(tables.chirp, gpu, dtype, n)
     wrapped = gpu.empty((length,), dtype)
