@@ -302,3 +302,13 @@ def test_arrays_of_several_pages(paged, rng):
     check_read_and_write(a, rng.integers(0, size, size), paged, rng)
     check_read_and_write(a, rng.random(size) < 0.7, paged, rng)
     check_read_and_write(a[:-5].reshape(-1, 8), rng.integers(0, size // 8, 5000), paged, rng)
+
+
+def test_more_pages_than_a_kernel_can_bind(paged, rng):
+    pages = paged._backend.hardware.max_bindings + 1
+    a = sample(rng, pages * PAGE_BYTES // 8, "int64")
+    x, index = xp.asarray(a, device=paged), rng.permutation(a.size)[:500]
+    moved = xp.asarray(index, device=paged)
+    assert_same(x[::-1][moved], a[::-1][index])
+    x[moved], a[index] = moved, index
+    assert_same(x, a)

@@ -5,6 +5,7 @@ import pytest
 from support import DTYPES, PAGE_BYTES, assert_same, counting, host, on_hardware, sample
 
 import array_api_gpu as xp
+from array_api_gpu._gpu.ordering import radix
 
 WIDTHS = ["bool", "int8", "uint32", "int64", "float16", "float64", "complex64"]
 # By counting, within a workgroup, and a launch for each digit.
@@ -124,3 +125,12 @@ def test_arrays_of_several_pages(paged, rng):
     a = np.round(sample(rng, 5 * PAGE_BYTES // 4 + 40, "float32"), 2)
     check(a, paged)
     check(a.reshape(-1, 40), paged)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_rows_beyond_one_kernel_are_merged(dtype, gpu, rng, monkeypatch):
+    monkeypatch.setattr(radix, "MAX_SPAN", 60)
+    a = rng.integers(-9, 9, (2, 121)) / 2
+    a[0, ::7], a[0, ::11] = np.nan if dtype == "float32" else 0, -0.0
+    check(a.astype(dtype), gpu)
+    check(a.astype(dtype), gpu, descending=True)

@@ -5,8 +5,8 @@ from .extremes import ranges
 from .gather import select
 from .histograms import histogram
 from .prefix import scan
-from .radix import argsort, sort
 from .searching import search
+from .sorting import argsort, sort
 from .writing import scatter
 
 __all__ = [

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 from collections.abc import Sequence
 
+from ..._core.errors import LimitError
 from ..._core.layout import collapse, contiguous, strided
-from ..._core.tensor import Tensor
+from ..._core.tensor import Tensor, where
+from ..launch import gpu_of
 from .extremes import known_range
 
 
@@ -28,8 +31,23 @@ def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
             along = tuple([int(other == axis) for other in range(len(merged))])
             terms.append(gpu.arange(merged[axis]).view(strided(merged, along)))
         positions = dot(terms, (1, *before_steps, *after_steps))
-    result = gpu.gather(source, positions).view(contiguous(shape))
+    result = _gather(source, positions).view(contiguous(shape))
     result.cell.bounds = known_range(source)
+    return result
+
+
+def _gather(source: Tensor, positions: Tensor) -> Tensor:
+    """`Backend.gather`, in several passes if one kernel cannot reach all of the pages."""
+    gpu, low, high = gpu_of(source), source.layout.low, source.layout.high
+    with contextlib.suppress(LimitError):
+        return gpu.gather(source, positions)
+    step = (gpu.hardware.max_bindings - 3) * gpu.runtime.pool.page_bytes // source.dtype.itemsize
+    result = gpu.empty(positions.shape, source.dtype)
+    for start in range(low, high + 1, step):
+        part = source.view(contiguous((min(step, high + 1 - start),)), start)
+        inside = (positions >= start) & (positions < start + step)
+        found = gpu.gather(part, where(inside, positions - start, 0))
+        gpu.assign(result, where(inside, found, result), consume=True)
     return result
 
 

@@ -12,8 +12,8 @@ from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch
 from .gather import select
 from .pieces import THREADS, flat, groups_for, pieces
-from .radix import argsort
 from .searching import search
+from .sorting import argsort
 
 _LOCAL_BINS = 4096
 _GROUPS = 2048

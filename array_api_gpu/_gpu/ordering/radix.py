@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import ops
 from ..._core.dtypes import BOOL, INT64, UINT32
 from ..._core.errors import LimitError
 from ..._core.primitives.ordering import Range
-from ..._core.tensor import Tensor, apply
+from ..._core.tensor import Tensor
 from ..compiler import Hardware
 from ..launch import gpu_of, launch
+from ..paging import MAX_SPAN
 from .extremes import known_range, ranges
-from .gather import select
 from .pieces import THREADS, bits_of, groups_for, halves, widened
 from .prefix import scan
 
@@ -51,37 +50,14 @@ class _Keys(NamedTuple):
     passes: int
 
 
-def sort(x: Tensor, *, descending: bool = False) -> Tensor:
-    if x.dtype.kind == "c":
-        return _arranged(x, argsort(x, descending=descending))
-    result = _sort(x, descending, indices=False).reinterpret(widened(x.dtype)).astype(x.dtype)
-    result.cell.bounds = known_range(x)
-    return result
+def radix_sort(x: Tensor, descending: bool, *, indices: bool) -> Tensor:
+    """The indices that sort real numbers, or else the sorted numbers in a widened dtype.
 
-
-def argsort(x: Tensor, *, descending: bool = False) -> Tensor:
-    if x.dtype.kind != "c":
-        order = _sort(x, descending, indices=True)
-    else:
-        # From the least significant key to the most, as the digits of one key are.
-        order = _sort(apply(ops.IMAG, x), descending, indices=True)
-        for key, down in ((apply(ops.REAL_PART, x), descending), (apply(ops.ISNAN, x), False)):
-            order = _arranged(order, _sort(_arranged(key, order), down, indices=True))
-    order.cell.bounds = (0, x.shape[-1] - 1)
-    return order
-
-
-def _arranged(x: Tensor, order: Tensor) -> Tensor:
-    if not x.size:
-        return x.copy()
-    grid = (x.size // x.shape[-1], x.shape[-1])
-    rows = x.backend.arange(grid[0])[:, None].broadcast_to(grid)
-    return select(x.reshape(grid), (rows, order.reshape(grid)), 0).reshape(x.shape)
-
-
-def _sort(x: Tensor, descending: bool, *, indices: bool) -> Tensor:
-    """The indices, or else the sorted elements as widened bits."""
+    Raises `LimitError` if one kernel cannot reach a whole row and its working copies.
+    """
     gpu, wide, length = gpu_of(x), widened(x.dtype), x.shape[-1]
+    if length > MAX_SPAN:
+        raise LimitError("too many elements for one launch")
     out = gpu.empty(x.shape, INT64 if indices else wide)
     if x.size:
         tiling = _tiling(gpu.hardware, wide.itemsize)
@@ -138,10 +114,7 @@ def _sort_in_pieces(x: Tensor, out: Tensor, keys: _Keys, tiling: _Tiling) -> Non
         return
     except LimitError:
         if rows == 1:
-            raise LimitError(
-                f"sort: an axis of {length:,} elements and its working copies span more buffers "
-                "than one kernel on this device can reach; sort shorter pieces"
-            ) from None
+            raise
     for part in zip(halves(x, 0), halves(out, 0)):
         _sort_in_pieces(*part, keys, tiling)
 
