@@ -16,20 +16,8 @@ import array_api_gpu as xp
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 UNARY = [
     *("abs", "sign", "sqrt", "reciprocal", "exp", "expm1", "log", "log1p", "log2", "log10"),
-    *(
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "asinh",
-        "acosh",
-        "atanh",
-    ),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 ]
 BINARY = ["multiply", "divide", "pow"]
 REAL_BINARY = ["remainder", "hypot", "atan2", "logaddexp"]
@@ -63,6 +51,11 @@ def reals(rng, size, dtype):
     return rng.permutation(np.concatenate(parts).astype(dtype))
 
 
+def without_subnormals(x):
+    parts = x.view(x.real.dtype)
+    return np.where(np.abs(parts) < np.finfo(x.dtype).tiny, 0, parts).view(x.dtype)
+
+
 def complexes(rng, size, dtype):
     z = np.empty(size // 8 * 8, dtype)
     z.real, z.imag = reals(rng, size, z.real.dtype), reals(rng, size, z.real.dtype)
@@ -70,7 +63,7 @@ def complexes(rng, size, dtype):
     turns = np.exp(1j * rng.uniform(-np.pi, np.pi, n))
     z[:n] = turns
     z[n : 2 * n] = turns * np.abs(z.real[n : 2 * n])
-    return rng.permutation(z)
+    return rng.permutation(without_subnormals(z))
 
 
 def operands(name, size, dtype):
@@ -88,7 +81,8 @@ def operands(name, size, dtype):
         y[half::2] = np.round(y[half::2])
     else:  # operands of like size
         y[:half] = x[:half] * rng.uniform(-2, 2, half)
-    return [x, np.where(np.isfinite(y) & (np.abs(y) >= np.finfo(dtype).tiny), y, 1)]
+    y = without_subnormals(y)
+    return [x, np.where(np.isfinite(y) & (y != 0), y, 1)]
 
 
 def precisely(function):
@@ -133,12 +127,15 @@ def reference(name, inputs):
 def errors(name, inputs, got):
     """Each error in units of the last place of the true value, or of its modulus.
 
-    A subnormal result may be flushed, and a complex one whose modulus overflows is not measured.
+    A subnormal result may be flushed or rounded twice. A complex one whose modulus overflows is
+    not measured.
     """
     info, true = np.finfo(got.dtype), reference(name, inputs)
     size = np.abs(true)
     if name == "logaddexp":  # it cancels where the exponentials sum to 1
         size = np.maximum(size, np.abs(np.maximum(*inputs)))
+    if name == "logaddexp" or got.dtype.kind == "c":  # a subnormal term may be flushed
+        size = np.maximum(size, info.tiny / info.epsneg)
     unit = (
         np.ldexp(np.ones_like(size), np.frexp(np.clip(size, info.tiny, info.max))[1]) * info.epsneg
     )
@@ -148,6 +145,7 @@ def errors(name, inputs, got):
     found = np.nan_to_num(np.abs(difference) / unit, nan=np.inf, posinf=np.inf)
     if got.dtype.kind == "c":
         return np.where(size <= info.max, found, 0)
+    found[size < info.tiny] -= 0.5
     return np.where(
         (got == true.astype(got.dtype)) & np.isinf(got) | np.isnan(got) & np.isnan(true), 0, found
     )

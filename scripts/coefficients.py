@@ -146,12 +146,18 @@ def pieces(value, *widths):
     return found
 
 
+def positive_pieces(value, short, bits):
+    """Two pieces of one sign, so that an infinite multiple of their sum stays infinite."""
+    high = mp.fadd(value, 0, prec=short, rounding="d")
+    return [high, rounded(value - high, bits)]
+
+
 def constants(bits, exponent_bits):
     """Name and pieces. A short first piece has an exact product with a small whole number."""
     short = bits - exponent_bits - 2
     return {
-        "ln2": pieces(mp.log(2), short, bits),
-        "log10_2": pieces(mp.log10(2), short, bits),
+        "ln2": positive_pieces(mp.log(2), short, bits),
+        "log10_2": positive_pieces(mp.log10(2), short, bits),
         "log2_e": pieces(1 / mp.log(2), bits, bits),
         "log10_e": pieces(1 / mp.log(10), bits, bits),
         "quarter_pi": pieces(mp.pi / 4, bits - 2, bits),

@@ -14,6 +14,8 @@ from .arguments import operands_of, tensor_of
 from .array import Array
 
 _CHEAP_POWERS = {2: ops.SQUARE, 3: ops.CUBE, 0.5: ops.HALF_POWER, -1: ops.RECIPROCAL}
+# Those that take so few roundings that the result stays within 4 ULP.
+_SMALL_POWERS = {-4, -3, -2.5, -2, -1.5, -0.5, 1, 1.5, 2.5, 4}
 
 
 def _operands(function: str, x1: Any, x2: Any) -> list[Any]:
@@ -36,6 +38,8 @@ def power(x1: Any, x2: Any) -> Array:
             )
         if op := _CHEAP_POWERS.get(exponent):
             return Array(apply_typed(op.typed((dtype,), dtype), base))
+        if dtype.kind == "f" and exponent in _SMALL_POWERS:
+            return Array(apply(ops.SMALL_POWER, base, exponent))
     return Array(apply(ops.POW, base, exponent))
 
 

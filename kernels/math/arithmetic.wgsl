@@ -6,6 +6,7 @@
 {% if T.size == 8 %}
 fn quotient_T(a: T, b: T) -> T { return div_T(a, b); }
 fn divide_T(a: T, b: T) -> T { return div_T(a, b); }
+fn positive_sqrt_T(x: T) -> T { return root_T(x); }
 fn moderate_sqrt_T(x: T) -> T { return root_T(x); }
 fn sqrt_T(x: T) -> T { return root_T(x); }
 {% else %}
@@ -14,7 +15,7 @@ fn quotient_T(a: T, b: T) -> T {
 {% if FUSED_FMA %}
     let estimate = T(settle(1 / b));
     let inverse = T(fma(residual(1, b, estimate), estimate, estimate));
-    let first = T(settle(a * inverse));
+    let first = firm_mul_T(a, inverse);
     return T(fma(residual(a, b, first), inverse, first));
 {% else %}
     let first = T(settle(a / b));
@@ -36,9 +37,8 @@ fn divide_T(a: T, b: T) -> T {
     return negate_if_T(size, signbit_T(a) != signbit_T(b));
 }
 
-// The correctly rounded root of zero or of a number far from underflow. By Tuckerman's test, a
-// neighbour is nearer if x lies beyond its product with the estimate.
-fn moderate_sqrt_T(x: T) -> T {
+// By Tuckerman's test, a neighbour is nearer if x lies beyond its product with the estimate.
+fn careful_sqrt_T(x: T) -> T {
     let estimate = T(settle(root(x)));
     let below = from_bits_T(max(to_bits_T(estimate), 1u) - 1u);
     let above = from_bits_T(to_bits_T(estimate) + 1u);
@@ -46,14 +46,22 @@ fn moderate_sqrt_T(x: T) -> T {
     return T(select(lower, above, residual(x, above, estimate) > 0));
 }
 
+// The correctly rounded root of a number far from underflow. The moderate form takes zero too.
+{% if QUICK_SQRT is defined and QUICK_SQRT %}
+fn positive_sqrt_T(x: T) -> T { return quick_sqrt_T(x); }
+fn moderate_sqrt_T(x: T) -> T { return T(select(quick_sqrt(x), x, x == 0)); }
+{% else %}
+fn positive_sqrt_T(x: T) -> T { return careful_sqrt_T(x); }
+fn moderate_sqrt_T(x: T) -> T { return careful_sqrt_T(x); }
+{% endif %}
+
 fn sqrt_T(x: T) -> T {
-    // One comparison of the bits rules out negative, tiny, huge and NaN.
-    if to_bits_T(x) - to_bits_T(T({{ 2.0 ** -60 }})) < {{ 180 * 2 ** 23 }}u {
-        return moderate_sqrt_T(x);
+    if is_positive_within_T(x, -60, 120) {
+        return positive_sqrt_T(x);
     }
     let parts = split_T(x);
     let fraction = T(parts.fraction * power_of_two_T(parts.exponent & 1));
-    let root = T(moderate_sqrt(fraction) * power_of_two_T(parts.exponent >> 1u));
+    let root = T(positive_sqrt(fraction) * power_of_two_T(parts.exponent >> 1u));
     let positive = select_T(root, x, iszero_T(x) | !isfinite_T(x));
     return select_T(positive, nan_T(), signbit_T(x) & !iszero_T(x));
 }
@@ -77,9 +85,9 @@ fn hypot_T(a: T, b: T) -> T {
     return T(select(select(size, nan(), !ordered(a, b)), highest(), isinf(a) || isinf(b)));
 }
 
-// |a| modulo |b|, exactly, for finite operands and b other than zero: long division of the
+// |a| modulo |b|, or -|a| if `negated`, for finite a and b other than zero: long division of the
 // fractions, as many bits at a time as an estimated quotient gets right.
-fn modulo_T(a: T, b: T) -> T {
+fn modulo_T(a: T, b: T, negated: bool) -> T {
     let top = split_T(a);
     let bottom = split_T(b);
     let inverse = T(1 / bottom.fraction);
@@ -89,27 +97,27 @@ fn modulo_T(a: T, b: T) -> T {
     loop {
         let step = clamp(bits, 0, {{ T.info.nmant - 4 }});
         let shifted = T(settle(rest * power_of_two_T(step)));
-        rest = T(settle(residual(shifted, nearest_whole(shifted, inverse).value, bottom.fraction)));
+        rest = T(residual(shifted, nearest_whole(shifted, inverse).value, bottom.fraction));
         bits -= step;
         if bits <= 0 {
             break;
         }
     }
+    rest = negate_if_T(rest, negated);
     rest = T(select(rest, rest + bottom.fraction, rest < 0));
-    return T(select(scale_T(rest, bottom.exponent), abs(a), smaller));
+    let short = T(select(abs(a), abs(b) - abs(a), negated && !iszero(a)));
+    return T(select(scale_T(rest, bottom.exponent), short, smaller));
 }
 
 fn remainder_T(a: T, b: T) -> T {
-    let rest = T(select(modulo(a, b), abs(a), isinf(b)));
-    let wraps = (signbit_T(a) != signbit_T(b)) & !iszero_T(rest);
-    let result = T(copysign(select(rest, abs(b) - rest, wraps), b));
+    let result = copysign_T(modulo_T(a, b, signbit_T(a) != signbit_T(b)), b);
     return T(select(result, nan(), !isfinite(a) || isnan(b) || iszero(b)));
 }
 
 // Python's method, so that a is (a // b) * b + a % b.
 fn floor_divide_T(a: T, b: T) -> T {
     let ordinary = isfinite_T(a) & isfinite_T(b) & !iszero_T(b);
-    let rest = T(select(0, modulo(a, b), ordinary));
+    let rest = T(select(0, modulo(a, b, false), ordinary));
     let negative = signbit_T(a) != signbit_T(b);
     let size = T(settle(divide(settle(abs(a) - rest), abs(b))));
     let near = negate_if_T(T(select(size, size + 1, negative && !iszero(rest))), negative);

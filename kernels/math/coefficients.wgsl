@@ -2,8 +2,8 @@
 // Types: float
 
 {% if T.size == 4 %}
-fn ln2_high_T() -> T { return T(0.69317627); }
-fn ln2_low_T() -> T { return T(-2.90889711e-05); }
+fn ln2_high_T() -> T { return T(0.693115234); }
+fn ln2_low_T() -> T { return T(3.19461833e-05); }
 fn log10_2_high_T() -> T { return T(0.301025391); }
 fn log10_2_low_T() -> T { return T(4.60503907e-06); }
 fn log2_e_high_T() -> T { return T(1.44269502); }
@@ -112,10 +112,10 @@ const two_over_pi_T = array(
     0x3c439041u, 0xfe5163abu, 0xdebbc561u,
 );
 {% else %}
-fn ln2_high_T() -> T { return T(0.6931471805601177); }
-fn ln2_low_T() -> T { return T(-1.7239444525614835e-13); }
-fn log10_2_high_T() -> T { return T(0.3010299956640665); }
-fn log10_2_low_T() -> T { return T(-8.532344317057107e-14); }
+fn ln2_high_T() -> T { return T(0.6931471805592082); }
+fn ln2_low_T() -> T { return T(7.371002565167799e-13); }
+fn log10_2_high_T() -> T { return T(0.30102999566361177); }
+fn log10_2_low_T() -> T { return T(3.694239077158931e-13); }
 fn log2_e_high_T() -> T { return T(1.4426950408889634); }
 fn log2_e_low_T() -> T { return T(2.0355273740931033e-17); }
 fn log10_e_high_T() -> T { return T(0.4342944819032518); }

@@ -5,25 +5,25 @@
 struct Pair_T { high: T, low: T }
 
 fn two_sum_T(a: T, b: T) -> Pair_T {
-    let sum = T(settle(a + b));
-    let from_b = T(settle(sum - a));
-    return Pair_T(sum, T(settle(a - settle(sum - from_b)) + settle(b - from_b)));
+    let sum = firm_add_T(a, b);
+    let from_b = firm_sub_T(sum, a);
+    return Pair_T(sum, T(firm_sub(a, firm_sub(sum, from_b)) + firm_sub(b, from_b)));
 }
 
 // For |a| >= |b|, or a = 0.
 fn fast_two_sum_T(a: T, b: T) -> Pair_T {
-    let sum = T(settle(a + b));
-    return Pair_T(sum, T(settle(b - settle(sum - a))));
+    let sum = firm_add_T(a, b);
+    return Pair_T(sum, T(firm_sub(b, firm_sub(sum, a))));
 }
 
 {% if FUSED_FMA or not T.native %}
 fn two_product_T(a: T, b: T) -> Pair_T {
-    let product = T(settle(a * b));
+    let product = firm_mul_T(a, b);
     return Pair_T(product, T(fma(a, b, 0 - product)));
 }
 
 // c - a * b with one rounding, where the two nearly cancel.
-fn residual_T(c: T, a: T, b: T) -> T { return T(fma(0 - a, b, c)); }
+fn residual_T(c: T, a: T, b: T) -> T { return T(firm_fma(0 - a, b, c)); }
 {% else %}
 // Two numbers of half the precision, so that their products are exact.
 fn halves_T(x: T) -> Pair_T {
@@ -42,6 +42,6 @@ fn two_product_T(a: T, b: T) -> Pair_T {
 
 fn residual_T(c: T, a: T, b: T) -> T {
     let product = two_product_T(a, b);
-    return T(settle(c - product.high) - product.low);
+    return T(firm_sub(firm_sub(c, product.high), product.low));
 }
 {% endif %}

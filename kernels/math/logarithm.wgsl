@@ -3,13 +3,19 @@
 // Types: float
 {% set huge = T.info.nmant + 2 %}
 
-// |x| as a fraction between the roots of 1/2 and of 2, times a power of two.
+// A positive normal x as a fraction between the roots of 1/2 and of 2, times a power of two.
+fn centred_normal_T(x: T) -> Split_T {
+    {% set shift = T.info.nmant % 32 %}
+    let word = high_word_T(x);
+    let exponent = bitcast<i32>(word - high_word_T(T({{ 0.5 ** 0.5 }}))) >> {{ shift }}u;
+    return Split_T(with_high_word_T(x, word - (bitcast<u32>(exponent) << {{ shift }}u)), exponent);
+}
+
+// The same for |x|, which may be subnormal.
 fn centred_T(x: T) -> Split_T {
     let parts = split_T(x);
-    let word = high_word_T(parts.fraction);
-    let upper = word > high_word_T(T({{ 2 ** 0.5 }}));
-    let halved = word - select(0u, {{ 2 ** (T.info.nmant % 32) }}u, upper);
-    return Split_T(with_high_word_T(parts.fraction, halved), parts.exponent + i32(upper));
+    let near = centred_normal_T(parts.fraction);
+    return Split_T(near.fraction, parts.exponent + near.exponent);
 }
 
 // k ln 2 + head + tail, where `head` is exact and `tail` is much smaller.
@@ -22,15 +28,22 @@ fn log_from_T(f: T, exponent: i32) -> Logarithm_T {
     return Logarithm_T(cast_i32_T(exponent), f, T(u * fma(z, log_series(z), -0.5 * f)));
 }
 
+// Where the logarithm is infinite or NaN, so is `k`.
 fn log_parts_T(x: T) -> Logarithm_T {
-    let parts = centred_T(x);
-    return log_from_T(T(settle(parts.fraction - 1)), parts.exponent);
+    var centred = centred_normal_T(x);
+    var k = cast_i32_T(centred.exponent);
+    if !is_positive_within_T(x, {{ T.info.minexp }}, {{ T.info.maxexp }}) {
+        centred = centred_T(x);
+        k = log_special_T(x, cast_i32_T(centred.exponent));
+    }
+    let parts = log_from_T(T(firm_sub(centred.fraction, 1)), 0);
+    return Logarithm_T(k, parts.head, parts.tail);
 }
 
 // The logarithm plus a small correction.
 fn log_join_T(parts: Logarithm_T, correction: T) -> T {
-    let small = T(settle(fma(parts.k, ln2_low(), correction) + parts.tail));
-    return T(fma(parts.k, ln2_high(), settle(parts.head + small)));
+    let small = T(firm_fma(parts.k, ln2_low(), parts.tail + correction));
+    return T(fma(parts.k, ln2_high(), firm_add(parts.head, small)));
 }
 
 // `ordinary` for a positive finite x, else the logarithm of x to any base.
@@ -39,32 +52,32 @@ fn log_special_T(x: T, ordinary: T) -> T {
     return select_T(special, ordinary, U(to_bits_T(x) - 1 < to_bits_T(T({{ T.info.max | float }}))));
 }
 
-fn log_T(x: T) -> T { return log_special_T(x, log_join_T(log_parts_T(x), T(0))); }
+fn log_T(x: T) -> T { return log_join_T(log_parts_T(x), T(0)); }
 
 fn log2_T(x: T) -> T {
     let parts = log_parts_T(x);
     let small = T(fma(parts.head, log2_e_low(), parts.tail * log2_e_high()));
-    return T(log_special(x, parts.k + settle(fma(parts.head, log2_e_high(), small))));
+    return T(parts.k + firm_fma(parts.head, log2_e_high(), small));
 }
 
 fn log10_T(x: T) -> T {
     let parts = log_parts_T(x);
     let small = T(fma(parts.head, log10_e_low(), parts.k * log10_2_low()));
-    let rest = T(fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
-    return T(log_special(x, fma(parts.k, log10_2_high(), settle(rest))));
+    let rest = T(firm_fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
+    return T(fma(parts.k, log10_2_high(), rest));
 }
 
 // log((1 + x) * 2^exponent), for finite x above -1.
 fn log1p_scaled_T(x: T, exponent: i32) -> T {
-    let sum = T(settle(1 + x));
-    let parts = centred_T(sum);
+    let sum = T(firm_add(1, x));
+    let parts = centred_normal_T(sum);
     let near = parts.exponent == 0;
-    let lost = T(select(settle(x - settle(sum - 1)) / sum, 0, near));
-    let f = T(select(settle(parts.fraction - 1), x, near));
+    let lost = T(select(firm_sub(x, firm_sub(sum, 1)) / sum, 0, near));
+    let f = T(select(firm_sub(parts.fraction, 1), x, near));
     return log_join_T(log_from_T(f, parts.exponent + exponent), lost);
 }
 
-fn log1p_T(x: T) -> T { return T(copysign(log_special(settle(1 + x), log1p_scaled_T(x, 0)), x)); }
+fn log1p_T(x: T) -> T { return T(copysign(log_special(firm_add(1, x), log1p_scaled_T(x, 0)), x)); }
 
 fn logaddexp_T(a: T, b: T) -> T {
     let larger = maximum_T(a, b);

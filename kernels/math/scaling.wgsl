@@ -25,8 +25,14 @@ fn is_below_T(x: T, high: i32) -> bool {
 
 // Whether 2^low <= |x| < 2^high. False for NaN.
 fn is_within_T(x: T, low: i32, high: i32) -> bool {
-    let above = (high_word_T(x) & 0x7fffffffu) - (u32(low + {{ bias }}) << {{ shift }}u);
-    return above < (u32(high - low) << {{ shift }}u);
+    // Doubling drops the sign, and shares an instruction with the subtraction.
+    let above = 2u * high_word_T(x) - (u32(low + {{ bias }}) << {{ shift + 1 }}u);
+    return above < (u32(high - low) << {{ shift + 1 }}u);
+}
+
+// Whether 2^low <= x < 2^high. False for NaN.
+fn is_positive_within_T(x: T, low: i32, high: i32) -> bool {
+    return high_word_T(x) - (u32(low + {{ bias }}) << {{ shift }}u) < (u32(high - low) << {{ shift }}u);
 }
 
 fn is_normal_T(x: T) -> bool { return is_within_T(x, {{ 1 - bias }}, {{ bias + 1 }}); }
@@ -45,14 +51,14 @@ fn power_of_two_T(exponent: i32) -> T {
 // x * 2^exponent, for up to twice the exponent of a normal number.
 fn scale_T(x: T, exponent: i32) -> T {
     let half = exponent >> 1u;
-    return T(settle(x * power_of_two_T(half)) * power_of_two_T(exponent - half));
+    return T(firm_mul(x, power_of_two_T(half)) * power_of_two_T(exponent - half));
 }
 
 // x * 2^exponent, for any exponent.
 fn ldexp_T(x: T, exponent: i32) -> T {
     let last = clamp(exponent, {{ 2 - 2 * bias }}, {{ 2 * bias }});
     let first = clamp(exponent - last, {{ 1 - bias }}, {{ bias }});
-    return scale_T(T(settle(x * power_of_two_T(first))), last);
+    return scale_T(firm_mul_T(x, power_of_two_T(first)), last);
 }
 
 struct Split_T { fraction: T, exponent: i32 }
@@ -75,9 +81,9 @@ struct Whole_T { value: T, integer: i32 }
 // Adding a large constant rounds it and leaves it in the low bits, at no cost in conversions.
 fn nearest_whole_T(x: T, factor: T) -> Whole_T {
     {% set large = 1.5 * 2 ** T.info.nmant %}
-    let sum = T(settle(fma(x, factor, {{ large }})));
+    let sum = T(firm_fma(x, factor, {{ large }}));
     let integer = bitcast<i32>(low_word_T(sum) - low_word_T(T({{ large }})));
-    return Whole_T(T(settle(sum - {{ large }})), integer);
+    return Whole_T(T(firm_sub(sum, {{ large }})), integer);
 }
 
 // x, with its magnitude limited to 2^exponent. NaN stays.

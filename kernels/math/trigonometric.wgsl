@@ -2,6 +2,7 @@
 // three pieces of pi / 2 (Cody and Waite), or if it is huge, with the bits of 2 / pi that matter at
 // its exponent (Payne and Hanek).
 // Types: float
+{% set huge = 17 if T.size == 4 else 40 %}
 
 // quarters * pi / 2 + high + low.
 struct Angle_T { high: T, low: T, quarters: u32 }
@@ -9,11 +10,24 @@ struct Angle_T { high: T, low: T, quarters: u32 }
 // For x >= 0. Infinity gives NaN.
 fn reduced_T(x: T) -> Angle_T {
     let k = T(nearest_whole(x, {{ 2 / 3.141592653589793 }}));
-    let first = T(settle(residual(x, k.value, half_pi_high())));
-    let high = T(settle(fma(k.value, -half_pi_low(), first)));
-    let lost = T(settle(residual(settle(first - high), k.value, half_pi_low())));
-    var angle = Angle_T(high, T(fma(k.value, -half_pi_lowest(), lost)), bitcast<u32>(k.integer));
-    if !is_below_T(x, {{ 17 if T.size == 4 else 40 }}) {
+    let first = T(residual(x, k.value, half_pi_high()));
+    let second = T(two_product(k.value, -half_pi_low()));
+    // Exact even if `first` is the smaller, since its last bit is the coarser.
+    let sum = fast_two_sum_T(first, second.high);
+    let low = T(firm_fma(k.value, -half_pi_lowest(), firm_add(sum.low, second.low)));
+    var angle = Angle_T(sum.high, low, bitcast<u32>(k.integer));
+    if !is_below_T(x, {{ huge }}) {
+        angle = reduced_huge_T(x);
+    }
+    return angle;
+}
+
+// The same, rounded to its high part.
+fn roughly_reduced_T(x: T) -> Angle_T {
+    let k = T(nearest_whole(x, {{ 2 / 3.141592653589793 }}));
+    let rest = T(residual(residual(x, k.value, half_pi_high()), k.value, half_pi_low()));
+    var angle = Angle_T(T(firm_fma(k.value, -half_pi_lowest(), rest)), T(0), bitcast<u32>(k.integer));
+    if !is_below_T(x, {{ huge }}) {
         angle = reduced_huge_T(x);
     }
     return angle;
@@ -64,12 +78,12 @@ fn reduced_huge_T(x: T) -> Angle_T {
 // sin(high + low) - high, and cos(high + low) - 1.
 fn sin_tail_T(angle: Angle_T) -> T {
     let z = T(angle.high * angle.high);
-    return T(settle(fma(z * angle.high, sin_series(z), angle.low)));
+    return T(firm_fma(z * angle.high, sin_series(z), angle.low));
 }
 
 fn cos_tail_T(angle: Angle_T) -> T {
     let z = T(angle.high * angle.high);
-    return T(settle(fma(z, -0.5, settle(fma(z * z, cos_series(z), 0 - angle.high * angle.low)))));
+    return T(firm_fma(z, -0.5, firm_fma(z * z, cos_series(z), 0 - angle.high * angle.low)));
 }
 
 // cos + i sin.
@@ -103,8 +117,25 @@ fn sincospi_T(x: T) -> C {
     return C(unit.re, negate_if_T(unit.im, signbit_T(x)));
 }
 
-fn sin_T(x: T) -> T { return sincos_T(x).im; }
-fn cos_T(x: T) -> T { return sincos_T(x).re; }
+// sin(quarters * pi / 2 + x), for x within pi / 4 of zero.
+fn turned_sine_T(x: T, quarters: u32) -> T {
+    let z = T(x * x);
+    let sine = T(fma(z * x, sin_series(z), x));
+    let cosine = T(fma(z, fma(z, cos_series(z), -0.5), 1));
+    let size = select_T(sine, cosine, (quarters & 1u) != 0u);
+    return with_high_word_T(size, high_word_T(size) ^ ((quarters << 30u) & 0x80000000u));
+}
+
+fn sin_T(x: T) -> T {
+    let angle = roughly_reduced_T(abs_T(x));
+    let sine = turned_sine_T(angle.high, angle.quarters);
+    return with_high_word_T(sine, high_word_T(sine) ^ (high_word_T(x) & 0x80000000u));
+}
+
+fn cos_T(x: T) -> T {
+    let angle = roughly_reduced_T(abs_T(x));
+    return turned_sine_T(angle.high, angle.quarters + 1u);
+}
 
 // The quotient of the sine and the cosine before either is rounded.
 fn tan_T(x: T) -> T {

@@ -33,15 +33,25 @@ fn le_T(a: T, b: T) -> bool { return a <= b; }
 
 {% if T.kind == "f" %}
 // Compilers fold and contract float arithmetic, but cannot see through a zero known only at run time.
-fn settle_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) ^ {{ U.name }}(p.zero)); }
+// It is added, since a second XOR would cancel the first, and a second OR would vanish.
+fn settle_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) + {{ U.name }}(p.zero)); }
 
 // Rounds once where FUSED_FMA, else twice.
 fn fma_T(a: T, b: T, c: T) -> T { return fma(a, b, c); }
 // May be 1 ULP off; `sqrt` rounds correctly.
 fn root_T(x: T) -> T { return sqrt(x); }
 fn round_down_T(x: T) -> T { return floor(x); }
+{% if T.size == 4 %}
 fn round_inward_T(x: T) -> T { return trunc(x); }
 fn round_even_T(x: T) -> T { return round(x); }
+{% else %}
+// Mesa 22 gets the float64 builtins wrong at ties, and above 2^24.
+fn round_inward_T(x: T) -> T { return T(copysign(round_down(abs(x)), x)); }
+fn round_even_T(x: T) -> T {
+    let whole = T(firm_sub(firm_add(abs(x), {{ 2 ** 52 }}), {{ 2 ** 52 }}));
+    return T(select(x, copysign(whole, x), is_below_T(x, 52)));
+}
+{% endif %}
 {% else %}
 fn settle_T(x: T) -> T { return x; }
 
