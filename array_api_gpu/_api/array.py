@@ -248,7 +248,8 @@ class Array(NumpyMethods, HostValues):
     def _component(self, part: int) -> Array:
         x = self._tensor
         layout = strided(x.shape, tuple(2 * stride for stride in x.strides))
-        return Array(Tensor(x.backend, x.cell, real_of(x.dtype), layout, 2 * x.offset + part))
+        parts = Tensor(x.backend, x.cell, real_of(x.dtype), layout, 2 * x.offset)
+        return Array(parts.view(layout, part))
 
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same bytes as `dtype`. If the item size differs, the last axis is resized."""

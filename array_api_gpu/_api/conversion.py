@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import DEFAULTS, SCALAR_TYPES, UINT64, DType, DTypeLike, as_dtype
+from .._core.dtypes import (
+    DEFAULTS,
+    SCALAR_TYPES,
+    UINT64,
+    DType,
+    DTypeLike,
+    as_dtype,
+    convert_scalar,
+)
 from .._core.tensor import Tensor
 from .._devices.device import CPU, Device
 from .._devices.placement import DeviceLike, as_device
@@ -98,7 +106,7 @@ def filled(
         value, dtype = data.item(), as_dtype(function, data.dtype)
     elif dtype is None:
         dtype = UINT64 if type(value) is int and value >= 1 << 63 else DEFAULTS[type(value)]
-    return device._backend.full(shape, value, dtype)
+    return device._backend.full(shape, convert_scalar(function, value, dtype), dtype)
 
 
 def _needs_copy(function: str, action: str) -> ValueError:

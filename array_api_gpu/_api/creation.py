@@ -22,6 +22,7 @@ from .._core.dtypes import (
     as_dtype,
     convert_scalar,
 )
+from .._core.errors import named_errors
 from .._core.layout import Shape
 from .._core.tensor import Tensor, apply, device_mismatch, where
 from .._devices.placement import DeviceLike, as_device
@@ -167,6 +168,7 @@ def _device_of(function: str, device: DeviceLike | None, *bounds: Any) -> Backen
     return as_device(function, device)._backend
 
 
+@named_errors
 def arange(
     start: float,
     /,
@@ -218,6 +220,7 @@ def _wrapped(value: int, dtype: DType) -> int:
     return (value - lowest) % modulus + lowest
 
 
+@named_errors
 def linspace(
     start: complex,
     stop: complex,

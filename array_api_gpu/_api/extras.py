@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from .._core.dtypes import BOOL, FLOAT64, DTypeLike, accumulator_of, as_dtype, promote
+from .._core.errors import named_errors
 from .._core.layout import Shape, strided
 from .._core.operation import NUMERIC
 from .._core.tensor import Tensor, where
@@ -59,6 +60,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
     return Array(matrix)
 
 
+@named_errors
 def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
@@ -100,6 +102,7 @@ def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "
     return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
 
 
+@named_errors
 def nansum(
     x: Array,
     /,
@@ -129,6 +132,7 @@ def around(x: Array, /, decimals: int = 0) -> Array:
     return elementwise.round(x * scale) / scale
 
 
+@named_errors
 def logspace(
     start: complex,
     stop: complex,
@@ -145,6 +149,7 @@ def logspace(
     return powers if dtype is None else astype(powers, as_dtype("logspace", dtype), copy=False)
 
 
+@named_errors
 def isclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
@@ -161,6 +166,7 @@ def isclose(
     return close | (elementwise.isnan(a) & elementwise.isnan(b)) if equal_nan else close
 
 
+@named_errors
 def allclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:

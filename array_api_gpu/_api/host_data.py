@@ -81,6 +81,8 @@ def _read(function: str, obj: Any, dtype: DType | None) -> np.ndarray:
                 f"{function}: the nested sequences are ragged; give them all the same length"
             ) from error
         raise
+    except OverflowError as error:
+        raise OverflowError(f"{function}: {error}; use a wider dtype") from None
 
 
 def _check_objects(function: str, array: np.ndarray, dtype: DType | None) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from .._core.errors import named_errors
 from .._core.tensor import Tensor
 from .._devices.transfer import to_numpy
 from . import exchange, printing
@@ -59,7 +61,9 @@ class HostValues:
         return self._scalar("index")
 
     def __round__(self, ndigits: int | None = None, /) -> Any:
-        return round(self._scalar("round"), ndigits)
+        # Python would compute 10 ** -ndigits, however long that takes.
+        places = None if ndigits is None else max(operator.index(ndigits), -400)
+        return round(self._scalar("round"), places)
 
     def __repr__(self) -> str:
         return printing.as_repr(self._tensor)
@@ -84,6 +88,7 @@ class HostValues:
         others = tuple(kind for kind in types if kind is not type(self))
         return np.empty(0).__array_function__(function, others, args, kwargs)
 
+    @named_errors
     def __dlpack__(
         self,
         /,

@@ -27,6 +27,11 @@ def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array
         tensor, axis = tensor.reshape((tensor.size,)), 0
     axis = as_axis("take", axis, tensor.ndim)
     if isinstance(indices, (int, np.integer)):
+        if not -tensor.shape[axis] <= indices < tensor.shape[axis]:
+            raise IndexError(
+                f"take: index {indices} is out of bounds for axis {axis} with size "
+                f"{tensor.shape[axis]}"
+            )
         return Array(tensor[(*[slice(None)] * axis, operator.index(indices))].copy())
     index = as_index("take", indices, tensor)
     check_rank("take", tensor.ndim - 1 + index.ndim)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._core.dtypes import COMPLEX128, FLOAT64, INT64, STANDARD, DType
+from .._core.errors import named_errors
 from .._core.layout import MAX_RANK
 from .._devices.device import CPU, Device
 from .._devices.domain import adapters
@@ -36,6 +37,7 @@ class Info:
             "indexing": INT64,
         }
 
+    @named_errors
     def dtypes(
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:

@@ -18,7 +18,7 @@ __all__ = ["concat", "roll", "stack"]
 def _pieces(function: str, arrays: Sequence[Array]) -> list[Tensor]:
     if not isinstance(arrays, (list, tuple, Array)):
         raise TypeError(f"{function}: needs a list or tuple of arrays, got {type(arrays).__name__}")
-    if not len(arrays):
+    if getattr(arrays, "ndim", 1) == 0 or not len(arrays):
         raise ValueError(f"{function}: needs at least one array")
     return tensors_of(function, *arrays)
 

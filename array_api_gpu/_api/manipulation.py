@@ -173,4 +173,5 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A view for each position along `axis`."""
     tensor = tensor_of("unstack", x)
     tensor = tensor.moveaxis(as_axis("unstack", axis, tensor.ndim), 0)
-    return tuple(Array(tensor[i]) for i in range(tensor.shape[0]))
+    positions = list(range(tensor.shape[0]))  # fails at once for an empty array's endless axis
+    return tuple(Array(tensor[i]) for i in positions)

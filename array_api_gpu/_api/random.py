@@ -11,6 +11,7 @@ import numpy as np
 from .._core import ops, philox
 from .._core.backend import Reduction
 from .._core.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, DTypeLike, as_dtype
+from .._core.errors import named_errors
 from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import INTEGRAL, REAL, Signature, check_kind
 from .._core.tensor import Tensor, apply, apply_typed, device_mismatch, where
@@ -79,6 +80,7 @@ class Generator:
         """Normal floats of mean 0 and standard deviation 1, as float32 or float64."""
         return self._standard("standard_normal", philox.NORMAL, size, dtype, out)
 
+    @named_errors
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> Array:
         """Uniform float64 in [low, high)."""
         low, high = self._real("uniform", low), self._real("uniform", high)
@@ -91,17 +93,20 @@ class Generator:
             raise ValueError("uniform: high must not be below low")
         return Array(self._draw(philox.UNIFORM[FLOAT64], shape) * width + low)
 
+    @named_errors
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> Array:
         """Normal float64 of mean `loc` and standard deviation `scale`."""
         loc, scale = self._real("normal", loc), self._scale("normal", scale)
         shape = _shape("normal", size, loc, scale)
         return Array(self._draw(philox.NORMAL[FLOAT64], shape) * scale + loc)
 
+    @named_errors
     def exponential(self, scale: Any = 1.0, size: Size = None) -> Array:
         """Exponential float64 of mean `scale`."""
         scale = self._scale("exponential", scale)
         return Array(self._exponential(_shape("exponential", size, scale)) * scale)
 
+    @named_errors
     def integers(
         self,
         low: Any,
@@ -124,14 +129,14 @@ class Generator:
             raise ValueError(f"integers: the range is out of bounds for {dtype}; use a wider dtype")
         if _is_empty(low, high, gap):
             raise ValueError(f"integers: low must be {'below' if gap else 'at most'} high")
-        start, end = (x.astype(UINT64) if type(x) is Tensor else x % 2**64 for x in (low, high))
-        count = end - start + (1 - gap)
-        offsets = self._draw(philox.BELOW, shape, count if type(count) is Tensor else count % 2**64)
+        start = _wrapped(low)
+        offsets = self._draw(philox.BELOW, shape, _wrapped(_wrapped(high) - start + (1 - gap)))
         result = (offsets + start).astype(dtype)
         if dtype is not BOOL:
             result.cell.bounds = (least, greatest - gap)
         return Array(result)
 
+    @named_errors
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """0 to `x` - 1 in random order, or a copy of an array shuffled along `axis`."""
         items, count = self._population("permutation", x, axis)
@@ -145,6 +150,7 @@ class Generator:
         order = self._permutation(items.shape[as_axis("shuffle", axis, items.ndim)])
         items.assign(_take(items, order, axis))
 
+    @named_errors
     def choice(
         self,
         a: Any,
@@ -311,6 +317,10 @@ def _is_empty(low: Any, high: Any, gap: int) -> bool:
     if type(low) is Tensor and type(high) is Tensor:
         return _holds(low >= high if gap else low > high)
     return _extremes(low, ("max",))[0] > _extremes(high, ("min",))[0] - gap
+
+
+def _wrapped(x: Any) -> Any:
+    return x.astype(UINT64) if type(x) is Tensor else x % 2**64
 
 
 def _argsort(keys: Tensor) -> Tensor:

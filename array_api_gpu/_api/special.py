@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from .._core import ops, special_ops
 from .._core.backend import Reduction
 from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
+from .._core.errors import named_errors
 from .._core.layout import Shape
 from .._core.operation import REAL, Op, check_kind
 from .._core.tensor import Tensor, apply, where
@@ -50,7 +51,8 @@ Real: TypeAlias = Array | float
 
 
 def _result_dtype(function: str, operands: list[Any]) -> DType:
-    common = promote(*(x.dtype if type(x) is Tensor else type(x) for x in operands))
+    types: list[Any] = [x.dtype if type(x) is Tensor else type(x) for x in operands]
+    common = promote(*types)
     check_kind(function, common, REAL)
     return common if common.kind == "f" else FLOAT64
 
@@ -195,6 +197,7 @@ def zeta(x: Real, q: Real | None = None) -> Array:
     return _in_float64(special_ops.HURWITZ_ZETA, x, q)
 
 
+@named_errors
 def polygamma(n: Array | int, x: Real) -> Array:
     """The `n`th derivative of `psi`."""
     operands = operands_of("polygamma", n, x)
@@ -210,6 +213,7 @@ def polygamma(n: Array | int, x: Real) -> Array:
     return Array(result.astype(dtype))
 
 
+@named_errors
 def logsumexp(
     a: Array,
     axis: int | Shape | None = None,

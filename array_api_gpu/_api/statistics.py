@@ -92,7 +92,8 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
     """The variance, in the dtype that it was accumulated in."""
     tensor = tensor_of(function, x)
     axes = _sorted_axes(function, axis, tensor)
-    if not hasattr(correction, "__float__") or isinstance(correction, complex):
+    is_scalar = hasattr(correction, "__float__") and not getattr(correction, "ndim", 0)
+    if not is_scalar or isinstance(correction, complex):
         raise TypeError(f"{function}: correction must be a real number, got {correction!r}")
     if tensor.dtype.kind == "c":
         real, imaginary = apply(ops.REAL_PART, tensor), apply(ops.IMAG, tensor)
@@ -101,7 +102,7 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
     else:
         wide = dtypes.accumulator_of(_floating(function, tensor, None))
         spread = _reduce("spread", tensor.astype(wide), axes, keepdims)
-    freedom = _count(tensor, axes) - float(correction)
+    freedom = _count(tensor, axes) - dtypes.convert_scalar(function, correction, FLOAT64)
     return spread / (freedom if freedom > 0 else math.nan)
 
 

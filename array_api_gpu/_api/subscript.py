@@ -134,6 +134,8 @@ def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
         array = np.asarray(item)
     except TypeError:  # it holds arrays that are on a GPU
         return asarray(item, device=device)._tensor
+    except ValueError:  # it is ragged
+        return None
     if not array.size and not isinstance(item, np.ndarray):
         array = array.astype(INT64)
     if array.dtype.kind not in "biu":

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core import ops
 from .._core.dtypes import BOOL, SCALAR_TYPES, Scalar
+from .._core.errors import named_errors
 from .._core.operation import WHERE
 from .._core.tensor import apply
 from .arguments import as_axis, as_int, elementwise, operands_of, tensor_of
@@ -21,12 +22,14 @@ def where(
 ) -> Any:
     """`x1` where `condition` is true, else `x2`. With neither, `nonzero(condition)`."""
     if x1 is None and x2 is None:
+        tensor_of("where", condition)
         return nonzero(condition)
     if x1 is None or x2 is None:
         raise ValueError("where: needs both x1 and x2, or neither")
     return elementwise(WHERE, condition, x1, x2)
 
 
+@named_errors
 def diff(
     x: Array,
     /,

@@ -91,6 +91,8 @@ def convert_scalar(function: str, value: Any, dtype: DType) -> Scalar:
     kind = dtype.kind
     if kind == "f" and type(value) is float and -65504.0 <= value <= 65504.0:
         return value
+    if kind in "fc" and type(value) is int and abs(value) > _LARGEST[FLOAT64]:
+        raise OverflowError(f"{function}: an integer of {value.bit_length()} bits fits no float")
     if kind == "c":
         number, part = complex(value), real_of(dtype)
         return complex(_saturate(number.real, part), _saturate(number.imag, part))

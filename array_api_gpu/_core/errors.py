@@ -1,6 +1,14 @@
 """The library's own exceptions."""
 
+import functools
+import re
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
 import numpy as np
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
 class DeviceMismatchError(ValueError):
@@ -29,3 +37,19 @@ class AxisError(np.exceptions.AxisError):
 
 class LimitError(ValueError):
     """A launch needs more bindings, or a wider index, than one kernel has."""
+
+
+def named_errors(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """For a public function that leaves checks to the ones it calls: their errors take its name."""
+
+    @functools.wraps(function)
+    def call(*args: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
+        try:
+            return function(*args, **options)
+        except (TypeError, ValueError, IndexError, OverflowError) as error:
+            message = re.sub(r"^([\w.]+: )?", f"{function.__name__}: ", str(error))
+            if message == str(error) or isinstance(error, UnicodeError):
+                raise
+            raise type(error)(message) from error
+
+    return call

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import operator
+import numbers
 import threading
 import weakref
 
@@ -74,7 +74,9 @@ class Domain:
         memory_limit: int | None = None,
         portable: bool = False,
     ) -> None:
-        if memory_limit is not None and operator.index(memory_limit) <= 0:
+        if not isinstance(memory_limit, numbers.Integral | None):
+            raise TypeError(f"Domain: memory_limit must be an int or None, got {memory_limit!r}")
+        if memory_limit is not None and memory_limit <= 0:
             raise ValueError(f"Domain: memory_limit must be positive or None, got {memory_limit}")
         self.adapter = _choose(adapter, power_preference, force_fallback_adapter)
         if shared:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -66,13 +67,20 @@ class HostBackend(Backend):
     def empty(self, shape: Shape, dtype: DType) -> Tensor:
         cell = Cell(dtype, contiguous(shape))
         try:
+            if not cell.nbytes:  # NumPy limits the other axes of an empty array too
+                np.empty(shape, dtype)
             cell.allocation = np.empty(cell.nbytes, np.uint8)
         except (MemoryError, ValueError, OverflowError):
-            raise OutOfMemoryError(f"cannot allocate {cell.nbytes:,} bytes on the host") from None
+            raise OutOfMemoryError(
+                f"cannot allocate {cell.nbytes:,} bytes on the host, for shape {shape}"
+            ) from None
         return Tensor(self, cell, dtype, cell.layout)
 
     def arange(self, size: int) -> Tensor:
-        return self.adopt(np.arange(size, dtype=INT64))
+        try:
+            return self.adopt(np.arange(size, dtype=INT64))
+        except (MemoryError, ValueError):
+            raise OutOfMemoryError(f"cannot allocate {8 * size:,} bytes on the host") from None
 
     def map(
         self, signature: Signature, args: Sequence[Any], storage: Layout, result: Layout
@@ -111,7 +119,8 @@ class HostBackend(Backend):
                 found = getattr(np, kind)(rows, axis=-1) if array.size else np.empty(shape)
                 return self.adopt(np.asarray(found, INT64))
             if kind == "spread":
-                deviations = array - np.mean(array, axes, wide, keepdims=True)
+                count = math.prod(array.shape[axis] for axis in axes)
+                deviations = array - np.sum(array, axes, wide, keepdims=True) / count
                 result = np.sum(deviations * deviations, axes)
             elif kind in ("sum", "prod"):
                 result = getattr(np, kind)(array, axes, wide)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._core.dtypes import INT64, DType, accumulator_of
+from .._core.layout import MAX_RANK
 from .._core.primitives.ordering import Range, Scan
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
@@ -17,7 +18,8 @@ def ranges(tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
 
 
 def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
-    picked = np.asarray(as_numpy(source)[tuple(map(as_numpy, indices))])
+    array, key = _indexed(source, indices)
+    picked = np.asarray(array[key])
     rank = indices[0].ndim
     return as_tensor(np.moveaxis(picked, range(rank), range(place, place + rank)), source)
 
@@ -26,9 +28,18 @@ def scatter(
     target: Tensor, indices: Sequence[Tensor], values: Tensor, *, distinct: bool = False
 ) -> None:
     # NumPy writes in the order of memory, so only flat copies make "last" mean row-major.
-    key = tuple(as_numpy(index).flatten() for index in indices)
-    rows = np.array(as_numpy(values), order="C").reshape(key[0].size, *target.shape[len(key) :])
-    as_numpy(target)[key] = rows
+    array, key = _indexed(target, indices)
+    rows = np.array(as_numpy(values), order="C").reshape(key[0].size, *array.shape[len(key) :])
+    array[tuple(index.flatten() for index in key)] = rows
+
+
+def _indexed(x: Tensor, indices: Sequence[Tensor]) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """An array and its key. NumPy takes 63 index arrays, and among 64 axes one has size 1."""
+    array, key = as_numpy(x), list(map(as_numpy, indices))
+    if len(key) == MAX_RANK and 1 in x.shape:
+        del key[x.shape.index(1)]
+        array = array.squeeze(x.shape.index(1))
+    return array, tuple(key)
 
 
 def nonzero(mask: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ import numpy as np
 from ..._core import ops
 from ..._core.backend import Reduction
 from ..._core.dtypes import INT64, DType, accumulator_of, complex_of, promote, real_of
-from ..._core.errors import LinAlgError
+from ..._core.errors import LinAlgError, named_errors
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.primitives.spectra import Spectrum
 from ..._core.tensor import Tensor, apply, where
@@ -58,6 +58,7 @@ class LstsqResult(NamedTuple):
     singular_values: Array
 
 
+@named_errors
 def eigh(x: Array, /) -> EighResult:
     """Ascending eigenvalues of Hermitian matrices, and orthonormal eigenvectors as columns.
 
@@ -74,6 +75,7 @@ def eigvalsh(x: Array, /) -> Array:
     return as_result(_eigh("eigvalsh", as_floating(a), vectors=False).values, a)
 
 
+@named_errors
 def eig(x: Array, /) -> EigResult:
     """Eigenvalues in no set order, and eigenvectors of unit length as columns. Both are complex.
 
@@ -91,6 +93,7 @@ def eigvals(x: Array, /) -> Array:
     return Array(_eig("eigvals", as_floating(a), vectors=False).values)
 
 
+@named_errors
 def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
     """Unitary U and Vh and descending singular values S, with `x = U @ diag(S) @ Vh`.
 
@@ -116,6 +119,7 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     return Array(_total(_significant(values, tolerance).astype(INT64), -1))
 
 
+@named_errors
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts with this `rtol`."""
     a = matrices_of("pinv", x)
@@ -125,6 +129,7 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     return as_result(_product(divided.conj().mT, u.conj().mT), a)
 
 
+@named_errors
 def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqResult:
     """The shortest x that minimises the 2-norm of `a @ x - b`, as in NumPy, also for stacks.
 

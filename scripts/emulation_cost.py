@@ -1,0 +1,54 @@
+"""Time 64-bit work on an adapter's own types and on the emulated ones of the portable profile."""
+
+import math
+import time
+from collections.abc import Callable
+
+import array_api_gpu as xp
+
+LONG = 1 << 24
+WORK: dict[str, tuple[str, tuple[int, ...], Callable[[xp.Array], xp.Array]]] = {
+    "x * x + x": ("float64", (LONG,), lambda x: x * x + x),
+    "1 / sqrt(x)": ("float64", (LONG,), lambda x: 1 / xp.sqrt(x)),
+    "exp(x)": ("float64", (LONG,), xp.exp),
+    "sum(x)": ("float64", (LONG,), xp.sum),
+    "x @ x": ("float64", (1024, 1024), lambda x: x @ x),
+    "fft(x)": ("complex128", (1024, 1024), xp.fft.fft),
+    "x * x - x": ("int64", (LONG,), lambda x: x * x - x),
+    "x // 1000": ("int64", (LONG,), lambda x: x // 1000),
+}
+
+
+def best_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
+    best = math.inf
+    for _ in range(4):  # the first compiles
+        start = time.perf_counter()
+        for _ in range(5):
+            xp.evaluate(function(x))
+        x.device.synchronize()
+        best = min(best, (time.perf_counter() - start) / 5)
+    return best
+
+
+def main() -> None:
+    devices = xp.Domain().gpu, xp.Domain(portable=True).gpu
+    print(f"{xp.adapters()[0]}\n{'':36} native ms  portable ms  ratio")
+    for label, (dtype, shape, function) in WORK.items():
+        times = []
+        for device in devices:
+            generator = xp.random.default_rng(0, device=device)
+            x = (
+                generator.integers(1 << 50, size=shape)
+                if dtype == "int64"
+                else generator.random(shape)
+            )
+            x = x.astype(dtype)
+            xp.evaluate(x)
+            times.append(1e3 * best_time(function, x))
+        native, portable = times
+        what = f"{label:12}{dtype:11}{shape!s:13}"
+        print(f"{what}{native:10.3f}{portable:13.3f}{portable / native:7.1f}")
+
+
+if __name__ == "__main__":
+    main()
