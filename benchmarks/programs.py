@@ -99,8 +99,9 @@ def oscillators(xp: Any, x: Any, v: Any) -> Any:
 
 def spectral_filter(xp: Any, image: Any) -> Any:
     rows, columns = image.shape
-    down = xp.astype(xp.fft.fftfreq(rows, device=image.device), image.dtype)
-    across = xp.astype(xp.fft.rfftfreq(columns, device=image.device), image.dtype)
+    down = xp.arange(rows, dtype=image.dtype, device=image.device) / rows
+    down = xp.minimum(down, 1 - down)
+    across = xp.arange(columns // 2 + 1, dtype=image.dtype, device=image.device) / columns
     gain = xp.exp(-(down[:, None] ** 2 + across[None, :] ** 2) / 0.01)
     return xp.fft.irfftn(xp.fft.rfftn(image) * gain, s=(rows, columns), axes=(0, 1))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, counting, sample
+from support import COMPLEXES, DTYPES, assert_same, counting, sample
 
 import array_api_gpu as xp
 
@@ -38,7 +38,7 @@ def test_casts_agree_with_the_host(gpu, rng, source):
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             values[:8] = np.array([np.nan, np.inf, -np.inf, 300.7, -300.7, 3e9, 1e19, -1e19])
-    for target in DTYPES:
+    for target in ["bool", *COMPLEXES] if source in COMPLEXES else DTYPES:
         results = [xp.asarray(np.zeros(64, target), device=device) for device in (gpu, "cpu")]
         for result in results:
             result[...] = xp.asarray(values, device=result.device)

@@ -209,7 +209,7 @@ class Array(NumpyMethods, HostValues):
     @property
     def allocation_id(self) -> int:
         """A number that is equal for arrays that share memory."""
-        return self._tensor.cell.serial
+        return self._tensor.cell.identity
 
     # Views and copies
 

@@ -28,6 +28,7 @@ class Cell:
         "bounds",
         "depth",
         "dtype",
+        "first_serial",
         "input_bytes",
         "layout",
         "length",
@@ -37,6 +38,8 @@ class Cell:
         "signature",
         "times_computed",
     )
+
+    first_serial: int
 
     def __init__(self, dtype: DType, layout: Layout, allocation: Any = None) -> None:
         self.serial = next(_serials)
@@ -62,6 +65,21 @@ class Cell:
         self.allocation = allocation
         self.signature = None
         self.args = ()
+
+    def take_over(self, other: Cell) -> None:
+        """Take a pending cell's expression, and with it its serial, which orders expressions."""
+        self.first_serial = self.identity
+        self.serial, self.signature, self.args = other.serial, other.signature, other.args
+        self.depth, self.length, self.input_bytes = other.depth, other.length, other.input_bytes
+        self.times_computed = other.times_computed
+        for arg in self.args:
+            if hasattr(arg, "cell"):
+                arg.cell.readers.append(weakref.ref(self))
+
+    @property
+    def identity(self) -> int:
+        """A number that is this cell's alone, for life."""
+        return getattr(self, "first_serial", self.serial)
 
     @property
     def dwarfs_inputs(self) -> bool:

@@ -24,6 +24,7 @@ MAX_COST = 400
 _MAX_STEPS = 320
 # An expression this long is taken for a loop, and its past is run.
 _LOOP_LENGTH = 96
+_MOST_DEFERRED_LENGTH = 32
 _REVIEW_EVERY = 256
 _MAX_BYTES = 1 << 44
 # Below this, copying a whole cell is cheaper than launching a copy for each gap around a write.
@@ -222,7 +223,8 @@ class DeferringBackend(Backend):
         if unless_single and len(cells) == 1:
             return False
         chosen = choose_cut(cells, self.costs, max_cost, self.max_arrays)
-        del cells
+        while cells:
+            cells.pop().times_computed = 0.0  # the trace that did not fit computed nothing
         self._store_and_measure(chosen)
         return True
 
@@ -256,6 +258,8 @@ class DeferringBackend(Backend):
                 order = memory_order(layout)
                 target = target.view(permuted(layout, order))
                 value = value.view(permuted(value.layout, order))
+            if cell.signature is not None and self._write_deferred(target, value):
+                return
             if cell.signature is not None:
                 self.store(cell)
             spared = value.cell if consume else None
@@ -276,6 +280,25 @@ class DeferringBackend(Backend):
                 traced = self.fuse(value)
             self.run(traced, [(cell.allocation, target.dtype, target.layout, target.offset)])
             cell.readers.clear()
+
+    def _write_deferred(self, target: Tensor, value: Tensor) -> bool:
+        """Replace the expression of a pending cell, if the write covers all of it.
+
+        A longer run of writes is given memory, so that it goes on in place as its author meant.
+        """
+        cell, layout = target.cell, target.layout
+        whole = layout.is_contiguous and layout.size == cell.layout.size
+        if not whole or target.dtype is not cell.dtype or cell.length > _MOST_DEFERRED_LENGTH:
+            return False
+        written = value.reshape(cell.layout.shape).copy(cell.dtype).cell
+        if cell.signature is None or written.signature is None:  # building it ran them
+            return False
+        before = Cell(cell.dtype, cell.layout)
+        before.take_over(cell)
+        self._redirect_readers(cell, before)
+        cell.take_over(written)
+        self._young.append(weakref.ref(cell))
+        return True
 
     def prepare_write(self, cell: Cell) -> None:
         """Make a cell stored and read by no pending expression, so that a kernel may change it."""
@@ -315,7 +338,10 @@ class DeferringBackend(Backend):
         if value is not None:
             self.run(self.fuse(value), [(fresh, target.dtype, target.layout, target.offset)])
 
-        before = Cell(cell.dtype, cell.layout, cell.allocation)
+        self._redirect_readers(cell, Cell(cell.dtype, cell.layout, cell.allocation))
+        cell.allocation = fresh
+
+    def _redirect_readers(self, cell: Cell, before: Cell) -> None:
         for reader in still_pending(cell.readers):
             reader.args = [
                 type(arg)(self, before, arg.dtype, arg.layout, arg.offset)
@@ -323,7 +349,7 @@ class DeferringBackend(Backend):
                 else arg
                 for arg in reader.args
             ]
-        cell.allocation, cell.readers = fresh, []
+        before.readers, cell.readers = cell.readers, []
 
 
 def _same_view(a: Tensor, b: Tensor) -> bool:

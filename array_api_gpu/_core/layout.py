@@ -251,17 +251,22 @@ def may_overlap(first: Layout, second: Layout, distance: int) -> bool:
     return bool(np.may_share_memory(a, b, max_work=1000))  # type: ignore[call-arg, arg-type]
 
 
+@cached
 def gaps(layout: Layout, offset: int, size: int) -> list[tuple[Layout, int]] | None:
     """Views of what a box leaves untouched of `size` elements; None if it is not a box."""
     ordered = permuted(layout, memory_order(layout))
     sizes, (steps,) = collapse(ordered.shape, tuple(map(abs, ordered.strides)))
     start, span = offset + layout.low, 1
-    found = [(contiguous((start,)), 0)]
+    found = []
     for axis in reversed(range(len(sizes))):
         if steps[axis] < span:
             return None
         shape = (*sizes[:axis], sizes[axis] - 1, steps[axis] - span)
         found.append((strided(shape, (*steps[: axis + 1], 1)), start + span))
         span += (sizes[axis] - 1) * steps[axis]
-    found.append((contiguous((size - start - span,)), start + span))
+    end = start + span
+    if size - end == start:
+        found.append((strided((2, start), (end, 1)), 0))
+    else:
+        found += [(contiguous((start,)), 0), (contiguous((size - end,)), end)]
     return [(gap, at) for gap, at in found if gap.size]

@@ -30,8 +30,12 @@ Node: TypeAlias = tuple[Cell, DType, Layout, int]
 
 # Below this many elements a launch costs more than any arithmetic that it might repeat.
 _LAUNCH_BOUND = 1 << 16
+# Likewise below this many additions.
+_SPARE_WORK = 1 << 25
 # An expression is stored when it has been computed this much more often than its consumer.
 _REPEATS = 1.5
+# One that reads several times its size is stored at its second use.
+_HEAVY_REPEATS = 0.5
 # One that reads no more than it would write, and is shallow, gets more repeats.
 _LIGHT_REPEATS, _LIGHT_DEPTH = 3.5, 24
 
@@ -79,7 +83,7 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
         signature = cell.signature
         if signature is not None:
             if args is None or (
-                times - consumer > _REPEATS and is_overused(cell, times - consumer)
+                times - consumer > _HEAVY_REPEATS and is_overused(cell, times - consumer)
             ):
                 store(cell)
             elif signature is not POSITION:
@@ -116,13 +120,16 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
 def _share(cell: Cell, launch_size: int) -> float:
     """How many times over a launch computes the cell, as far as that costs anything."""
     times = launch_size / cell.layout.size
-    return min(times, 1.0) if launch_size < _LAUNCH_BOUND or cell.depth <= 2 else times
+    free = launch_size < _LAUNCH_BOUND or launch_size * cell.depth < _SPARE_WORK or cell.depth <= 2
+    return min(times, 1.0) if free else times
 
 
 def is_overused(cell: Cell, repeats: float) -> bool:
     """Whether to store a pending cell rather than compute it for the `repeats`-th extra time."""
     if cell.dwarfs_inputs and (cell.depth <= _LIGHT_DEPTH or cell.layout.size >= _LAUNCH_BOUND):
         return False
+    if cell.input_bytes > 2.5 * cell.nbytes and cell.layout.size >= _LAUNCH_BOUND:
+        return repeats > _HEAVY_REPEATS
     light = cell.input_bytes < 1.5 * cell.nbytes and cell.depth <= _LIGHT_DEPTH
     return repeats > (_LIGHT_REPEATS if light else _REPEATS)
 

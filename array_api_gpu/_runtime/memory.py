@@ -86,6 +86,10 @@ class Pool:
             self._spoil(block)
         return Allocation(block, self._give_back)
 
+    def pages_for(self, nbytes: int) -> int:
+        """The number of pages that the first `nbytes` of their allocation lie on."""
+        return 1 if nbytes <= self.max_unpaged else -(-nbytes // self.page_bytes)
+
     def collect(self) -> None:
         """Take in the blocks of the allocations that have died."""
         returned, free = self._returned, self._free

@@ -16,9 +16,11 @@ FOLD = 512
 MAX_GROUPS = FOLD * 65535
 MAX_PARAMETER_BYTES = 8192
 
-# Work is counted in bytes moved. A batch goes out once a fast GPU would need longer to run it
-# than the host needs to submit it, or after 64 dispatches.
+# Work is counted in bytes moved. After a wait, a batch goes out once a fast GPU would need longer
+# to run it than the host needs to submit it, or after 64 dispatches. The GPU is then busy, so each
+# further batch may be longer by as much, and the host submits less often.
 _BATCH_WORK = 1 << 28
+_MAX_BATCH_WORK = 8 * _BATCH_WORK
 _LEAST_WORK = _BATCH_WORK // 64
 _MAX_IN_FLIGHT = 32
 _MAX_BIND_GROUPS = 8192
@@ -71,7 +73,7 @@ class Stream:
         self._layouts: dict[tuple[tuple[bool, ...], bool], BindLayout] = {}
         self._bind_groups: dict[tuple[Any, ...], Handle] = {}
         self._in_flight: collections.deque[int] = collections.deque()
-        self._work = 0
+        self._work, self._batch_work = 0, _BATCH_WORK
         self._timestamps = timestamps
         self.stopwatch: recording.Stopwatch | None = None
         # Parameters and small uploads gather here, and reach the device just before their batch.
@@ -117,7 +119,8 @@ class Stream:
             self.connection.dispatch(kernel.pipeline, group, passed, FOLD, -(-groups // FOLD))
         self.dispatches += 1
         self._work += work + _LEAST_WORK
-        if self._work >= _BATCH_WORK:
+        if self._work >= self._batch_work:
+            self._batch_work = min(self._batch_work + _BATCH_WORK, _MAX_BATCH_WORK)
             self.submit()
 
     def _record(self, kernel: Kernel, nbytes: int, parameter_bytes: int) -> None:
@@ -177,6 +180,7 @@ class Stream:
 
     def wait_until(self, done: Callable[[bool], Any]) -> None:
         """Poll until `done(idle)`. Unlike a wait inside the driver, Ctrl-C interrupts this."""
+        self._batch_work = _BATCH_WORK
         poll, start = self.connection.poll, time.perf_counter()
         while not done(idle := poll()):
             waited = time.perf_counter() - start

@@ -4,31 +4,27 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..._core import ops
 from ..._core.backend import Reduction
-from ..._core.dtypes import FLOAT16, FLOAT32, INT64, DType
-from ..._core.layout import Shape, inverse, memory_order
+from ..._core.cell import Cell
+from ..._core.dtypes import FLOAT16, FLOAT32, INT64
+from ..._core.layout import Shape, memory_order
 from ..._core.tensor import Tensor, apply, where
-from ..._core.trace import Trace, trace
+from ..._core.trace import Trace
+from ..._runtime.stream import Page
 from ..launch import dispatch, gpu_of
 from ..paging import MAX_SPAN, pages_of
-from .order import VECTORISE_FROM, order_of
-from .plan import Pass, make_plan
+from .order import VECTORISE_FROM
+from .schedule import FIELDS, make_schedule
+
+if TYPE_CHECKING:
+    from ..backend import GpuBackend
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
-# The fields of each kind's state, the result first.
-_FIELDS = {
-    **dict.fromkeys(_COMBINE, ("value",)),
-    "argmin": ("index", "value"),
-    "argmax": ("index", "value"),
-    "spread": ("value", "mean", "count"),
-}
 _FEW_TERMS = 4
 _MAX_ELEMENTS = 1 << 30
-_STATE_BYTES_PER_THREAD = 64
 
 
 def reduce(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
@@ -48,71 +44,41 @@ def reduce(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
     if x.size > _MAX_ELEMENTS or max(span, x.nbytes) > min(reach, MAX_SPAN * x.dtype.itemsize):
         return _in_halves(kind, x, axes)
 
-    fields = _FIELDS[kind]
-    traced = gpu.fuse(x, outputs=len(fields))
-    if not _is_within_reach(x, traced):
-        x = x.clone() if x.cell.signature is not None else x
-        gpu.evaluate((x,))
-        traced = gpu.fuse(x)
-    state_bytes = len(fields) * max(x.dtype.itemsize, 4)
-    max_lanes = min(_STATE_BYTES_PER_THREAD // state_bytes, 4)
-    if not gpu.hardware.types[x.dtype].native:
-        max_lanes = 1
-    states, kept = _run_pass(kind, traced, [x], axes, max_lanes, merging=False)
-    while states[0].ndim > len(kept):
-        traced = trace([(s.cell, s.dtype, s.layout, 0) for s in states], gpu.store)
-        states, _ = _run_pass(kind, traced, states, (len(kept),), 1, merging=True)
-    if positional:
-        states[0].cell.bounds = (0, terms - 1)
-    return states[0] if len(kept) < 2 else states[0].permute(inverse(kept))
-
-
-def _is_within_reach(x: Tensor, traced: Trace) -> bool:
-    """Whether one kernel can bind and address all that an expression reads."""
-    pages = 3
-    for cell, dtype, layout, offset in traced.leaves:
-        pages += len(pages_of(cell.allocation, dtype.itemsize, layout, offset)[0])
-    spans = [node[2].high - node[2].low for node in traced.leaves + traced.indices]
-    return pages <= gpu_of(x).hardware.max_bindings and max(spans, default=0) <= MAX_SPAN
-
-
-def _run_pass(
-    kind: Reduction,
-    traced: Trace,
-    inputs: Sequence[Tensor],
-    axes: Shape,
-    max_lanes: int,
-    *,
-    merging: bool,
-) -> tuple[list[Tensor], Shape]:
-    """The result or else the chunks' states, and which axes of the input theirs are."""
-    x, gpu = inputs[-1], gpu_of(inputs[-1])
-    order = order_of(x.layout, axes, positional=kind[0] == "a", max_lanes=max_lanes)
-    shape = tuple([x.shape[axis] for axis in order.kept])
-    fields: Sequence[str] = _FIELDS[kind]
-    shape, fields = (shape, fields[:1]) if order.chunks == 1 else ((*shape, order.chunks), fields)
-    states = [gpu.empty(shape, INT64 if field == "index" else x.dtype) for field in fields]
-
-    pages: list[Any] = []
+    traced = gpu.fuse(x, outputs=len(FIELDS[kind]))
+    pages: list[Page] = []
     counts, offsets = [], []
-    for cell, dtype, layout, offset in traced.leaves + [
-        (s.cell, s.dtype, s.layout, 0) for s in states
-    ]:
+    for cell, dtype, layout, offset in traced.leaves:
         bound, offset = pages_of(cell.allocation, dtype.itemsize, layout, offset)
         pages += bound
         counts.append(len(bound))
         offsets.append(offset)
-    key = (kind, traced.program, x.layout, axes, merging, *counts)
-    plan = gpu.plans.get(key)
-    if plan is None:
-        outputs = tuple((field, state.dtype) for field, state in zip(fields, states))
-        dtypes: tuple[DType, ...] = tuple(tensor.dtype for tensor in inputs)
-        job = Pass(kind, x.shape, order, dtypes, outputs, merging, 4 if merging else max_lanes)
-        plan = gpu.plans.keep(key, make_plan(gpu, traced.program, job, tuple(counts)))
-    starts = [node[3] for node in traced.indices]
-    params = plan.head + plan.pack(*traced.scalars, *starts, *offsets)
-    dispatch(gpu, plan.kernel, pages, params, plan.groups, plan.work, plan.nbytes)
-    return states, order.kept
+    key = (kind, traced.program, x.layout, axes, *counts)
+    schedule = gpu.plans.get(key)
+    if schedule is None:
+        if x.cell.signature is not None and not _is_within_reach(gpu, traced, len(pages)):
+            x = x.clone()
+            gpu.evaluate((x,))
+            return reduce(kind, x, axes)
+        schedule = gpu.plans.keep(key, make_schedule(gpu, kind, traced.program, x, axes, counts))
+
+    values = traced.scalars + [node[3] for node in traced.indices]
+    for plan, arrays in schedule.passes:
+        # The last pass's states are still held here, so these cannot be given their memory.
+        states = [gpu.allocate(nbytes) for nbytes, _ in arrays]
+        written = [page for state, (_, n) in zip(states, arrays) for page in state.pages[:n]]
+        params = plan.head + plan.pack(*values, *offsets, *[0] * len(states))
+        dispatch(gpu, plan.kernel, pages + written, params, plan.groups, plan.work, plan.nbytes)
+        pages, values, offsets = written, [], [0] * len(states)
+    cell = Cell(INT64 if positional else x.dtype, schedule.storage, states[0])
+    if positional:
+        cell.bounds = (0, terms - 1)
+    return Tensor(gpu, cell, cell.dtype, schedule.result)
+
+
+def _is_within_reach(gpu: GpuBackend, traced: Trace, pages: int) -> bool:
+    """Whether one kernel can bind and address all that an expression reads."""
+    spans = [node[2].high - node[2].low for node in traced.leaves + traced.indices]
+    return pages + 3 <= gpu.hardware.max_bindings and max(spans, default=0) <= MAX_SPAN
 
 
 def _as_elementwise(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
