@@ -204,6 +204,12 @@ def test_transfers_across_pages(paged, rng):
     assert_same(asyncio.run(x.to_device_async("cpu")), data)
 
 
+def test_short_reads_where_a_mapping_does_not_last(monkeypatch):
+    monkeypatch.setattr(staging, "LASTING_BACKENDS", ())
+    x = xp.asarray(np.arange(9, dtype=np.int8), device=xp.Domain().gpu)
+    assert_same(x[3:8], np.arange(3, 8, dtype=np.int8))
+
+
 def test_an_upload_follows_the_work_that_reads_the_old_values(gpu):
     x = xp.asarray(np.zeros(4), device=gpu)
     results = []

@@ -13,7 +13,7 @@ from .._gpu.backend import GpuBackend
 from .._gpu.fourier import forget_tables
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
-from .._runtime.shared import BACKENDS
+from .._runtime.staging import LASTING_BACKENDS
 from .device import Device
 from .shared import SharedGpuBackend, SharedHostBackend
 
@@ -143,9 +143,10 @@ class Domain:
 
 
 def _check_sharing(adapter: Adapter) -> None:
-    if "mappable-primary-buffers" not in adapter.features or adapter.backend not in BACKENDS:
+    lasting = adapter.backend in LASTING_BACKENDS
+    if "mappable-primary-buffers" not in adapter.features or not lasting:
         raise DeviceUnavailableError(
-            f"Domain: shared=True needs mappable-primary-buffers on {' or '.join(BACKENDS)}, which "
+            f"Domain: shared=True needs mappable-primary-buffers on Vulkan or Metal, which "
             f"{adapter} lacks; leave it out and copy with to_device"
         )
 

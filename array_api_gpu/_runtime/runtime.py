@@ -42,7 +42,7 @@ class Runtime:
         least_cap = 4 << 30 if adapter.type == "discrete" else 512 << 20
         pool = SharedPool if shared else Pool
         self.pool = pool(self.stream, limit=memory_limit, least_cap=least_cap)
-        self.staging = (SharedStaging if shared else Staging)(self.stream)
+        self.staging = (SharedStaging if shared else Staging)(self.stream, adapter.backend)
         _runtimes.add(self)
 
     def complaint_about(self, declarations: str) -> str | None:

@@ -3,6 +3,7 @@
 On Vulkan and Metal, wgpu keeps a host-visible buffer mapped and coherent for its whole life. So
 each buffer is mapped once, to learn its address, and is never in wgpu's mapped state again, in
 which a submission would abort the process. Whose turn it is, the host's or the GPU's, is kept here.
+Direct3D 12 takes the address away with the mapping, so there a view that lived on would crash.
 """
 
 from __future__ import annotations
@@ -17,11 +18,8 @@ from . import native
 from .memory import Allocation, Block, Pool, size_class
 from .native import Handle
 from .recording import span
-from .staging import Staging, copy_bytes
+from .staging import Staging, copy_bytes, lasting_bytes
 from .stream import Kernel, Page, Stream
-
-BACKENDS = ("Vulkan", "Metal")
-"""Direct3D 12 takes the address away with the mapping, so a view that lived on would crash."""
 
 # With MAP_WRITE the memory would be uncached, and the host would read it a hundred times slower.
 _USAGE = native.STORAGE | native.COPY_SRC | native.COPY_DST | native.MAP_READ
@@ -113,11 +111,8 @@ class SharedPool(Pool):
             )
 
     def _create_pages(self, size: int) -> tuple[Page, ...]:
-        connection = self._stream.connection
-        buffer = connection.create_buffer(size, _USAGE)
-        self._stream.wait_for_map(connection.start_map(buffer, native.MAP_READ, size))
-        region = Region(connection.mapped(buffer, size))
-        connection.unmap(buffer)
+        buffer = self._stream.connection.create_buffer(size, _USAGE)
+        region = Region(lasting_bytes(self._stream, buffer, size))
         step = size if size <= self.max_unpaged else self.page_bytes
         return tuple(
             _Window(buffer, at, min(step, size - at), region) for at in range(0, size, step)

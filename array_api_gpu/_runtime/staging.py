@@ -20,6 +20,9 @@ from .memory import Allocation
 from .native import Handle
 from .stream import Stream
 
+LASTING_BACKENDS = ("Vulkan", "Metal")
+"""Where wgpu keeps a host-visible buffer mapped and coherent for its whole life."""
+
 _SMALL = 1 << 16
 _CHUNK = 1 << 24
 _CHUNKS_IN_FLIGHT = 3
@@ -49,6 +52,15 @@ def _pieces(allocation: Allocation, start: int, host: np.ndarray) -> Iterator[_P
 
 def _whole_words(nbytes: int) -> int:
     return nbytes + -nbytes % 4
+
+
+def lasting_bytes(stream: Stream, buffer: Handle, size: int) -> np.ndarray:
+    """A buffer's memory, valid while it lives. wgpu takes it for unmapped, so work may use it."""
+    connection = stream.connection
+    stream.wait_for_map(connection.start_map(buffer, native.MAP_READ, size))
+    memory = connection.mapped(buffer, size)
+    connection.unmap(buffer)
+    return memory
 
 
 @functools.cache
@@ -83,8 +95,13 @@ class Staging:
     leaves no half-mapped buffer behind.
     """
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, backend: str) -> None:
         self._stream = stream
+        # Short reads land here, which saves mapping and unmapping a buffer for each.
+        self._inbox: tuple[Handle, np.ndarray] | None = None
+        if backend in LASTING_BACKENDS:
+            inbox = stream.connection.create_buffer(_SMALL, native.MAP_READ | native.COPY_DST)
+            self._inbox = inbox, lasting_bytes(stream, inbox, _SMALL)
         self._writable: collections.deque[tuple[Handle, list[bool]]] = collections.deque()
         self._readable: dict[int, list[Handle]] = {_SMALL: [], _CHUNK: []}
         # One item for each chunk that a coroutine waits for. Popping one needs no lock.
@@ -124,7 +141,16 @@ class Staging:
 
     def read(self, allocation: Allocation, start: int, data: np.ndarray) -> None:
         """Fill `data` with bytes from `start` on."""
-        self._stream.host_syncs += 1
+        stream, pages, skipped = self._stream, allocation.pages, start % 4
+        stream.host_syncs += 1
+        end = skipped + data.size
+        if end <= _SMALL and self._inbox and len(pages) == 1:
+            inbox, arrived = self._inbox
+            at = pages[0].start + start - skipped
+            stream.connection.copy(pages[0].buffer, at, inbox, 0, _whole_words(end))
+            stream.drain()
+            data[:] = arrived[skipped:end]
+            return
         waiting: collections.deque[tuple[_Piece, Handle, list[bool]]] = collections.deque()
         for piece in _pieces(allocation, start, data):
             waiting.append(self._start_read(piece))
