@@ -102,6 +102,8 @@ def test_every_route_on_any_adapter(gpu, rng, precision):
         ("rfft", 1000, "float32", ()),
         ("rfft", 8192, "float64", ()),
         ("rfft", 45, "float32", ()),
+        ("rfft", 2 * 7 * 11, "float32", ()),
+        ("rfft", 2 * 8 * 7, "float32", ()),
         ("rfft", 72, "float32", (9,)),
         ("irfft", 600, "float64", ()),
         ("irfft", 45, "float32", (9,)),

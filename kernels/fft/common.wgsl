@@ -15,9 +15,9 @@ fn finished(z: T) -> T {
 }
 
 // n real values are transformed as n / 2 complex ones. From that spectrum's terms k and n / 2 - k,
-// and the k-th of n roots, this gives twice the real signal's term k. It also leads the other way.
-fn twist(term: T, mirror: T, root: T) -> T {
+// and the k-th of n roots, this gives twice the real signal's same terms. It also leads back.
+fn twist(term: T, mirror: T, root: T) -> array<T, 2> {
     let even = T(term.re + mirror.re, term.im - mirror.im);
-    let odd = T(term.im + mirror.im, mirror.re - term.re);
-    return T(even + odd * root);
+    let odd = mul_T(T(term.im + mirror.im, mirror.re - term.re), root);
+    return array(T(even + odd), T(even.re - odd.re, odd.im - even.im));
 }

@@ -36,7 +36,7 @@ fn fetch(start: Start, k: u32, length: u32, root: T) -> T {
         term.im = R(0);
         mirror.im = R(0);
     }
-    return twist(term, mirror, root);
+    return twist(term, mirror, root)[0];
 {% elif load == "half" %}
     let z = directed(element(start, min(k, length - k), 0u));
     return T(z.re, select(select(z.im, -z.im, bool(2u * k > length)), 0, bool(k == 0u)));
@@ -58,10 +58,9 @@ fn emit(start: u32, k: u32, length: u32, value: T) {
 {% endif %}
 }
 
-// The twisted form has one term more than the line.
+// Writes the terms k and `length - k` of the twisted form, for a k of at most half the length.
 fn emit_twisted(start: u32, k: u32, length: u32, term: T, mirror: T, root: T) {
-    emit(start, k, length, twist(term, mirror, root));
-    if k == 0u {
-        emit(start, length, length, T(2 * (term.re - term.im), 0));
-    }
+    let pair = twist(term, mirror, root);
+    emit(start, k, length, pair[0]);
+    emit(start, length - k, length, pair[1]);
 }

@@ -66,8 +66,10 @@ fn run(group: u32, thread: u32) {
         let k = at.y;
         var term = terms[start + k];
 {% if store == "twisted" %}
-        let mirror = terms[start + (p.length - k) % p.length];
-        emit_twisted(lines_y(first + at.x), k, p.length, term, mirror, root(k));
+        if 2u * k <= p.length {
+            let mirror = terms[start + (p.length - k) % p.length];
+            emit_twisted(lines_y(first + at.x), k, p.length, term, mirror, root(k));
+        }
 {% else %}
         let turn = lines_turn(first + at.x);
         if turn != 0u {

@@ -22,9 +22,9 @@ fn run(group: u32, thread: u32) {
         term.im = R(0);
         mirror.im = R(0);
     }
-    let w = root(k);
-    store_y(destination, finished(twist(term, mirror, w)));
+    let pair = twist(term, mirror, root(k));
+    store_y(destination, finished(pair[0]));
     if distance != 0u && !short {
-        store_y(destination + distance * p.y_step, finished(twist(mirror, term, T(-w.re, w.im))));
+        store_y(destination + distance * p.y_step, finished(pair[1]));
     }
 }

@@ -54,8 +54,8 @@ fn seat(thread: u32, across: bool) -> vec2<u32> {
     {% endfor %}
 {% endmacro %}
 
-{# Writes the outputs of `stage` to workgroup memory, and has the block read each part of them. #}
-{% macro trade(stage) %}
+{# Writes a stage's outputs from `lowest` on to workgroup memory, and has the block read each part. #}
+{% macro trade(stage, lowest=0) %}
     {% set layout = trades[stage.number] %}
     {% for part in ([".re", ".im"] if schedule.halved else [""]) %}
     {% if stage.number or not loop.first %}
@@ -64,7 +64,7 @@ fn seat(thread: u32, across: bool) -> vec2<u32> {
     {% call(v) each(stage) %}
             let at = line * {{ layout.pitch }}u
                 + (b / {{ stage.done }}u * {{ layout.block + layout.pad }}u + b % {{ stage.done }}u) * {{ layout.step }}u;
-        {% for r in range(stage.radix) %}
+        {% for r in range(lowest, stage.radix) %}
             {% set z = "%s[%d]" % (v, r) %}
             terms[at + {{ r * stage.done * layout.step }}u] = {{ z ~ part if part else "vec2(%s.re, %s.im)" % (z, z) }};
         {% endfor %}
@@ -125,14 +125,16 @@ fn run(group: u32, thread: u32) {
     {% endif %}
 {% endfor %}
 
+{% set lower = range((last.radix + 1) // 2) %}
 {% if store == "twisted" %}
+    // The lower half of the terms fetch their mirrors from the upper. Term 0 is its own.
     {% for round in range(last.rounds) %}
-    var mirror_v{{ last.number }}_{{ round }}: array<T, {{ last.radix }}>;
+    var mirror_v{{ last.number }}_{{ round }}: array<T, {{ lower | length }}>;
     {% endfor %}
-    {% call(layout, part) trade(last) %}
+    {% call(layout, part) trade(last, last.radix // 2) %}
         {% call(v) each(last) %}
-            {% for r in range(last.radix) %}
-                {% set k = "(%du - b)" % (schedule.length - r * last.count) ~ ("" if r else " % LENGTH") %}
+            {% for r in lower %}
+                {% set k = "(%du - %s)" % (schedule.length - r * last.count, "b" if r else "max(b, 1u)") %}
 {{ receive("mirror_%s[%d]" % (v, r), part, "line * %du + %s * %du" % (layout.pitch, k, layout.step)) }}
             {%- endfor %}
         {% endcall %}
@@ -148,17 +150,29 @@ fn run(group: u32, thread: u32) {
 {% call(v) each(last) %}
     {% if store == "twisted" %}
             let w0 = root(b);
-    {% elif turned %}
-            let w0 = root(turn * b);
-        {% call(bit) powers(last.radix, true) %}root(turn * {{ 2 ** bit * last.count }}u){% endcall %}
-    {% endif %}
-    {% for r in range(last.radix) %}
-        {% set k, z = "b + %du" % (r * last.count), "%s[%d]" % (v, r) %}
-        {% if store == "twisted" %}
-            emit_twisted(start, {{ k }}, LENGTH, {{ z }}, mirror_{{ z }}, {{ rotated("w0", r, 2 * last.radix) }});
-        {% else %}
-            emit(start, {{ k }}, LENGTH, {{ "mul_T(%s, w%d)" % (z, r) if turned else z }});
+            mirror_{{ v }}[0] = select_T(mirror_{{ v }}[0], {{ v }}[0], b == 0u);
+        {% for r in lower %}
+            {% set k = "b + %du" % (r * last.count) %}
+            if {{ "2u * (%s) <= LENGTH" % k if 2 * r + 1 == last.radix else "true" }} {
+                emit_twisted(start, {{ k }}, LENGTH, {{ v }}[{{ r }}], mirror_{{ v }}[{{ r }}],
+                    {{ rotated("w0", r, 2 * last.radix) }});
+            }
+        {% endfor %}
+        {% if last.radix is even %}
+            if b == 0u {
+                let middle = {{ v }}[{{ last.radix // 2 }}];
+                emit(start, LENGTH / 2u, LENGTH, T(2 * middle.re, -2 * middle.im));
+            }
         {% endif %}
-    {% endfor %}
+    {% else %}
+        {% if turned %}
+            let w0 = root(turn * b);
+            {% call(bit) powers(last.radix, true) %}root(turn * {{ 2 ** bit * last.count }}u){% endcall %}
+        {% endif %}
+        {% for r in range(last.radix) %}
+            {% set z = "%s[%d]" % (v, r) %}
+            emit(start, b + {{ r * last.count }}u, LENGTH, {{ "mul_T(%s, w%d)" % (z, r) if turned else z }});
+        {% endfor %}
+    {% endif %}
 {% endcall %}
 }

@@ -64,7 +64,7 @@ def _arrange(layout: Layout, axis: int, length: int) -> tuple[Layout, Layout]:
 def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:
     """Halve a batch until it spans a page at most. That bounds bindings and temporaries alike."""
     page_bytes = gpu_of(x).runtime.pool.page_bytes
-    if max((t.layout.high - t.layout.low) * t.dtype.itemsize for t in (x, y)) >= page_bytes:
+    if _span(x) >= page_bytes or _span(y) >= page_bytes:
         axis = max(range(y.ndim), key=y.strides.__getitem__)
         if y.strides[axis] > y.strides[-1]:
             size = y.shape[axis]
@@ -72,6 +72,10 @@ def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:
                 _in_pieces(routine, x.narrow(axis, start, stop), y.narrow(axis, start, stop))
             return
     routine(x, y)
+
+
+def _span(x: Tensor) -> int:
+    return (x.layout.high - x.layout.low) * x.dtype.itemsize
 
 
 def _on_rows(routine: _Routine, x: Tensor, y: Tensor) -> None:
