@@ -1,5 +1,7 @@
 """Kernels are compiled once, and memory comes back."""
 
+import gc
+
 import numpy as np
 import pytest
 from support import assert_same, counting
@@ -60,3 +62,12 @@ def test_bytes_survive_the_round_trip(gpu, size):
 
 def test_unwritten_memory_is_poisoned_under_test(gpu):
     assert bool(xp.all(xp.isnan(xp.empty(1000, device=gpu))))
+
+
+def test_an_array_that_dies_in_a_cycle_leaves_its_buffer_usable():
+    gpu = xp.Domain().gpu
+    cycle = [xp.asarray(np.ones(8, "float32"), device=gpu)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert_same(xp.asarray(np.arange(8, dtype="float32"), device=gpu), np.arange(8, dtype="f4"))

@@ -62,6 +62,9 @@ class Pool:
         # By size class, the classes that were used longest ago first.
         self._free: dict[int, list[Block]] = {}
         self._free_blocks = 0
+        # Or the collector would release the buffers of an allocation that dies in a cycle, at the
+        # moment when they return here.
+        self._pages: set[Page] = set()
 
     def allocate(self, nbytes: int) -> Allocation:
         size = size_class(nbytes)
@@ -113,6 +116,7 @@ class Pool:
                 continue
             for page in blocks.pop(0)[1]:
                 self._stream.forget(page)
+                self._pages.discard(page)
             self.bytes_pooled -= size
             self._free_blocks -= 1
 
@@ -129,7 +133,9 @@ class Pool:
             self.trim(self._limit - self.bytes_in_use - size, _MAX_POOLED_BLOCKS)
         for _ in range(2):
             try:
-                return size, self._create_pages(size)
+                pages = self._create_pages(size)
+                self._pages.update(pages)
+                return size, pages
             except OutOfMemoryError:
                 self.trim()
                 self._stream.drain()  # queued work holds on to freed buffers
