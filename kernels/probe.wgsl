@@ -12,5 +12,6 @@ fn run(group: u32, thread: u32) {
     if thread == 0u {
         store_facts(0u, u32(fused));
         store_facts(1u, subgroup_size);
+        store_facts(2u, 0u); // for vet.wgsl
     }
 }

@@ -63,7 +63,7 @@ class Op:
 
     `numpy` computes it on the host. A GPU calls the WGSL function `<wgsl>_<type>`, where the type
     is that of the last operand; `source` instead brings WGSL that defines `wgsl` itself. `cost` is
-    roughly the size of that code, in additions.
+    roughly the size of that code, in additions. A `settled` function fences its own result.
     """
 
     def __init__(
@@ -76,6 +76,7 @@ class Op:
         cost: int = 1,
         wgsl: str | None = None,
         source: str | None = None,
+        settled: bool = False,
     ) -> None:
         self.name = name
         self.kinds = kinds
@@ -84,6 +85,7 @@ class Op:
         self.cost = cost
         self.wgsl = wgsl or name
         self.source = source
+        self.settled = settled
         # Keyed by each operand's class: a dtype's, or a Python scalar's. The dtypes themselves
         # would not do, since float64 compares equal to `float`.
         self.signatures: dict[tuple[type, ...], Signature] = {}
@@ -128,7 +130,7 @@ def _choice(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
 
 # The operations that back ends know by name.
 COPY = Op("copy", ANY, SAME, np.array)
-WHERE = Op("where", ANY, _choice, np.where, wgsl="choose")
+WHERE = Op("where", ANY, _choice, np.where, wgsl="choose", settled=True)
 GATHER = Op("gather", ANY, SAME, np.take, cost=2)
 WRAP = Op(
     "wrap", INTEGER, SAME, lambda at, i, end, before, after: at + np.where(i < end, before, after)

@@ -90,21 +90,33 @@ class GpuBackend(DeferringBackend):
 
     def _probe(self) -> Hardware:
         """Measure what the adapter does not report, and leave no trace in the counters."""
-        runtime, facts = self.runtime, self.empty((2,), UINT32)
+        runtime, facts = self.runtime, self.empty((3,), UINT32)
         smallest, largest = runtime.adapter.subgroup_sizes
         # Elsewhere the driver may choose another size for each kernel.
         fixed = smallest == largest or self.hardware.software
         options = {"subgroups": fixed and "subgroup" in runtime.features}
         launch("probe", 1, writes={"facts": facts}, options=options)
-        fused_fma, subgroup_size = self.peek(facts).tolist()
+        fused_fma, subgroup_size, _ = self.peek(facts).tolist()
+        found = dataclasses.replace(
+            self.hardware, fused_fma=bool(fused_fma), subgroup_size=subgroup_size
+        )
+        if found.fused_fma and not found.software:
+            found = self._vet_shortcuts(found, facts)
         del facts
         runtime.pool.collect()
         runtime.pool.trim()
         stream = runtime.stream
         stream.kernels_compiled = stream.dispatches = stream.host_syncs = 0
         runtime.pool.peak_bytes = 0
+        return found
+
+    def _vet_shortcuts(self, hardware: Hardware, facts: Tensor) -> Hardware:
+        """Allow the shorter formulas that this adapter gets right."""
+        self.compiler = Compiler(self.runtime, hardware)
+        launch("vet", 1 << 10, atomics={"facts": facts}, params={"trials": 1 << 6})
+        faults = int(self.peek(facts)[2])
         return dataclasses.replace(
-            self.hardware, fused_fma=bool(fused_fma), subgroup_size=subgroup_size
+            hardware, firm_fma=not faults & 1, quick_exp=not faults & 2, quick_sqrt=not faults & 4
         )
 
     def allocate(self, nbytes: int) -> Allocation:

@@ -81,6 +81,10 @@ class Hardware:
     subgroup_size: int = 0
     """Zero if there are no subgroups, or their size may vary."""
     fused_fma: bool = False
+    firm_fma: bool = False
+    """Whether the compiler never takes an `fma` apart."""
+    quick_exp: bool = False
+    quick_sqrt: bool = False
 
 
 def _title(template: str, options: Mapping[str, Any]) -> str:
@@ -100,7 +104,13 @@ class Compiler:
     def __init__(self, runtime: Runtime, hardware: Hardware) -> None:
         self._runtime = runtime
         self._hardware = hardware
-        facts = {"FUSED_FMA": hardware.fused_fma, "SUBGROUP": hardware.subgroup_size}
+        facts = {
+            "SUBGROUP": hardware.subgroup_size,
+            "FUSED_FMA": hardware.fused_fma,
+            "FIRM_FMA": hardware.firm_fma,
+            "QUICK_EXP": hardware.quick_exp,
+            "QUICK_SQRT": hardware.quick_sqrt,
+        }
         self._library = Library(hardware.types, facts)
         self._kernels = BoundedCache()
         self._accessors = BoundedCache()

@@ -168,7 +168,8 @@ class Expression:
                 return f"load_far_{table}({position})"
             return f"load_{table}(cast_i64_u32({position}))"
         function = op.wgsl if op.source else f"{op.wgsl}_{types[signature.inputs[-1]].name}"
-        return f"settle_{types[signature.output].name}({function}({', '.join(args)}))"
+        call = f"{function}({', '.join(args)})"
+        return call if op.settled else f"settle_{types[signature.output].name}({call})"
 
 
 def _cast(value: Value, target: Type) -> str:

@@ -47,7 +47,7 @@ fn careful_sqrt_T(x: T) -> T {
 }
 
 // The correctly rounded root of a number far from underflow. The moderate form takes zero too.
-{% if QUICK_SQRT is defined and QUICK_SQRT %}
+{% if QUICK_SQRT %}
 fn positive_sqrt_T(x: T) -> T { return quick_sqrt_T(x); }
 fn moderate_sqrt_T(x: T) -> T { return T(select(quick_sqrt(x), x, x == 0)); }
 {% else %}

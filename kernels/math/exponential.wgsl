@@ -23,7 +23,7 @@ fn exp_sum_T(x: T, low: T) -> T {
     return scale_T(exp_fraction_T(parts), parts.exponent);
 }
 
-{% if QUICK_EXP is defined and QUICK_EXP and T.size == 4 %}
+{% if QUICK_EXP and T.size == 4 %}
 fn exp_T(x: T) -> T { return quick_exp_T(x); }
 {% else %}
 fn exp_T(x: T) -> T { return T(exp_sum(x, 0)); }

@@ -2,7 +2,7 @@
 // `fma` with an operand that it cannot see, and the fence costs nothing.
 // Types: any, narrow
 
-{% if FIRM_FMA is defined and FIRM_FMA and T.kind == "f" and T.native and not T.narrow %}
+{% if FIRM_FMA and T.kind == "f" and T.native and not T.narrow %}
 fn firm_add_T(a: T, b: T) -> T { return add_by_fma_T(a, b); }
 fn firm_sub_T(a: T, b: T) -> T { return sub_by_fma_T(a, b); }
 fn firm_mul_T(a: T, b: T) -> T { return mul_by_fma_T(a, b); }
