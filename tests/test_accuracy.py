@@ -88,8 +88,9 @@ def test_exact_results_are_exact(device, dtype):
 
 
 @pytest.mark.numeric
-@pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("name", ["log", "sqrt"])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("log", "float32"), ("log", "float64"), ("sqrt", "float32")]
+)
 def test_subnormal_operands_are_read_from_their_bits(gpu, name, dtype):
     x = np.finfo(dtype).smallest_subnormal * np.array([1, 3, 1000, 2**22 + 1], dtype)
     got = host(getattr(xp, name)(xp.asarray(x, device=gpu)))

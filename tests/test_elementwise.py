@@ -25,10 +25,16 @@ ROUNDING = ["ceil", "floor", "round", "trunc"]
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 BITWISE = [name for name in elementwise.__all__ if name.startswith("bitwise")]
 # These cast an integer to a float first, and so share the floats' kernels but for that cast.
-FLOATING = """acos acosh asin asinh atan atan2 atanh copysign cos cosh divide exp expm1 hypot log log1p
-    log2 log10 logaddexp nextafter reciprocal signbit sin sinh sqrt tan tanh""".split()  # noqa: SIM905
-REAL_ONLY = """atan2 ceil copysign floor floor_divide greater greater_equal hypot less less_equal
-    logaddexp maximum minimum nextafter remainder signbit trunc""".split()  # noqa: SIM905
+FLOATING = [
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "copysign", "cos", "cosh", "divide",
+    "exp", "expm1", "hypot", "log", "log1p", "log2", "log10", "logaddexp", "nextafter",
+    "reciprocal", "signbit", "sin", "sinh", "sqrt", "tan", "tanh",
+]  # fmt: skip
+REAL_ONLY = [
+    "atan2", "ceil", "copysign", "floor", "floor_divide", "greater", "greater_equal", "hypot",
+    "less", "less_equal", "logaddexp", "maximum", "minimum", "nextafter", "remainder", "signbit",
+    "trunc",
+]  # fmt: skip
 NAMES = [name for name in elementwise.__all__ if name != "clip"]
 
 

@@ -79,9 +79,9 @@ fn common_exponent_T(a: T, b: T) -> i32 {
 
 fn hypot_T(a: T, b: T) -> T {
     let exponent = common_exponent_T(a, b);
-    let x = T(settle(a * power_of_two_T(-exponent)));
-    let y = T(settle(b * power_of_two_T(-exponent)));
-    let size = T(moderate_sqrt(settle(x * x) + settle(y * y)) * power_of_two_T(exponent));
+    let x = firm_mul_T(a, power_of_two_T(-exponent));
+    let y = firm_mul_T(b, power_of_two_T(-exponent));
+    let size = T(moderate_sqrt(firm_add(firm_square(x), firm_square(y))) * power_of_two_T(exponent));
     return T(select(select(size, nan(), !ordered(a, b)), highest(), isinf(a) || isinf(b)));
 }
 
@@ -96,7 +96,7 @@ fn modulo_T(a: T, b: T, negated: bool) -> T {
     let smaller = (bits < 0) | iszero_T(a);
     loop {
         let step = clamp(bits, 0, {{ T.info.nmant - 4 }});
-        let shifted = T(settle(rest * power_of_two_T(step)));
+        let shifted = firm_mul_T(rest, power_of_two_T(step));
         rest = T(residual(shifted, nearest_whole(shifted, inverse).value, bottom.fraction));
         bits -= step;
         if bits <= 0 {

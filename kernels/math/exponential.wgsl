@@ -50,7 +50,7 @@ fn hyperbolic_T(x: T) -> Hyperbolic_T {
     let falling = T(power_of_two_T(max(-2 * parts.exponent, -100)) / rising);
     let near = T(fma(x * x * x, sinh_series(x * x), x) * power_of_two_T(1 - parts.exponent));
     let sinh = T(copysign(select(rising - falling, near, is_below_T(x, 0)), x));
-    return Hyperbolic_T(settle_T(sinh), T(settle(rising + falling)), parts.exponent - 1);
+    return Hyperbolic_T(settle_T(sinh), firm_add_T(rising, falling), parts.exponent - 1);
 }
 
 fn sinh_T(x: T) -> T {

@@ -6,17 +6,15 @@
 struct Arc_T { eighths: T, head: T, tail: T }
 
 fn arc_join_T(arc: Arc_T) -> T {
-    let high = T(settle(fma(arc.eighths, quarter_pi_high(), arc.head)));
-    return T(high + settle(fma(arc.eighths, quarter_pi_low(), arc.tail)));
+    let high = T(firm_fma(arc.eighths, quarter_pi_high(), arc.head));
+    return T(high + firm_fma(arc.eighths, quarter_pi_low(), arc.tail));
 }
 
 // Where the condition holds, what the arc lacks of so many eighths of a turn.
 fn arc_complement_T(arc: Arc_T, eighths: T, condition: bool) -> Arc_T {
-    return Arc_T(
-        T(select(arc.eighths, eighths - arc.eighths, condition)),
-        negate_if_T(arc.head, condition),
-        negate_if_T(arc.tail, condition),
-    );
+    let sign = T(select(1, -1, condition));
+    let whole = T(fma(sign, arc.eighths, select(0, eighths, condition)));
+    return Arc_T(whole, T(sign * arc.head), T(sign * arc.tail));
 }
 
 // asin|x|, which above 1/2 is pi / 2 - 2 asin(sqrt((1 - |x|) / 2)).
@@ -35,35 +33,37 @@ fn acos_T(x: T) -> T {
 }
 
 // The angle of a point in the first quadrant whose larger coordinate is of moderate size.
-// Near the diagonal, the point is first turned by pi / 4.
-struct Slope_T { rise: T, run: T, diagonal: bool, steep: bool }
+// Near the diagonal, the point is first turned by one eighth.
+struct Slope_T { rise: T, run: T, turn: T, steep: bool }
 
 fn slope_T(y: T, x: T) -> Slope_T {
     let steep = T(y > x);
     let small = select_T(y, x, steep);
     let large = select_T(x, y, steep);
-    let diagonal = T(small + small > large);
-    let rise = T(select(small, small - large, diagonal));
-    return Slope_T(settle_T(rise), T(settle(select(large, small + large, diagonal))), diagonal, steep);
+    let turn = T(select(0, 1, small + small > large));
+    return Slope_T(T(firm_fma(0 - turn, large, small)), T(firm_fma(turn, small, large)), turn, steep);
 }
 
 fn atan_arc_T(slope: Slope_T) -> Arc_T {
     let t = T(settle(quotient(slope.rise, slope.run)));
-    let arc = Arc_T(T(select(0, 1, slope.diagonal)), t, T(t * (t * t) * atan_series(t * t)));
+    let arc = Arc_T(slope.turn, t, T(t * (t * t) * atan_series(t * t)));
     return arc_complement_T(arc, T(2), slope.steep);
 }
 
 fn atan_T(x: T) -> T {
     let arc = atan_arc_T(slope_T(abs_T(limited_T(x, 60)), T(1)));
-    return T(select(copysign(arc_join_T(arc), x), x, isnan(x)));
+    return copysign_T(arc_join_T(arc), x);
 }
 
 // |x| + i |y|, scaled to a moderate size in the same direction. The origin lies along the real axis.
 fn direction_T(y: T, x: T) -> C {
-    let factor = power_of_two_T(-common_exponent_T(x, y));
-    var point = C(settle(abs(x) * factor), settle(abs(y) * factor));
-    if isinf_T(x) | isinf_T(y) | (iszero_T(point.re) & iszero_T(point.im)) {
-        point = C(select(0, 1, isinf(x) || !isinf(y)), select(0, 1, isinf(y)));
+    var point = C(abs(x), abs(y));
+    let larger = with_high_word_T(x, max(high_word_T(point.re), high_word_T(point.im)));
+    if !is_positive_within_T(larger, -20, 60) {
+        point = settle_C(scaled_C(point, power_of_two_T(-common_exponent_T(x, y))));
+        if (isinf_C(point) | iszero_C(point)) & ordered_T(x, y) {
+            point = C(select(0, 1, isinf(x) || !isinf(y)), select(0, 1, isinf(y)));
+        }
     }
     return point;
 }
@@ -71,7 +71,7 @@ fn direction_T(y: T, x: T) -> C {
 fn atan2_T(y: T, x: T) -> T {
     let point = direction_T(y, x);
     let arc = arc_complement_T(atan_arc_T(slope_T(point.im, point.re)), T(4), signbit_T(x));
-    return T(select(nan(), copysign(arc_join_T(arc), y), ordered(x, y)));
+    return copysign_T(arc_join_T(arc), y);
 }
 
 // atan2 with a few more bits, for finite operands: the roundings in the slope are made good.
@@ -81,7 +81,7 @@ fn fine_atan2_T(y: T, x: T) -> Pair_T {
     let arc = arc_complement_T(atan_arc_T(slope), T(4), signbit_T(x));
     let flipped = slope.steep != signbit_T(x);
     let t = negate_if_T(arc.head, flipped);
-    let run_low = T(select(0, two_sum(point.re, point.im).low, slope.diagonal));
+    let run_low = T(slope.turn * two_sum(point.re, point.im).low);
     let t_low = T((residual(slope.rise, t, slope.run) - t * run_low) / fma(slope.rise, t, slope.run));
     let high = T(fast_two_sum(settle(arc.eighths * quarter_pi_high()), arc.head));
     let low = T(fma(arc.eighths, quarter_pi_low(), high.low + negate_if_T(t_low, flipped)));

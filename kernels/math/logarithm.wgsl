@@ -67,21 +67,20 @@ fn log10_T(x: T) -> T {
     return T(fma(parts.k, log10_2_high(), rest));
 }
 
-// log((1 + x) * 2^exponent), for finite x above -1.
+// log((1 + x) * 2^exponent), for finite x above -1. The rounded sum only chooses k; then f is
+// x / 2^k + (1 / 2^k - 1).
 fn log1p_scaled_T(x: T, exponent: i32) -> T {
-    let sum = T(firm_add(1, x));
-    let parts = centred_normal_T(sum);
-    let near = parts.exponent == 0;
-    let lost = T(select(firm_sub(x, firm_sub(sum, 1)) / sum, 0, near));
-    let f = T(select(firm_sub(parts.fraction, 1), x, near));
-    return log_join_T(log_from_T(f, parts.exponent + exponent), lost);
+    let k = centred_normal_T(T(firm_add(1, x))).exponent;
+    let quadruple = power_of_two_T(2 - k);
+    let f = T(firm_fma(firm_mul(x, quadruple), 0.25, firm_fma(quadruple, 0.25, -1)));
+    return log_join_T(log_from_T(f, k + exponent), T(0));
 }
 
 fn log1p_T(x: T) -> T { return T(copysign(log_special(firm_add(1, x), log1p_scaled_T(x, 0)), x)); }
 
 fn logaddexp_T(a: T, b: T) -> T {
     let larger = maximum_T(a, b);
-    let gap = T(two_sum(minimum(a, b), -larger));
+    let gap = T(two_sum(select(a, b, b < a), -larger));
     let result = T(larger + log1p_scaled_T(exp_sum_T(gap.high, gap.low), 0));
     return T(select(larger, result, isfinite(larger)));
 }
@@ -97,7 +96,7 @@ fn asinh_T(x: T) -> T {
 
 fn acosh_T(x: T) -> T {
     let far = !is_below_T(x, {{ huge }});
-    let above = T(settle(x - 1));
+    let above = T(firm_sub(x, 1));
     let excess = T(above + moderate_sqrt(fma(above, above, above + above)));
     let result = log1p_scaled_T(select_T(excess, x, far), i32(far));
     return T(select(select(x, result, isfinite(x)), nan(), signbit(above)));
@@ -105,7 +104,7 @@ fn acosh_T(x: T) -> T {
 
 fn atanh_T(x: T) -> T {
     let size = abs_T(x);
-    let excess = T(2 * fma(size, quotient(size, settle(1 - size)), size));
-    let edge = T(select(nan(), highest(), equal(size, 1)));
+    let excess = T(2 * fma(size, quotient(size, firm_sub(1, size)), size));
+    let edge = T(select(nan(), highest(), size == 1 && !isnan(x)));
     return T(copysign(select(edge, 0.5 * log1p_scaled_T(excess, 0), is_below_T(x, 0)), x));
 }

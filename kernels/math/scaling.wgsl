@@ -88,6 +88,8 @@ fn nearest_whole_T(x: T, factor: T) -> Whole_T {
 
 // x, with its magnitude limited to 2^exponent. NaN stays.
 fn limited_T(x: T, exponent: i32) -> T {
-    let limit = copysign_T(power_of_two_T(exponent), x);
-    return select_T(limit, x, is_below_T(x, exponent) | isnan_T(x));
+    {% set infinity = (2 ** T.info.nexp - 1) * 2 ** T.info.nmant %}
+    let limit = power_of_two_T(exponent);
+    let start = U(2 * to_bits_T(limit));
+    return select_T(x, copysign_T(limit, x), U(2 * to_bits_T(x) - start <= {{ 2 * infinity }} - start));
 }

@@ -110,7 +110,7 @@ fn sincospi_T(x: T) -> C {
         size = T(settle(fma(round_inward(0.5 * size), -2, size)));
     }
     let k = T(nearest_whole(size, 2));
-    let rest = T(settle(size + size - k.value));
+    let rest = T(firm_fma(size, 2, 0 - k.value));
     let angle = T(two_product(rest, half_pi_high()));
     let low = T(fma(rest, half_pi_low(), angle.low));
     let unit = cis_T(Angle_T(angle.high, low, bitcast<u32>(k.integer)));
@@ -146,7 +146,7 @@ fn tan_T(x: T) -> T {
     let top = Pair_T(select_T(sine.high, cosine.high, odd), select_T(sine.low, cosine.low, odd));
     let bottom = Pair_T(select_T(cosine.high, sine.high, odd), select_T(cosine.low, sine.low, odd));
     let inverse = T(1 / bottom.high);
-    let first = T(settle(top.high * inverse));
+    let first = firm_mul_T(top.high, inverse);
     let error = T(residual(top.high, first, bottom.high) + (top.low - first * bottom.low));
     return negate_if_T(T(fma(error, inverse, first)), odd != signbit_T(x));
 }
