@@ -7,7 +7,7 @@ from ..._core.layout import strided
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
 from ..launch import gpu_of, prepare
-from .stacks import typed
+from .stacks import team_size, typed
 
 # One workgroup solves this many slots from start to end.
 BLOCK = 64
@@ -26,7 +26,7 @@ def conquer(band: Tensor, failed: Tensor, *, singular: bool) -> tuple[Tensor, Te
     q, spare, mix = (gpu.empty((count, 1 + singular, n, n), dtype) for _ in range(3))
     work, index = gpu.empty((count, _ROWS, n), dtype), gpu.empty((count, _ROWS, n), UINT32)
     real = gpu.hardware.types[dtype]
-    team = gpu.hardware.subgroup_size if gpu.hardware.subgroup_size and real.native else 1
+    team = team_size(band)
 
     def run(phase: str, size: int, groups: int, team: int, **written: Tensor) -> None:
         prepare(

@@ -21,6 +21,28 @@ def typed(dtype: DType) -> dict[str, Hashable]:
     return {"T": dtype, "R": real_of(dtype)}
 
 
+def team_size(x: Tensor) -> int:
+    """How many threads can sum values of this type without a barrier."""
+    hardware = gpu_of(x).hardware
+    return hardware.subgroup_size if hardware.subgroup_size and hardware.types[x.dtype].native else 1
+
+
+def until_settled(
+    take_round: Callable[[int], None], progress: Tensor, batch: int
+) -> tuple[int, list[int]]:
+    """Take rounds until one leaves no more to do. One that does sets `progress[0]` to the number of
+    the next. Gives the number of rounds taken, and the words of `progress`."""
+    rounds = 0
+    while True:
+        for round in range(rounds, rounds + batch):
+            take_round(round)
+        rounds += batch
+        words = progress.backend.peek(progress).tolist()
+        if words[0] < rounds:
+            return rounds, words
+        batch = max(batch, rounds // 8)
+
+
 def in_pieces(a: Tensor, elements: int, solve: Callable[[Tensor], Spectrum]) -> Spectrum:
     """Solve a stack of any rank as flat ones. `elements` is a matrix's share of the largest array
     that `solve` makes, which should fit a page."""
@@ -57,6 +79,13 @@ class Scaled(NamedTuple):
         """The original matrices' eigenvalues or singular values, from those of the copies."""
         out = values.backend.empty(values.shape, values.dtype)
         _rescale(values[:, None, :], self.magnitudes, {"out": out}, hermitian=False)
+        return out
+
+    def shrink(self, values: Tensor) -> Tensor:
+        """The inverse of `restore`."""
+        out = values.backend.empty(values.shape, values.dtype)
+        writes = {"out": out, "failed": self.failed}
+        _rescale(values[:, None, :], self.magnitudes, writes, hermitian=False)
         return out
 
 
