@@ -30,7 +30,7 @@ def check(a, device, axis=-1, descending=False):
 @pytest.mark.portable
 @pytest.mark.parametrize(
     "length",
-    [0, 1, 2, 96, 97, 255, 256, 257, 511, 513, 4096, 4097, 70_001]
+    [0, 1, 2, 96, 97, 511, 513, 1024, 1025, 4096, 4097, 70_001]
     + [262_145, 1_048_577, 5_000_011] * on_hardware(),
 )
 def test_lengths_across_the_thresholds(length, device, rng):
@@ -53,6 +53,13 @@ def test_nan_comes_last_and_zeros_keep_their_order(dtype, length, descending, de
     tiny = np.finfo(dtype).smallest_subnormal
     odd = np.array([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, tiny, -tiny, 1], dtype)
     check(rng.permutation(np.resize(odd, length)), device, descending=descending)
+
+
+@pytest.mark.numeric
+@pytest.mark.parametrize("length", PATHS[1:])
+def test_stable_whatever_the_order_of_atomics(length, gpu, rng, monkeypatch):
+    monkeypatch.setattr(radix, "_LANE_FLIP", 31)
+    check(np.round(sample(rng, (3, length), "float32"), 1), gpu)
 
 
 def test_complex_nan(device, rng):

@@ -6,28 +6,40 @@
 {% include "sort/keys.wgsl" %}
 
 const TILE = {{ THREADS * items }}u;
+alias Elements = array<U, {{ items }}>;
 
-var<workgroup> counters: array<atomic<u32>, THREADS>;
+// Each counter has copies in different banks, so that a common digit is no bottleneck.
+{% set copies = 4 %}
+var<workgroup> counters: array<array<atomic<u32>, THREADS + 1u>, {{ copies }}>;
+
+fn load_elements(start: u32) -> Elements {
+    return Elements({% for i in range(items) %}load_x(start + {{ i * THREADS }}u), {% endfor %});
+}
 
 fn run(group: u32, thread: u32) {
     let row = group / p.runs;
     let first = group % p.runs * p.run_length;
-    var count = 0u;
-    atomicStore(&counters[thread], 0u);
-    for (var tile = first; tile < min(first + p.run_length, p.tiles); tile++) {
-        let start = row * (p.last + 1u) + tile * TILE + thread;
-{% for i in range(items) %}
-        let bits{{ i }} = load_x(start + {{ i * THREADS }}u);
+    let end = min(first + p.run_length, p.tiles);
+    let start = row * (p.last + 1u) + thread;
+{% for copy in range(copies) %}
+    atomicStore(&counters[{{ copy }}][thread], 0u);
 {% endfor %}
+    var count = 0u;
+    var next = load_elements(start + first * TILE);
+    for (var tile = first; tile < end; tile++) {
+        let elements = next;
+        if tile + 1u < end {
+            next = load_elements(start + (tile + 1u) * TILE);
+        }
         store_in_run((row * p.tiles + tile) * THREADS + thread, count);
         workgroupBarrier();
 {% for i in range(items) %}
         if tile * TILE + {{ i * THREADS }}u + thread <= p.last {
-            atomicAdd(&counters[key_from(bits{{ i }}, p.shift) % THREADS], 1u);
+            atomicAdd(&counters[thread % {{ copies }}u][key_from(elements[{{ i }}], p.shift) % THREADS], 1u);
         }
 {% endfor %}
         workgroupBarrier();
-        count = atomicLoad(&counters[thread]);
+        count = 0u{% for copy in range(copies) %} + atomicLoad(&counters[{{ copy }}][thread]){% endfor %};
     }
     store_of_runs(group * THREADS + thread, count);
 }

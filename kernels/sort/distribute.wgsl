@@ -48,36 +48,36 @@ fn run(group: u32, thread: u32) {
     ), thread);
     distances[thread] = row_start + sum_before(counts.y, thread) + counts.x - order.start;
 
-{% for word in ([""] if U.size == 4 else [".x", ".y"]) %}
-    let words{{ loop.index0 }} = exchange(
-        Items({% for i in range(items) %}encode_U(bits{{ i }}){{ word }}, {% endfor %}), order.places, thread
-    );
-{% endfor %}
-{% if indices %}
+{% if indices == "given" %}
     let indices = Items(
     {% for i in range(items) %}
-        {% set place = "place_of(thread, %du)" % i %}
-        {{ "tile * TILE + %s" % place if indices == "new" else "load_indices(start + %s)" % place }},
+        load_indices(start + place_of(thread, {{ i }}u)),
     {% endfor %}
     );
 {% endif %}
-    var destinations: Items;
+{% for word in ([""] if U.size == 4 else [".x", ".y"]) if keeps_keys %}
+    let words{{ loop.index0 }} = exchange(
+        Items({% for i in range(items) %}encode_U(bits{{ i }}){{ word }}, {% endfor %}), order.tags, thread
+    );
+{% else %}
+    workgroupBarrier();
+{% endfor %}
 {% for i in range(items) %}
-    let moved{{ i }} = decode_U({{ "words0[%d]" % i if U.size == 4 else "vec2(words0[%d], words1[%d])" % (i, i) }});
-    destinations[{{ i }}] = distances[key_from(moved{{ i }}, p.shift) % THREADS] + place_of(thread, {{ i }}u);
-    {% if keeps_keys %}
+    let destination{{ i }} = distances[digit_in(order.tags[{{ i }}])] + place_of(thread, {{ i }}u);
+{% endfor %}
+{% for i in range(items) if keeps_keys %}
     if place_of(thread, {{ i }}u) <= last {
-        store_out(destinations[{{ i }}], moved{{ i }});
+        store_out(destination{{ i }}, decode_U({{ "words0[%d]" % i if U.size == 4 else "vec2(words0[%d], words1[%d])" % (i, i) }}));
     }
-    {% endif %}
 {% endfor %}
 
-{% if indices %}
-    let moved = exchange(indices, order.places, thread);
-    {% for i in range(items) %}
-    if place_of(thread, {{ i }}u) <= last {
-        store_out_indices(destinations[{{ i }}], {{ "" if keeps_keys else "cast_u32_i64" }}(moved[{{ i }}]));
-    }
-    {% endfor %}
+{% if indices == "given" %}
+    let moved = exchange(indices, order.tags, thread);
 {% endif %}
+{% for i in range(items) if indices %}
+    if place_of(thread, {{ i }}u) <= last {
+        let index = {{ ("moved[%d]" if indices == "given" else "tile * TILE + source_in(order.tags[%d])") % i }};
+        store_out_indices(destination{{ i }}, {{ "index" if keeps_keys else "cast_u32_i64(index)" }});
+    }
+{% endfor %}
 }

@@ -36,7 +36,7 @@ fn run(group: u32, thread: u32) {
 {% endfor %}
         }
         let digits = Items({% for i in range(items) %}(words[{{ i }}] >> shift) % THREADS, {% endfor %});
-        words = exchange(words, order_by(digits, thread).places, thread);
+        words = exchange(words, order_by(digits, thread).tags, thread);
     }
 
 {% for i in range(items) %}
