@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from . import DeviceUnavailableError, __version__
-from ._cli import conformance, demo, info
+from ._cli import conformance, demo, info, selftest
 from ._devices.device import Device
 from ._devices.placement import as_device
 
@@ -40,6 +40,10 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--device", type=_device, help=_DEVICE_HELP)
     command.add_argument("--points", type=_count, help="default: 200000, or 20000 without a GPU")
     command.set_defaults(run=demo.main)
+
+    command = commands.add_parser("selftest", help="check an adapter, and print a bug report")
+    command.add_argument("--device", type=_device, default="gpu", help="default: %(default)s")
+    command.set_defaults(run=selftest.main)
 
     command = commands.add_parser(
         "conformance",

@@ -13,18 +13,26 @@ from .._runtime.adapters import Adapter
 _EMULATED_WITHOUT = {"shader-int64": "int64, uint64", "shader-f64": "float64, complex128"}
 
 
-def main() -> int:
+def print_versions() -> None:
     print(f"array_api_gpu {__version__} (Array API {__array_api_version__})")
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("wgpu", "numpy"))
     print(f"Python {platform.python_version()}, {versions}, {platform.platform()}")
     for name, value in sorted(os.environ.items()):
         if name.startswith("ARRAY_API_GPU_"):
             print(f"{name}={value}")
+
+
+def print_adapter(name: str, adapter: Adapter) -> None:
+    print(f"\n{name}  {adapter}")
+    for label, text in _describe(adapter).items():
+        print(f"  {label:<40}{text}")
+
+
+def main() -> int:
+    print_versions()
     found = adapters()
     for index, adapter in enumerate(found):
-        print(f"\ngpu:{index}  {adapter}")
-        for label, text in _describe(adapter).items():
-            print(f"  {label:<40}{text}")
+        print_adapter(f"gpu:{index}", adapter)
     if not found:
         print(f"\nNo adapter was found, so arrays go to the 'cpu' device (NumPy).\n{DRIVER_ADVICE}")
     elif found[0].type == "software":

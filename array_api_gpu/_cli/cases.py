@@ -1,0 +1,274 @@
+"""What `selftest` computes. A case takes a namespace, and runs under this library and NumPy."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import OutOfMemoryError
+from .._devices.domain import Domain
+
+_Compute = Callable[[Any], list[Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    name: str
+    compute: _Compute
+    roundings: int = 0
+    """The error allowed in floats, in units of their epsilon."""
+    normwise: bool = False
+    """Whether that error is relative to the largest element, rather than to each."""
+    expected: list[Any] | None = None
+    """The results, where NumPy has none to offer."""
+
+
+TRAPS: list[Case] = []
+FAMILIES: list[Case] = []
+
+
+def _case(cases: list[Case], name: str, **options: Any) -> Callable[[_Compute], None]:
+    return lambda compute: cases.append(Case(name, compute, **options))
+
+
+def _both(xp: Any, values: Any, dtypes: str = "float32 float64") -> list[Any]:
+    return [xp.asarray(np.array(values, dtype)) for dtype in dtypes.split()]
+
+
+def _noise(xp: Any, *shape: int, dtype: str = "float32") -> Any:
+    return xp.asarray(np.random.default_rng(shape).standard_normal(shape).astype(dtype))
+
+
+def _domain(xp: Any, **options: Any) -> Domain:
+    """Another domain on the adapter under test."""
+    return Domain(xp.zeros(0).device.domain.adapter, **options)
+
+
+@_case(TRAPS, "remainders and quotients of negative integers")
+def _(xp: Any) -> list[Any]:
+    return [x % x[::-1] + 100 * (x // 3) for x in _both(xp, [-7, 7, -9, 4, -2, 5], "int32 int64")]
+
+
+@_case(TRAPS, "NaN in comparisons, maximum, clip and sign")
+def _(xp: Any) -> list[Any]:
+    x, y = _both(xp, [math.nan, 1, -math.inf])
+    return [x != x, y != 1, xp.maximum(x, 0), xp.clip(y, 0, 2), xp.sign(x), xp.max(x)]
+
+
+@_case(TRAPS, "correctly rounded division and square root")
+def _(xp: Any) -> list[Any]:
+    k, huge = xp.arange(1, 5000, dtype="float32"), xp.asarray(np.float32([3e38, 1e38]))
+    return [7 * k / k, huge / huge[::-1], xp.sqrt(k)]
+
+
+@_case(TRAPS, "log near 1, sin far out, sinh, exp and pow", roundings=4)
+def _(xp: Any) -> list[Any]:
+    results = []
+    for x in _both(xp, [1 + 2**-20, 1e-6, math.pi, 80, 0]):
+        results += [xp.log(x), xp.sin(x * 2.0**40), xp.sinh(x), xp.exp(x), x ** (x / 8)]
+    return results
+
+
+@_case(TRAPS, "x * 0, x - x and (x + big) - big are not folded")
+def _(xp: Any) -> list[Any]:
+    x, y = _both(xp, [math.inf, 0.3, -0.0])
+    return [x * 0, x - x, xp.signbit(x + 0), x + 1e7 - 1e7, y + 1e15 - 1e15]
+
+
+@_case(TRAPS, "a product is rounded before it is added")
+def _(xp: Any) -> list[Any]:
+    return [x * x - 1 for x in _both(xp, [1 + 2**-12, 1 + 2**-27, 0.1])]
+
+
+@_case(TRAPS, "narrowing casts are not dropped")
+def _(xp: Any) -> list[Any]:
+    return [x.astype(f"f{x.itemsize // 2}").astype(x.dtype) for x in _both(xp, [0.1, 1e-3, 999.7])]
+
+
+@_case(TRAPS, "subnormals in copies, nextafter and sorting")
+def _(xp: Any) -> list[Any]:
+    x, y = _both(xp, [3e-45, 0, -3e-45, 1e-45, 1e-323])
+    return [x[::-1], xp.argsort(x[:4]), xp.nextafter(x, 1), xp.nextafter(y, -1)]
+
+
+@_case(TRAPS, "integers widen by their own sign")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray(np.int32([-1, 5]))
+    return [x.astype("uint64"), x.astype("uint32").astype("int64")]
+
+
+@_case(TRAPS, "shifts by the width or more")
+def _(xp: Any) -> list[Any]:
+    return [(-3 << n) + (-300 >> n) for n in _both(xp, [1, 31, 32, 33, 64, 65], "int32 int64")]
+
+
+@_case(TRAPS, "floats saturate as integers", expected=[[2**31 - 1, -(2**31), 0, -2]] * 2)
+def _(xp: Any) -> list[Any]:
+    return [x.astype("int32") for x in _both(xp, [1e20, -math.inf, math.nan, -2.9])]
+
+
+@_case(TRAPS, "float64 constants, round and trunc")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray([0.5, 1.5, 2.5, 2e7 + 0.25, -(2.0**40) - 0.5])
+    return [x * 0.1, xp.round(x), xp.trunc(x)]
+
+
+@_case(TRAPS, "loops of more than 65,535 turns")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray(np.ones((2, 300_000), "float32"))
+    return [xp.sum(x, axis=1), x @ x.T, xp.cumulative_sum(x, axis=1)[:, -1]]
+
+
+@_case(TRAPS, "an upload does not overtake queued work")
+def _(xp: Any) -> list[Any]:
+    return [xp.sum(xp.asarray(np.full(64, n, "float32"))) for n in range(20)]
+
+
+@_case(TRAPS, "byte stores keep their neighbours")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray(np.arange(4099).astype("uint8"))
+    x[1::3] = 7
+    x[xp.arange(2, 4099, 5)] = 9
+    return [x]
+
+
+@_case(TRAPS, "one buffer as both source and target")
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 3000)
+    x[1:] = x[:-1]
+    x[:1000] += x[2000:]
+    return [x]
+
+
+@_case(TRAPS, "empty arrays, and the top bits of uint64")
+def _(xp: Any) -> list[Any]:
+    empty, wide = xp.zeros((0, 3)), xp.asarray(np.uint64([2**64 - 1, 2**63 + 1025, 1]))
+    return [empty + 1, empty.T @ empty, wide.astype("float64"), wide // 3]
+
+
+@_case(TRAPS, "more operands than bindings")
+def _(xp: Any) -> list[Any]:
+    return [sum(xp.asarray(np.full(5, n, "int32")) for n in range(40))]
+
+
+@_case(TRAPS, "an array of several buffers", expected=[[2**25 - 1, 2**25, 2**25 + 1], 2**25 + 8])
+def _(xp: Any) -> list[Any]:
+    x = xp.arange(2**25 + 9, dtype="int32", device=_domain(xp, portable=True).gpu)
+    xp.evaluate(x)
+    return [x[2**25 - 1 : 2**25 + 2], xp.max(x)]
+
+
+@_case(TRAPS, "more than 65,535 workgroups", expected=[[69_999 % 251, 65_536 % 251], 250])
+def _(xp: Any) -> list[Any]:
+    x = xp.empty((70_000, 1024), dtype="uint8")
+    x[...] = xp.asarray((np.arange(70_000) % 251).astype("uint8"))[:, None]
+    return [x[-1:65_535:-4463, -1], xp.max(x)]
+
+
+@_case(TRAPS, "the device outlives a failed allocation", expected=[True, [1, 2]])
+def _(xp: Any) -> list[Any]:
+    device = _domain(xp, memory_limit=1 << 20).gpu
+    x = xp.asarray([1, 2], device=device)
+    try:
+        xp.evaluate(xp.ones(1 << 20, device=device))
+    except OutOfMemoryError:
+        return [True, x]
+    return [False, x]
+
+
+@_case(TRAPS, "threads, and arrays dropped under queued work")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray(np.ones(64, "float32"))
+    with ThreadPoolExecutor(4) as threads:
+        return list(threads.map(lambda n: float(xp.sum(x * n)), range(100)))
+
+
+@_case(FAMILIES, "elementwise: float16, complex, strided, broadcast", roundings=8, normwise=True)
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 67, 67)
+    z = x + 1j * x.T
+    return [x.astype("float16") * 3, xp.exp(z) / (2 + abs(z)), xp.where(x > 0, x[0], x[::-1])]
+
+
+@_case(FAMILIES, "reductions", roundings=16, normwise=True)
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 300, 257, dtype="float64")
+    return [xp.sum(x * x), xp.var(x, axis=0), xp.argmin(x, axis=1)]
+
+
+@_case(FAMILIES, "scans, masks, gathers and scatters")
+def _(xp: Any) -> list[Any]:
+    k = xp.asarray(np.random.default_rng(0).integers(0, 50, 20_001))
+    return [xp.cumulative_sum(k), k[k > 25], k[k], xp.bincount(k)]
+
+
+@_case(FAMILIES, "sorting and searching")
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 20_001)
+    ordered = xp.sort(x)
+    return [ordered, xp.argsort(x.reshape(-1, 59), stable=True), xp.searchsorted(ordered, x)]
+
+
+@_case(FAMILIES, "matrix products", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    a, b, c = _noise(xp, 259, 131), _noise(xp, 131, 270), _noise(xp, 9, 20, 20, dtype="float64")
+    return [a @ b, a @ b[:, 0], c @ c.mT]
+
+
+@_case(FAMILIES, "Fourier transforms", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    return [xp.fft.fft(_noise(xp, 3, n, dtype="complex64")) for n in (360, 1009, 1 << 15)] + [
+        xp.fft.rfft(_noise(xp, 256, dtype="float64"))
+    ]
+
+
+@_case(FAMILIES, "LU, Cholesky and QR", roundings=200, normwise=True)
+def _(xp: Any) -> list[Any]:
+    a = _noise(xp, 70, 70) + 20 * xp.eye(70, dtype="float32")
+    linalg = xp.linalg
+    return [linalg.solve(a, a.T), linalg.cholesky(a + a.T), abs(linalg.qr(a).R)]
+
+
+@_case(FAMILIES, "eigenvalues and singular values", roundings=200, normwise=True)
+def _(xp: Any) -> list[Any]:
+    a, linalg = _noise(xp, 70, 70), xp.linalg
+    values, vectors = linalg.eigh(a + a.T)
+    small = a[:9, :9]
+    moduli = xp.sort(abs(linalg.eigvals(small)))
+    return [values, vectors * values @ vectors.T, linalg.svdvals(small), moduli]
+
+
+_POINTS = [0.001, 0.7, 3.5, 9.0]
+
+
+@_case(
+    FAMILIES,
+    "special functions",
+    roundings=80,
+    expected=[[*map(math.erfc, _POINTS)], [*map(math.lgamma, _POINTS)], np.exp(-np.array(_POINTS))],
+)
+def _(xp: Any) -> list[Any]:
+    x, special = xp.asarray(_POINTS), xp.special
+    return [special.erfc(x), special.gammaln(x), special.gammaincc(1, x)]
+
+
+@_case(FAMILIES, "random numbers are those of the host", expected=[True, True])
+def _(xp: Any) -> list[Any]:
+    ours, host = xp.random.default_rng(0), xp.random.default_rng(0, device="cpu")
+    return [
+        ours.random(99).tolist() == host.random(99).tolist(),
+        ours.integers(10**12, size=99).tolist() == host.integers(10**12, size=99).tolist(),
+    ]
+
+
+@_case(FAMILIES, "emulated int64 and float64")
+def _(xp: Any) -> list[Any]:
+    device = "cpu" if xp is np else _domain(xp, portable=True).gpu
+    x = xp.asarray([1e-310, 0.1, 3e150, 7.0], device=device)
+    k = xp.asarray([3**39, -(5**20), 1 << 32], device=device)
+    return [xp.sqrt(x) / (x * x + 3) - x, k * k + k // 1000]
