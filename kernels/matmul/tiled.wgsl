@@ -17,9 +17,8 @@
 
 {% set sides = [a] if tile.triangular else [a, b] %}
 {% set steps = tile.depth // tile.teams %}
-{% set components = [".x", ".y", ".z", ".w"] if width > 1 else [""] %}
 
-alias Cell = {{ "vec%d<T>" % width if width > 1 else "T" }};
+alias Cell = {{ "vec%d<T>" % width if width > 1 and tile.vec else "array<T, %d>" % width }};
 
 const DEPTH = {{ tile.depth }}u;
 const STEPS = {{ steps }}u;
@@ -38,7 +37,7 @@ fn seat_of(thread: u32) -> Seat {
     let down = 0u{% for row in range(1, a.seats // 2) %} + u32(square >= {{ row * (row + 1) // 2 }}u){% endfor %};
     let across = square - down * (down + 1u) / 2u;
 {% else %}
-    {% set strip = [tile.strip, b.seats // 2] | min %}
+    {% set strip = b.seats // 2 if b.seats % 8 else 4 %}
     let down = square / {{ strip }}u % {{ a.seats // 2 }}u;
     let across = square % {{ strip }}u + square / {{ strip * a.seats // 2 }}u * {{ strip }}u;
 {% endif %}
@@ -50,10 +49,11 @@ fn seat_of(thread: u32) -> Seat {
 {% set x = side.name %}
 {% set layers = side.lanes if side.along_depth else 1 %}
 {% set fast = tile.depth // layers if side.along_depth else side.cells %}
-{% set slow = side.cells if side.along_depth else tile.depth %}
+{% set scattered = layers > 1 and tile.scatter %}
+{% set slow = side.cells * (width if scattered else 1) if side.along_depth else tile.depth %}
 {% set per_pass = THREADS // fast %}
 {% set passes = range((slow + per_pass - 1) // per_pass) %}
-{% set loads = width * layers // side.lanes %}
+{% set loads = 1 if scattered else width * layers // side.lanes %}
 
 // Constant indices get dimensions of their own, which keeps bounds checks out of the inner loop.
 struct Layers_{{ x }} {
@@ -81,7 +81,7 @@ fn share_{{ x }}(thread: u32) -> Position_{{ x }} {
     let fast = thread % {{ fast }}u;
     let slow = thread / {{ fast }}u;
     {% if side.along_depth %}
-    return step_{{ x }}(slow * {{ side.run }}u, fast * {{ layers }}u);
+    return step_{{ x }}(slow * {{ 1 if scattered else side.run }}u, fast * {{ layers }}u);
     {% else %}
     return step_{{ x }}(fast * {{ side.run }}u, slow);
     {% endif %}
@@ -90,7 +90,9 @@ fn share_{{ x }}(thread: u32) -> Position_{{ x }} {
 fn fetch_{{ x }}(at: Position_{{ x }}, thread: u32) {
     {% call(pass) each_share() %}
         {% for load in range(loads) %}
-        {% if side.along_depth %}
+        {% if scattered %}
+        {% set free, inner = pass * per_pass, 0 %}
+        {% elif side.along_depth %}
         {% set free, inner = side.place(pass * per_pass, load), 0 %}
         {% else %}
         {% set free, inner = side.place(0, load * side.lanes), pass * per_pass %}
@@ -109,8 +111,12 @@ fn stash_{{ x }}(buffer: u32, thread: u32) {
         {% else %}
         let layers = &slab_{{ x }}[buffer][0][k];
         {% endif %}
-        {% for layer in range(layers) %}
-        (*layers).cells[{{ layer }}][cell / {{ side.seats }}u][cell % {{ side.seats }}u] = {{ "Cell" if width > 1 else "" }}(
+        {% for layer in range(layers) if scattered %}
+        (*layers).cells[{{ layer }}][cell / {{ side.seats * width }}u][cell / {{ width }}u % {{ side.seats }}u][cell % {{ width }}u] =
+            factor_{{ x }}(staged_{{ x }}[{{ pass }}][0][{{ layer }}]);
+        {% endfor %}
+        {% for layer in range(layers) if not scattered %}
+        (*layers).cells[{{ layer }}][cell / {{ side.seats }}u][cell % {{ side.seats }}u] = Cell(
             {% for i in range(width) %}
             {% set load, lane = (i, layer) if side.along_depth else (i // side.lanes, i % side.lanes) %}
             factor_{{ x }}(staged_{{ x }}[{{ pass }}][{{ load }}][{{ lane }}]){{ "" if loop.last else "," }}
@@ -145,63 +151,67 @@ fn multiply(f: Factors) {
     {% set j = n // a.owned %}
     {% set i = a.owned - 1 - n % a.owned if tile.order == 3 and j % 2 else n % a.owned %}
     {% endif %}
-    sums[{{ i }}][{{ j }}] = fma_T(f.a[{{ i // width }}]{{ components[i % width] }}, f.b[{{ j // width }}]{{ components[j % width] }}, sums[{{ i }}][{{ j }}]);
+    sums[{{ i }}][{{ j }}] = fma_T(f.a[{{ i // width }}][{{ i % width }}], f.b[{{ j // width }}][{{ j % width }}], sums[{{ i }}][{{ j }}]);
 {% endfor %}
 }
 
+fn multiply_slab(buffer: u32, seat: Seat) {
+{% if tile.unrolled >= steps %}
+    {% for step in range(steps) %}
+    multiply(factors(buffer, seat, {{ step }}u));
+    {% endfor %}
+{% elif tile.ahead %}
+    var now = factors(buffer, seat, 0u);
+    for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
+    {% for step in range(tile.unrolled) %}
+        { let next = factors(buffer, seat, (step + {{ step + 1 }}u) % STEPS); multiply(now); now = next; }
+    {% endfor %}
+    }
+{% else %}
+    for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
+    {% for step in range(tile.unrolled) %}
+        multiply(factors(buffer, seat, step + {{ step }}u));
+    {% endfor %}
+    }
+{% endif %}
+}
+
 fn sum_slabs(corner_a: Position_a, corner_b: Position_b, depth: u32, seat: Seat, thread: u32) {
-{% for x in sides | map(attribute="name") %}
+{% set names = sides | map(attribute="name") | list %}
+{% for x in names %}
     var at_{{ x }} = corner_{{ x }} + share_{{ x }}(thread);
     fetch_{{ x }}(at_{{ x }}, thread);
 {% endfor %}
-{% for x in sides | map(attribute="name") %}
-    stash_{{ x }}(0u, thread);
-{% endfor %}
-    workgroupBarrier();
-
     var buffer = 0u;
     var left = depth;
-{% if tile.ahead %}
-    var now = factors(0u, seat, 0u);
-{% endif %}
     for (; left >= DEPTH; left -= DEPTH) {
+{% for x in names %}
+        stash_{{ x }}(buffer, thread);
+{% endfor %}
+        // After the barrier, a compiler would put these loads off until they are needed.
         {{ "if left > DEPTH " if tile.guarded else "" }}{
-{% for x in sides | map(attribute="name") %}
+{% for x in names %}
             at_{{ x }} += step_{{ x }}(0u, DEPTH);
             fetch_{{ x }}(at_{{ x }}, thread);
 {% endfor %}
         }
-{% if tile.ahead %}
-    {% for step in range(1, steps) %}
-        { let next = factors(buffer, seat, {{ step }}u); multiply(now); now = next; }
-    {% endfor %}
-{% elif tile.unrolled >= steps %}
-    {% for step in range(steps) %}
-        multiply(factors(buffer, seat, {{ step }}u));
-    {% endfor %}
-{% else %}
-        for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
-    {% for step in range(tile.unrolled) %}
-            multiply(factors(buffer, seat, step + {{ step }}u));
-    {% endfor %}
-        }
-{% endif %}
+        workgroupBarrier();
+        multiply_slab(buffer, seat);
 {% if tile.buffers == 1 %}
         workgroupBarrier();
 {% else %}
         buffer ^= 1u;
 {% endif %}
-{% for x in sides | map(attribute="name") %}
+    }
+    if left > 0u {
+{% for x in names %}
         stash_{{ x }}(buffer, thread);
 {% endfor %}
         workgroupBarrier();
-{% if tile.ahead %}
-        { let next = factors(buffer, seat, 0u); multiply(now); now = next; }
-{% endif %}
-    }
-    let last_steps = min(left - min(left, seat.team * STEPS), STEPS);
-    for (var step = 0u; step < last_steps; step++) {
-        multiply(factors(buffer, seat, step));
+        let steps = min(left - min(left, seat.team * STEPS), STEPS);
+        for (var step = 0u; step < steps; step++) {
+            multiply(factors(buffer, seat, step));
+        }
     }
 }
 
@@ -274,7 +284,7 @@ fn run(group: u32, thread: u32) {
     }
 {% endif %}
     let seat = seat_of(thread);
-    sum_slabs(part.a + step_a(row, 0u), part.b + step_b(column, 0u), part.depth, seat, thread);
+    sum_slabs(part.a + step_a(row, 0u), part.b + step_b(column, 0u), part.depth, seat, thread % THREADS);
 {% if tile.teams > 1 %}
     join_teams(thread);
 {% endif %}

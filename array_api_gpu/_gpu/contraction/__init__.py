@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.dtypes import accumulator_of, promote
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
-from .execute import execute
+from .execute import run_product
 from .product import Update
 
 _OVERWRITE = Update()
@@ -47,7 +47,7 @@ def matmul_into(
 
 def _multiply(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
     try:
-        execute(out, a, b, update)
+        run_product(out, a, b, update)
     except LimitError:
         if a.size == b.size == 1:
             raise

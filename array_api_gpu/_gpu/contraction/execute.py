@@ -36,7 +36,7 @@ class _Input(NamedTuple):
     vector: bool
 
 
-def execute(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
+def run_product(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
     """Compute a product without empty axes, or raise `LimitError` before changing `out`."""
     gpu = gpu_of(out)
     same_start = a.cell is b.cell and a.offset == b.offset

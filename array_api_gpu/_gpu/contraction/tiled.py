@@ -19,14 +19,14 @@ class Tile(NamedTuple):
     block_rows: int
     block_columns: int
     teams: int = 1
-    buffers: int = 2
+    buffers: int = 1
     triangular: bool = False
     unrolled: int = 64
     ahead: bool = False
     guarded: bool = True
-    strip: int = 4
-    order: int = 0
-    most: int = 4
+    order: int = 3
+    scatter: bool = True
+    vec: bool = True
 
     @property
     def team(self) -> int:
@@ -69,12 +69,13 @@ def _side(name: str, x: Matrix, size: int, owned: int, tile: Tile, width: int, r
     if not x.is_row_major:
         lanes = x.transposed().lanes_across(width)
         return Side(name, owned, size // owned, cells, False, lanes, lanes)
-    # Wider loads would leave some threads with nothing to fetch.
-    share = max(cells * tile.depth // tile.threads, 1)
-    most = math.gcd(width, 1 << share.bit_length() - 1, tile.depth // tile.teams, tile.most)
-    if tile.most > 4:
-        most = width
-    return Side(name, owned, size // owned, cells, True, x.lanes_across(most), run)
+    most = math.gcd(width, tile.depth // tile.teams)
+    if not tile.scatter:
+        share = max(cells * tile.depth // tile.threads, 1)
+        most = math.gcd(most, 1 << share.bit_length() - 1)
+    lanes = x.lanes_across(most)
+    run = width if lanes > 1 and tile.scatter else run
+    return Side(name, owned, size // owned, cells, True, lanes, run)
 
 
 def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
@@ -85,6 +86,8 @@ def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
         tile = Tile(128, 128, 16, 8, 8)
     else:
         tile = Tile(64, 64, 16, 4, 4)
+    if product.symmetric and product.rows <= 64 and size <= 8:
+        tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=1 if hardware.software else 64)
     groups = (
         product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
     )
