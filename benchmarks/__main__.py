@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
-from . import ecosystem, operations, programs, report  # noqa: E402
+from . import ecosystem, operations, paging, programs, report, sharing, startup  # noqa: E402
 from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import measure  # noqa: E402
-from .rows import Scale  # noqa: E402
+from .rows import Measured, Scale  # noqa: E402
+
+_OWN_METHODS = {"sharing": sharing, "paging": paging, "start-up": startup}
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -25,8 +29,22 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
         "--libraries", nargs="+", choices=LIBRARIES, help="default: all that are installed"
     )
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full data size")
+    parser.add_argument("--memory", action="store_true", help="measure every row's peak memory")
+    parser.add_argument("--profile", action="store_true", help="print our kernels for each row")
     parser.add_argument("--save", type=Path, help="write the figures to this JSON file")
     return parser.parse_args(arguments)
+
+
+def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
+    scale, names = Scale(options.scale), [library.name for library in libraries]
+    for family in operations.FAMILIES + programs.FAMILIES + ecosystem.FAMILIES:
+        for row in family(scale):
+            if re.search(options.pattern, f"{row.group}: {row.name}"):
+                row = dataclasses.replace(row, memory=row.memory or options.memory)
+                yield measure(row, libraries, options.profile)
+    for group, module in _OWN_METHODS.items():
+        if OURS in names and re.search(options.pattern, f"{group}: "):
+            yield from module.measurements(scale, names)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -43,13 +61,11 @@ def main(arguments: list[str] | None = None) -> int:
     run: dict[str, Any] = {"adapter": adapter, "versions": versions, "rows": []}
     print(adapter, versions)
 
-    for family in operations.FAMILIES + programs.FAMILIES + ecosystem.FAMILIES:
-        for row in family(Scale(options.scale)):
-            if re.search(options.pattern, f"{row.group}: {row.name}"):
-                run["rows"].append(measure(row, libraries))
-                print(report.line(run["rows"][-1]), flush=True)
-                if options.save:
-                    options.save.write_text(json.dumps(run))
+    for row in _measurements(options, libraries):
+        run["rows"].append(row)
+        print(report.line(row), flush=True)
+        if options.save:
+            options.save.write_text(json.dumps(run))
     print(report.summary(run["rows"]))
     return any("error" in row["figures"].get(OURS, {}) for row in run["rows"])
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .libraries import COMPILERS, OURS, NumPy
-from .rows import Row
+from .rows import Measured, Row
 
 _BATCH_SECONDS = 0.01
 _BATCHES = 5
@@ -33,7 +33,7 @@ def _time(library: NumPy, call: Callable[[], Any], count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def _seconds(library: NumPy, call: Callable[[], Any]) -> float:
+def seconds_for(library: NumPy, call: Callable[[], Any]) -> float:
     """The median of several batches of calls. A slow row gets fewer."""
     once = _time(library, call, 1)
     if once > 0.25:
@@ -47,7 +47,8 @@ def _sample(library: NumPy, row: Row, result: Any) -> list[np.ndarray]:
     """Evenly spaced values of each array in a result."""
     if isinstance(result, (float, np.ndarray)) and library.name != "numpy":
         library = NumPy()
-    flats = [library.xp.reshape(x, (-1,)) for x in arrays_in(row.digest(result)) or [result]]
+    digest = row.digest(result)
+    flats = [library.xp.reshape(x, (-1,)) for x in arrays_in(digest) or [digest]]
     return [library.get(flat[:: flat.shape[0] // _SAMPLE | 1]) for flat in flats]
 
 
@@ -60,15 +61,25 @@ def _call(library: NumPy, row: Row, inputs: Sequence[np.ndarray]) -> Callable[[]
     return functools.partial(library.compile(functools.partial(row.run, library.xp)), *arrays)
 
 
+def first_call_seconds(row: Row, library: NumPy) -> float:
+    call = _call(library, row, row.inputs())
+    library.wait([])
+    return _time(library, call, 1)
+
+
 def _measure_on(
-    library: NumPy, row: Row, inputs: Sequence[np.ndarray]
+    library: NumPy, row: Row, inputs: Sequence[np.ndarray], profile: bool
 ) -> tuple[dict[str, Any], Any]:
     call = _call(library, row, inputs)
     result = call()
     library.force(arrays_in(result))
     sample = _sample(library, row, result)
     del result
-    figures = {"seconds": _seconds(library, call)}
+    figures = {"seconds": seconds_for(library, call)}
+    if profile and library.name == OURS:
+        with library.xp.profile() as recorded:
+            _time(library, call, 1)
+        figures["profile"] = recorded.table()
     if row.memory:
         with library.watch_memory() as peak:
             _time(library, _call(library, row, inputs), 1)
@@ -84,7 +95,7 @@ def _agree(first: list[np.ndarray], second: list[np.ndarray], tolerance: float) 
     )
 
 
-def measure(row: Row, libraries: Sequence[NumPy]) -> dict[str, Any]:
+def measure(row: Row, libraries: Sequence[NumPy], profile: bool = False) -> Measured:
     """The row's figures by library. Ours are "wrong" unless another library's result agrees."""
     inputs = row.inputs()
     chosen = [each for each in libraries if row.compiled or each.name not in COMPILERS]
@@ -93,7 +104,8 @@ def measure(row: Row, libraries: Sequence[NumPy]) -> dict[str, Any]:
     figures, samples = {}, {}
     for library in chosen:
         try:
-            figures[library.name], samples[library.name] = _measure_on(library, row, inputs)
+            outcome = _measure_on(library, row, inputs, profile)
+            figures[library.name], samples[library.name] = outcome
         except Exception as error:  # a peer may lack a feature, and the other rows still count
             figures[library.name] = {"error": f"{type(error).__name__}: {error}"[:300]}
     ours = samples.pop(OURS, None)

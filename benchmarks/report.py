@@ -1,14 +1,12 @@
-"""Lines, means, tables and the chart, from the figures of a run."""
+"""Ratios, lines and means, from the figures of a run."""
 
 from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 from .libraries import COMPILERS, OURS, PEERS
-
-Measured: TypeAlias = dict[str, Any]
+from .rows import Measured
 
 
 def duration(seconds: float) -> str:
@@ -36,7 +34,9 @@ def line(row: Measured) -> str:
     if memory := ratio(row, figure="peak_bytes"):
         parts.append(f"memory ratio {memory:.1f}")
     speed = ratio(row)
-    return f"{row['name']:52} {f'{speed:.2f}x' if speed else '':>7}  {', '.join(parts)}"
+    text = f"{row['name']:52} {f'{speed:.2f}x' if speed else '':>7}  {', '.join(parts)}"
+    profile = row["figures"].get(OURS, {}).get("profile")
+    return f"{text}\n{profile}\n" if profile else text
 
 
 def means(rows: Sequence[Measured]) -> dict[str, float]:

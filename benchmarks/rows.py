@@ -5,9 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+
+Measured: TypeAlias = dict[str, Any]
+"""A row's group, name, nbytes and flops, and its figures by library. It is saved as JSON."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Row:
     """Whether NumPy is its peer, because the GPU libraries compute it on the host."""
     transfer: str | None = None
     """"up" or "down" for a row that only moves its input."""
+
+
+def measured(group: str, name: str, seconds: dict[str, float], nbytes: float = 0) -> Measured:
+    figures = {library: {"seconds": value} for library, value in seconds.items()}
+    return {"group": group, "name": name, "nbytes": nbytes, "flops": 0, "figures": figures}
 
 
 @dataclasses.dataclass(frozen=True)

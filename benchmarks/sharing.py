@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import statistics
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import array_api_gpu as xp
 
-from .rows import Scale, uniform
+from .libraries import OURS
+from .rows import Measured, Scale, measured, uniform
 
 
 def _seconds(call: Callable[[], None], count: int) -> float:
@@ -28,8 +29,7 @@ def _map(x: xp.Array) -> None:
         assert view[-1] == 1
 
 
-def measurements(scale: Scale) -> Iterator[tuple[str, float]]:
-    """Names and seconds."""
+def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:
     shared = xp.Domain(shared=True)
     for name, size in (("4 KB", 1 << 10), ("256 MB", scale.length(1 << 26))):
         for kind, cpu, gpu in (
@@ -37,7 +37,9 @@ def measurements(scale: Scale) -> Iterator[tuple[str, float]]:
             ("shared", shared.cpu, shared.gpu),
         ):
             trip = functools.partial(_round_trip, xp.asarray(uniform(size), device=cpu), gpu)
-            yield f"CPU, GPU, CPU round trip of {name}, {kind}", _seconds(trip, 3)
+            title = f"CPU, GPU, CPU round trip of {name}, {kind}"
+            yield measured("sharing", title, {OURS: _seconds(trip, 3)})
     for name, size in (("1 MB", 1 << 18), ("1 GB", 1 << 28)):
         x = xp.ones(scale.length(size), dtype=xp.float32, device=shared.gpu)
-        yield f"mapping {name}", _seconds(functools.partial(_map, x), 200)
+        seconds = _seconds(functools.partial(_map, x), 200)
+        yield measured("sharing", f"mapping {name}", {OURS: seconds})

@@ -176,6 +176,7 @@ class Arguments:
 
 def _public(owner, *, special=False):
     hidden = {"__init__", "__setstate__", "__deepcopy__", "__hash__", "__class__"}
+    hidden.add("__array_function__")  # only NumPy calls it
     for name in dir(owner):
         member = inspect.getattr_static(owner, name)
         wanted = name[0] != "_" or (special and name.endswith("__") and name not in hidden)

@@ -1,9 +1,29 @@
 """Matrices that are hard for eigenvalue and singular value solvers, and measures of error."""
 
 import numpy as np
-from support import host, sample
+import pytest
+from support import host, on_hardware, sample
 
 INEXACT = ["float32", "float64", "complex64", "complex128"]
+SHARED = [pytest.mark.numeric, pytest.mark.portable]
+
+
+def cases(every_dtype, float32, hardware):
+    """Shapes for each dtype. A software adapter, which compiles slowly, gets fewer."""
+    shapes = {dtype: [*every_dtype] for dtype in INEXACT}
+    shapes["float32"] += float32
+    if on_hardware():
+        shapes = dict.fromkeys(INEXACT, [*every_dtype, *float32, *hardware])
+    return [
+        pytest.param(
+            dtype,
+            shape,
+            id=f"{dtype}-{shape}",
+            marks=SHARED if shape in every_dtype and dtype in ("float32", "float64") else [],
+        )
+        for dtype, each in shapes.items()
+        for shape in each
+    ]
 
 
 def wide(x):

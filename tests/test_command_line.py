@@ -50,7 +50,9 @@ def test_without_a_driver(arguments, status, message, tmp_path):
     assert message in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("arguments", ["", "fly", "info -x", "demo --points 0", "demo --device tpu"])
+@pytest.mark.parametrize(
+    "arguments", ["", "fly", "info -x", "demo --points 0", "demo --device tpu"]
+)
 def test_bad_arguments_get_the_usage(arguments, capsys):
     with pytest.raises(SystemExit) as stop:
         main(arguments.split())

@@ -4,7 +4,7 @@ import array
 import ctypes
 import fractions
 import pickle
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -211,15 +211,13 @@ def test_numpy_reads_a_gpu_array_only_with_permission(gpu, monkeypatch):
     for fix in ('to_device("cpu")', "array_api_dispatch=True", "SCIPY_ARRAY_API=1"):
         assert fix in str(refusal.value)
 
-    elsewhere = []
     with xp.allow_implicit_transfers(), counting(gpu) as change:
         np.testing.assert_array_equal(np.asarray(x), GRID)
-        thread = threading.Thread(target=lambda: elsewhere.append(np.array_equal(x, GRID)))
-        thread.start()
-        thread.join()
+        with ThreadPoolExecutor() as elsewhere, pytest.raises(TypeError, match="to_device"):
+            elsewhere.submit(np.array_equal, x, GRID).result()
         with pytest.raises(ValueError, match="copy=False"):
             np.asarray(x, copy=False)
-    assert (change.downloaded_bytes, elsewhere) == (GRID.nbytes, [False])
+    assert change.downloaded_bytes == GRID.nbytes
 
     monkeypatch.setenv("ARRAY_API_GPU_IMPLICIT_TRANSFERS", "1")
     assert np.asarray(x, np.float32).dtype == np.float32

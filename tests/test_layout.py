@@ -33,7 +33,9 @@ def imports(path):
 def test_imports_point_down():
     for layer, below in BELOW.items():
         for path in (PACKAGE / layer).rglob("*.py"):
-            used = {name.split(".")[1] for name in imports(path) if name.startswith("array_api_gpu.")}
+            used = {
+                name.split(".")[1] for name in imports(path) if name.startswith("array_api_gpu.")
+            }
             assert used <= below | {layer}, path
 
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 from spectra_cases import (
-    INEXACT,
     adjoint,
     assert_orthonormal,
     assert_small,
+    cases,
     hard_matrices,
     norm,
     unit_of,
@@ -16,31 +16,10 @@ from spectra_cases import (
     wide,
     with_extremes,
 )
-from support import assert_close, assert_same, counting, host, on_hardware, sample
+from support import assert_close, assert_same, counting, host, sample
 
 import array_api_gpu as xp
 from array_api_gpu import linalg
-
-SHARED = [pytest.mark.numeric, pytest.mark.portable]
-
-
-def cases(every_dtype, float32, hardware):
-    """Shapes for each dtype. A software adapter, which compiles slowly, gets fewer."""
-    shapes = {dtype: [*every_dtype] for dtype in INEXACT}
-    shapes["float32"] += float32
-    if on_hardware():
-        shapes = dict.fromkeys(INEXACT, [*every_dtype, *float32, *hardware])
-    return [
-        pytest.param(
-            dtype,
-            shape,
-            id=f"{dtype}-{shape}",
-            marks=SHARED if shape in every_dtype and dtype in ("float32", "float64") else [],
-        )
-        for dtype, each in shapes.items()
-        for shape in each
-    ]
-
 
 # One launch takes up to 16 rows, or 32 or 64 on a real GPU; a panel has 256 columns.
 SQUARES = cases([1, 3, 16, 17], [64, 65, 256, 257], [5, 9, 32, 33, 513, 1100])

@@ -9,9 +9,33 @@ from support import assert_close, assert_same, sample
 import array_api_gpu as xp
 from array_api_gpu import linalg
 
-STANDARD = """cholesky cross det diagonal eig eigh eigvals eigvalsh inv matmul matrix_norm
-    matrix_power matrix_rank matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot
-    trace vecdot vector_norm""".split()
+STANDARD = [
+    "cholesky",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
 
 
 def test_the_extension_is_complete():

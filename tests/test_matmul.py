@@ -135,7 +135,9 @@ def test_a_pending_operand_is_never_stored(gpu, rng, monkeypatch, product):
 
 
 @pytest.mark.portable
-@pytest.mark.parametrize("shape", [(300, 200, 150), (6, 40_000, 5), (40_000, 9, 1), (9000, 3, 4, 5)])
+@pytest.mark.parametrize(
+    "shape", [(300, 200, 150), (6, 40_000, 5), (40_000, 9, 1), (9000, 3, 4, 5)]
+)
 def test_operands_of_several_pages(paged, rng, shape):
     assert 4 * np.prod(shape[:-1]) > 3 * PAGE_BYTES
     check_product(rng, paged, shape)

@@ -200,6 +200,7 @@ def arange(
     if count < 2:
         return Array(backend.full((count,), start if count else 0, element))
 
+    backend.refuse_impossible(count * element.itemsize)
     values = backend.arange(count)
     if element.kind in "iu":
         start, step = int(start), int(start + step) - int(start)

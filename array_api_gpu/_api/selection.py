@@ -33,7 +33,7 @@ def checked(
                 f"{axis} with size {size}"
             )
         index = index.astype(INT64)
-        result.append((where(index < 0, index + size, index) if low < 0 else index))
+        result.append(where(index < 0, index + size, index) if low < 0 else index)
     return [index.broadcast_to(common) for index in result]
 
 

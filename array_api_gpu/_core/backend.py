@@ -38,8 +38,12 @@ class Backend(abc.ABC):
     def empty(self, shape: Shape, dtype: DType) -> Tensor:
         """Row-major memory with any contents."""
 
+    def refuse_impossible(self, nbytes: int) -> None:  # noqa: B027
+        """Raise if an array that is not yet stored could never be."""
+
     def full(self, shape: Shape, value: Scalar, dtype: DType) -> Tensor:
         layout = contiguous(shape)
+        self.refuse_impossible(layout.size * dtype.itemsize)
         return self.map(COPIES[dtype], (convert_scalar("full", value, dtype),), layout, layout)
 
     @abc.abstractmethod

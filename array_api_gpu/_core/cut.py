@@ -10,7 +10,6 @@ from .cell import Cell, still_pending
 from .operation import Signature
 from .tensor import Tensor
 
-
 # A loop is cut this many operations before its newest: far enough back that all of its state has
 # been used again since, and with enough choice to find the same place in its body each time.
 _LEAST_LAG, _MOST_LAG = 20, 44

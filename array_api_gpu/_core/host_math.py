@@ -34,6 +34,8 @@ def power(base: ndarray, exponent: ndarray) -> ndarray:
         return np.where(negative & (np.abs(base) != 1), 0, whole)
     if base.dtype.kind == "f" and not any(exponent.strides) and np.all(exponent == 0.5):
         return half_power(base)  # NumPy would take a plain square root
+    if base.dtype == np.complex64:  # whose logarithm has too few digits to be multiplied
+        return np.power(base, exponent, dtype=np.complex128)
     return np.power(base, exponent)
 
 

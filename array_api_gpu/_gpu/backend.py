@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from .._core.backend import Reduction
-from .._core.dtypes import UINT32, DType, Scalar
+from .._core.dtypes import UINT32
 from .._core.errors import LimitError
 from .._core.graph import DeferringBackend
 from .._core.layout import Shape
@@ -128,13 +127,8 @@ class GpuBackend(DeferringBackend):
             self.memory_grew |= growth > 0
         return allocation
 
-    def full(self, shape: Shape, value: Scalar, dtype: DType) -> Tensor:
-        self.runtime.pool.refuse_impossible(math.prod(shape) * dtype.itemsize)
-        return super().full(shape, value, dtype)
-
-    def arange(self, size: int) -> Tensor:
-        self.runtime.pool.refuse_impossible(size)  # it may yet be cast to one byte an element
-        return super().arange(size)
+    def refuse_impossible(self, nbytes: int) -> None:
+        self.runtime.pool.refuse_impossible(nbytes)
 
     def run(self, traced: Trace, targets: Sequence[Target]) -> None:
         self._mapper.run(traced, targets)

@@ -56,7 +56,9 @@ def balance(a: Tensor, *, vectors: bool, scaling: bool) -> Balanced:
 
     adjust = bind("adjust", {}, writes={"state": state}, atomics={"progress": progress})
     rounds, (_, rescaled) = until_settled(lambda round: adjust(groups, round), progress, 2)
-    order = bind("order", {"state": state}, writes={"moves": moves}, atomics={"magnitudes": magnitudes})
+    order = bind(
+        "order", {"state": state}, writes={"moves": moves}, atomics={"magnitudes": magnitudes}
+    )
     order(groups, rounds)
     known = {"moves": moves, "magnitudes": magnitudes}
     bind("apply", known, writes={"out": out, "failed": failed})(groups, rounds)

@@ -24,7 +24,9 @@ def typed(dtype: DType) -> dict[str, Hashable]:
 def team_size(x: Tensor) -> int:
     """How many threads can sum values of this type without a barrier."""
     hardware = gpu_of(x).hardware
-    return hardware.subgroup_size if hardware.subgroup_size and hardware.types[x.dtype].native else 1
+    return (
+        hardware.subgroup_size if hardware.subgroup_size and hardware.types[x.dtype].native else 1
+    )
 
 
 def until_settled(

@@ -47,7 +47,7 @@ fn seed_of(matrix: u32, k: u32) -> Seed {
 fn total(z: C) -> C { return {{ "C(subgroupAdd(z.re), subgroupAdd(z.im))" if team > 1 else "z" }}; }
 
 // A pivot that is nearly zero, from a repeated eigenvalue, is moved by a rounding error.
-fn reciprocal(pivot: C, least: R) -> C {
+fn inverse_of(pivot: C, least: R) -> C {
     return C(1 / select(pivot, cast_R_C(least), R(size_of(pivot) < least)));
 }
 
@@ -64,9 +64,9 @@ fn solve_block(left: Couple, right: Couple, side: Couple, least: R) -> Couple {
     let first = swapped(Couple(upper.upper, lower.upper), flipped);
     let second = swapped(Couple(upper.lower, lower.lower), flipped);
     let b = swapped(side, flipped);
-    let inverse = reciprocal(first.upper, least);
+    let inverse = inverse_of(first.upper, least);
     let factor = C(first.lower * inverse);
-    let y = C((b.lower - factor * b.upper) * reciprocal(C(second.lower - factor * second.upper), least));
+    let y = C((b.lower - factor * b.upper) * inverse_of(C(second.lower - factor * second.upper), least));
     return swapped(Couple(C((b.upper - second.upper * y) * inverse), y), turned);
 }
 

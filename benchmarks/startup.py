@@ -1,0 +1,68 @@
+"""Times that need a new process: the first result, and each program's first run."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .libraries import LIBRARIES, OURS
+from .measure import first_call_seconds
+from .programs import programs
+from .rows import Measured, Scale, measured
+
+_FIRST_RESULT = {
+    OURS: "import array_api_gpu as xp; x = xp.ones(1024, device='gpu')",
+    "cupy": "import cupy; x = cupy.ones(1024)",
+    "torch": "import torch; x = torch.ones(1024, device='cuda')",
+}
+_THEN = "; import time; assert float((x + x).sum()) == 2048; print(time.time())"
+_NO_CACHES = {
+    "__GL_SHADER_DISK_CACHE": "0",
+    "MESA_SHADER_CACHE_DISABLE": "true",
+    "CUDA_CACHE_DISABLE": "1",
+}
+
+
+def _printed_by(*arguments: str, **variables: str) -> float:
+    command, root = [sys.executable, *arguments], Path(__file__).parents[1]
+    return float(subprocess.check_output(command, env=os.environ | variables, cwd=root))
+
+
+def _first_result(library: str) -> float:
+    start = time.time()
+    return _printed_by("-c", _FIRST_RESULT[library] + _THEN) - start
+
+
+def _first_run(library: str, number: int, scale: Scale) -> float:
+    with tempfile.TemporaryDirectory() as empty:
+        arguments = "-m", __name__, library, str(number), str(scale.factor)
+        return _printed_by(*arguments, CUPY_CACHE_DIR=empty, **_NO_CACHES)
+
+
+def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:
+    names = [name for name in libraries if name in _FIRST_RESULT]
+    seconds = {name: min(_first_result(name) for _ in range(2)) for name in names}
+    yield measured("start-up", "a new process to its first result", seconds)
+
+    # PyTorch compiles nothing. The others spend this time on one core, so several run at once.
+    names = [name for name in names if name != "torch"]
+    with ThreadPoolExecutor(max((os.cpu_count() or 1) // 3, 1)) as pool:
+        runs = [
+            (row.name, {name: pool.submit(_first_run, name, number, scale) for name in names})
+            for number, row in enumerate(programs(scale))
+        ]
+        for title, futures in runs:
+            seconds = {name: future.result() for name, future in futures.items()}
+            yield measured("start-up", f"first run: {title.split(',')[0]}", seconds)
+
+
+if __name__ == "__main__":
+    library, number, factor = sys.argv[1:]
+    row = list(programs(Scale(float(factor))))[int(number)]
+    print(first_call_seconds(row, LIBRARIES[library]()))
