@@ -11,7 +11,7 @@ from .._core.tensor import Tensor
 
 AxisPair = tuple[Shape, Shape]
 
-# Free axes that do not merge become a batch if that leaves matrices this tall; else they are copied.
+# Free axes that do not merge become a batch if that leaves matrices this tall, or are copied.
 _LEAST_ROWS = 32
 
 
@@ -72,13 +72,13 @@ def _arrange(a: Layout, b: Layout, contracting: AxisPair, batch: AxisPair) -> _A
     shape = shared + rows + columns
     if math.prod(depth) == 1 or math.prod(rows) == math.prod(columns) == 1:
         depth = tuple(n for n in depth if n != 1)
-        m, n = (tuple(size for size in sizes if size != 1) for sizes in (rows, columns))
-        a_shape = shared + m + (1,) * len(n) + depth
+        down, across = (tuple(size for size in sizes if size != 1) for sizes in (rows, columns))
+        a_shape = shared + down + (1,) * len(across) + depth
         return _Arrangement(
             batch[0] + free_a + contracting[0],
             a_shape,
             batch[1] + free_b + contracting[1],
-            shared + (1,) * len(m) + n + depth,
+            shared + (1,) * len(down) + across + depth,
             shape,
             tuple(range(len(shape))),
             summed=tuple(range(len(a_shape) - len(depth), len(a_shape))),

@@ -242,6 +242,7 @@ def linspace(
     start, stop = start * 1.0 if wide is FLOAT64 else complex(start), stop * 1.0
     intervals = max(count - 1 if endpoint else count, 1)
 
+    backend.refuse_impossible(count * element.itemsize)
     index = backend.arange(count)
     position, span = index.astype(FLOAT64), stop - start
     if not cmath.isfinite(span):  # perhaps only the difference overflows
@@ -283,6 +284,7 @@ def eye(
     k = _as_diagonal("eye", k, rows, columns)
     if not rows * columns:
         return Array(backend.empty((rows, columns), element))
+    backend.refuse_impossible(rows * columns * element.itemsize)
     return Array(apply(ops.EQUAL, _diagonal_numbers(backend, rows, columns), k).astype(element))
 
 

@@ -145,4 +145,4 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
         if low < 0:
             raise ValueError(f"{name}: x cannot hold negative values, got {low}")
         size = max(size, high + 1)
-    return Array(ordering.histogram(bins, *as_shape(name, size), terms))
+    return Array(ordering.histogram(bins, as_shape(name, size)[0], terms))

@@ -49,7 +49,7 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
 
 
 def diag(x: Array, /, k: int = 0) -> Array:
-    """Diagonal `k` of a matrix, or the square matrix that has a vector there and zeros elsewhere."""
+    """Diagonal `k` of a matrix, or the square matrix with a vector there and zeros elsewhere."""
     tensor, k = tensor_of("diag", x), as_int("diag", "k", k)
     if tensor.ndim == 2:
         return Array(tensor.diagonal(k))

@@ -285,6 +285,7 @@ def _frequencies(function: str, k: Tensor, n: int, d: Any, dtype: DTypeLike | No
         raise TypeError(f"{function}: d must be a real number, got {type(d).__name__}")
     if float(d) == 0 or math.isnan(d):
         raise ValueError(f"{function}: the spacing d must be a number other than zero, got {d}")
+    k.backend.refuse_impossible(k.size * dtype.itemsize)
     return Array((k * (1 / (n * float(d)))).astype(dtype))
 
 

@@ -107,4 +107,4 @@ class HostValues:
         return exchange.pickled(self._tensor)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._tensor = exchange.unpickled(state)
+        self._tensor = exchange.unpickled(state)  # type: ignore[misc]  # the slot is Array's

@@ -102,7 +102,7 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
     else:
         wide = dtypes.accumulator_of(_floating(function, tensor, None))
         spread = _reduce("spread", tensor.astype(wide), axes, keepdims)
-    freedom = _count(tensor, axes) - dtypes.convert_scalar(function, correction, FLOAT64)
+    freedom = _count(tensor, axes) - dtypes.convert_scalar(function, correction, FLOAT64).real
     return spread / (freedom if freedom > 0 else math.nan)
 
 
@@ -153,7 +153,7 @@ def mean(
 def var(
     x: Array, /, *, axis: Axis = None, correction: int | float = 0.0, keepdims: bool = False
 ) -> Array:
-    """The variance along `axis`, with the divisor n - `correction`. A large mean costs no digits."""
+    """The variance along `axis`, with divisor n - `correction`. A large mean costs no digits."""
     variance = _variance("var", x, axis, correction, keepdims)
     return Array(variance.astype(dtypes.real_of(_floating("var", x._tensor, None))))
 

@@ -148,7 +148,10 @@ def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
 
 def _select(tensor: Tensor, items: tuple[Any, ...]) -> _Selection:
     basic: list[Any] = []
-    arrays, axes, view_axes, advanced = [], [], [], []
+    arrays: list[Tensor] = []
+    axes: list[int] = []
+    view_axes: list[int] = []
+    advanced: list[int] = []
     axis = view_axis = place = 0
     for number, item in enumerate(items):
         used = tensor.ndim - sum(map(_axes_used, items)) if item is Ellipsis else _axes_used(item)

@@ -62,7 +62,7 @@ def _(xp: Any) -> list[Any]:
 
 @_case(TRAPS, "correctly rounded division and square root")
 def _(xp: Any) -> list[Any]:
-    k, huge = xp.arange(1, 5000, dtype="float32"), xp.asarray(np.float32([3e38, 1e38]))
+    k, huge = xp.arange(1, 5000, dtype="float32"), xp.asarray([3e38, 1e38], dtype="float32")
     return [7 * k / k, huge / huge[::-1], xp.sqrt(k)]
 
 
@@ -98,7 +98,7 @@ def _(xp: Any) -> list[Any]:
 
 @_case(TRAPS, "integers widen by their own sign")
 def _(xp: Any) -> list[Any]:
-    x = xp.asarray(np.int32([-1, 5]))
+    x = xp.asarray([-1, 5], dtype="int32")
     return [x.astype("uint64"), x.astype("uint32").astype("int64")]
 
 
@@ -147,7 +147,7 @@ def _(xp: Any) -> list[Any]:
 
 @_case(TRAPS, "empty arrays, and the top bits of uint64")
 def _(xp: Any) -> list[Any]:
-    empty, wide = xp.zeros((0, 3)), xp.asarray(np.uint64([2**64 - 1, 2**63 + 1025, 1]))
+    empty, wide = xp.zeros((0, 3)), xp.asarray([2**64 - 1, 2**63 + 1025, 1], dtype="uint64")
     return [empty + 1, empty.T @ empty, wide.astype("float64"), wide // 3]
 
 

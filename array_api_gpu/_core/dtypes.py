@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,7 +32,7 @@ INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
 STANDARD = (BOOL, *INTEGERS, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 ALL = (*STANDARD, FLOAT16)
 
-SCALAR_TYPES = (bool, int, float, complex)
+SCALAR_TYPES: tuple[type[Any], ...] = (bool, int, float, complex)
 DEFAULTS: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64, complex: COMPLEX128}
 
 # Equal dtypes need not be one object. Everything below the API compares them with `is`.
@@ -59,11 +60,13 @@ def as_dtype(function: str, value: Any) -> DType:
     raise TypeError(f"{function}: {got} is not a supported dtype; use one of {names}")
 
 
-@functools.lru_cache(maxsize=4096, typed=True)
-def promote(*operands: OperandType) -> DType:
+def _promote(*operands: OperandType) -> DType:
     """The common dtype. A Python scalar type raises the kind, never the precision."""
     samples = (operand() if isinstance(operand, type) else operand for operand in operands)
     return _CANONICAL[np.result_type(*samples)]
+
+
+promote: Callable[..., DType] = functools.lru_cache(maxsize=4096, typed=True)(_promote)
 
 
 def real_of(dtype: DType) -> DType:

@@ -88,7 +88,7 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
                 store(cell)
             elif signature is not POSITION:
                 cell.times_computed = times
-                step = [signature]
+                step: list[Any] = [signature]
                 for arg in args:
                     if type(arg) is Tensor:
                         source = arg.cell

@@ -14,7 +14,7 @@ from .._core.operation import POSITION
 from .._core.tensor import Table, Tensor
 from .._core.trace import INDEX, LOAD, SCALAR, TABLE, Program, Trace
 from .._runtime.memory import Allocation
-from .._runtime.stream import Kernel
+from .._runtime.stream import Kernel, Page
 from .compiler import Binding, Field
 from .expression import Expression, Packer, scalars_of, sources_of
 from .paging import MAX_SPAN, Walk, pages_of, windows
@@ -100,7 +100,8 @@ class Mapper:
         program, leaves, indices, values = traced
         if indices:
             values = values + [node[3] for node in indices]
-        pages, offsets, key = [], [], [program]
+        key: list[Any] = [program]
+        pages, offsets = [], []
         for cell, _, _, offset in leaves:
             pages += cell.allocation.pages
             offsets.append(offset)
@@ -129,7 +130,7 @@ class Mapper:
     def _run_in_windows(self, traced: Trace, targets: Sequence[Target]) -> None:
         """Launch a program piece by piece, for arrays of several pages and for long jobs."""
         program, leaves, indices, scalars = traced
-        views = [(cell.allocation, *rest) for cell, *rest in leaves] + list(targets)
+        views: list[Target] = [(x[0].allocation, *x[1:]) for x in leaves] + list(targets)
         kinds = [step[0] for step in program if step[0] is LOAD or step[0] is TABLE]
         tables = {
             i: pages_of(v[0], v[1].itemsize, *v[2:])
@@ -151,12 +152,14 @@ class Mapper:
         weight = work_per_element(self._gpu, program, [target[1] for target in targets])
         for box, starts in windows(shape, walks, _max_size(self._gpu, weight)):
             layouts = [strided(box, walk.strides) for walk in walks]
-            pages, offsets = [], []
+            pages: list[Page] = []
+            offsets = []
             for i, (allocation, dtype, _, _) in enumerate(views):
                 bound = tables.get(i) or pages_of(allocation, dtype.itemsize, layouts[i], starts[i])
                 pages += bound[0]
                 offsets.append(bound[1] & 0xFFFFFFFF)
-            key = [_with_layouts(program, layouts[: len(leaves)], offsets, layouts[len(views) :])]
+            boxed = _with_layouts(program, layouts[: len(leaves)], offsets, layouts[len(views) :])
+            key: list[Any] = [boxed]
             for i, (allocation, dtype, _, _) in enumerate(targets, len(leaves)):
                 aliases = tuple(view[0] is allocation for view in views[:i])
                 key += (dtype, layouts[i], offsets[i] & 3, any(aliases) and aliases)
@@ -271,7 +274,7 @@ def _make_plan(
         for i, x in enumerate(sources)
         if x.kind is not INDEX
     ]
-    bindings += [Binding(name, dtype, "write", wide[name]) for name, dtype, _, _ in outputs]
+    bindings += [Binding(x[0], t, "write", wide[x[0]]) for x, t in zip(outputs, output_dtypes)]
     scalars = scalars_of(program)
     options = {
         "expression": Expression.of(program, output_dtypes, far),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,8 @@ def eigh(a: Tensor, *, vectors: bool) -> Spectrum:
 
 
 def svd(a: Tensor, *, vectors: bool, full: bool = False) -> Spectrum:
-    failed, *parts = _flagging(lambda x: np.linalg.svd(x, full, vectors), as_numpy(a), a)
+    function = functools.partial(np.linalg.svd, full_matrices=full, compute_uv=vectors)
+    failed, *parts = _flagging(function, as_numpy(a), a)
     return Spectrum(failed, parts.pop(1 if vectors else 0), tuple(parts))
 
 

@@ -99,7 +99,7 @@ class Pool:
         while returned:
             block = returned.popleft()
             size = block[0]
-            blocks = free[size] = free.pop(size, None) or []
+            blocks = free[size] = free.pop(size, [])
             blocks.append(block)
             self.bytes_in_use -= size
             self.bytes_pooled += size

@@ -18,7 +18,7 @@ class Fourier(Protocol):
         """The first n // 2 + 1 terms of the forward transform of n real values."""
 
     def half_to_real(self, x: Tensor, axis: int, n: int, scale: float) -> Tensor:
-        """The n real values of the inverse transform of a spectrum, from its first n // 2 + 1 terms.
+        """The n real values of a spectrum's inverse transform, from its first n // 2 + 1 terms.
 
         Imaginary parts that a real signal cannot have are ignored.
         """

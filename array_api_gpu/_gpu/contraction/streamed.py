@@ -79,7 +79,13 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
         threads=_THREADS,
         sides={"a": a, "b": b},
         out_lanes=1,
-        words=dict(across=across, down=down, blocks=blocks * chunks, crew=crew, crews=crews),
+        words={
+            "across": across,
+            "down": down,
+            "blocks": blocks * chunks,
+            "crew": crew,
+            "crews": crews,
+        },
         options={"unrolled": unrolled, "joined": crew > 1, "summing": summing},
         read_once=("a",) if across == 1 else (),
     )

@@ -120,7 +120,12 @@ def plan_tiled(hardware: Hardware, product: Product) -> Pass:
         sides={"a": a, "b": b},
         out_lanes=out_lanes,
         words={"across": across, "down": down},
-        options=dict(tile=tile, width=width, lower=product.update.lower, symmetric=symmetric),
+        options={
+            "tile": tile,
+            "width": width,
+            "lower": product.update.lower,
+            "symmetric": symmetric,
+        },
         read_once=("a",) * (across == 1) + ("b",) * (down == 1),
         reads_only_a=tile.triangular,
     )

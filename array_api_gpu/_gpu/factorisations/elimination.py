@@ -78,8 +78,8 @@ def _determinant(a: Tensor, result: Tensor, logarithm: Tensor | None) -> None:
         _pivots_of_small(a, pivots, scales)
     else:
         _pivots_of_large(a, pivots, scales)
-    flat = (None if x is None else x.reshape((count,)) for x in (result, logarithm))
-    _multiply_pivots(pivots, scales, *flat)
+    logarithm = None if logarithm is None else logarithm.reshape((count,))
+    _multiply_pivots(pivots, scales, result.reshape((count,)), logarithm)
 
 
 @splitting

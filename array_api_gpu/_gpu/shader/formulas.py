@@ -42,7 +42,8 @@ _UNARY = {"-": "neg_{t}({a})", "~": "not_{t}({a})", "!": "(!{a})"}
 
 def expand(text: str, types: Types, is_defined: Callable[[str], bool]) -> str:
     """`text` with its formulas spelled out. `is_defined` knows the names of typed functions."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     while found := _OPENING.search(text, at):
         parser = _Parser(text, found.start(), types, is_defined)
         parts += text[at : found.start()], parser.call(parser.take(), types.named["u32"])
