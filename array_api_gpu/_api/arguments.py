@@ -9,7 +9,7 @@ from typing import Any
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
-from .._core.tensor import Tensor, apply, device_mismatch
+from .._core.tensor import Tensor, apply, apply_one, device_mismatch
 from .array import Array, as_operand
 
 
@@ -43,6 +43,8 @@ def operands_of(function: str, *values: Any) -> list[Any]:
 
 def elementwise(op: Op, *values: Any) -> Array:
     """Apply an operation to arrays and scalars."""
+    if len(values) == 1 and type(values[0]) is Array:
+        return Array(apply_one(op, values[0]._tensor))
     try:
         operands = [x._tensor for x in values]
     except AttributeError:

@@ -14,7 +14,7 @@ from .._core import ops
 from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
 from .._core.layout import Layout, Shape, cached, strided
 from .._core.operation import Op
-from .._core.tensor import Tensor, apply, apply_pair
+from .._core.tensor import Tensor, apply_one, apply_pair
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
 from .._devices.shared import host_view
@@ -100,7 +100,7 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         return Array(apply_pair(op, self._tensor, theirs))
 
     def reflected(self: Array, other: Any, /) -> Array:
-        theirs = other if type(other) is float else as_operand(other, self._tensor)
+        theirs = other if type(other) in SCALAR_TYPES else as_operand(other, self._tensor)
         if theirs is None:
             return _decline(op.name, other)
         return Array(apply_pair(op, theirs, self._tensor))
@@ -362,16 +362,16 @@ class Array(NumpyMethods, HostValues):
     # Operators
 
     def __abs__(self, /) -> Array:
-        return Array(apply(ops.ABS, self._tensor))
+        return Array(apply_one(ops.ABS, self._tensor))
 
     def __neg__(self, /) -> Array:
-        return Array(apply(ops.NEGATIVE, self._tensor))
+        return Array(apply_one(ops.NEGATIVE, self._tensor))
 
     def __pos__(self, /) -> Array:
-        return Array(apply(ops.POSITIVE, self._tensor))
+        return Array(apply_one(ops.POSITIVE, self._tensor))
 
     def __invert__(self, /) -> Array:
-        return Array(apply(ops.BITWISE_INVERT, self._tensor))
+        return Array(apply_one(ops.BITWISE_INVERT, self._tensor))
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
         return self // other, self % other

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 
 from .._core.dtypes import promote
 from .._core.errors import LimitError
-from .._core.layout import Shape, strided
+from .._core.layout import Layout, Shape, cached, strided
 from .._core.operation import WRAP
 from .._core.tensor import Tensor, apply
 from .arguments import as_axis, as_ints, as_shape, tensor_of, tensors_of
 from .array import Array
 
 __all__ = ["concat", "roll", "stack"]
+
+# The axes that a roll moves, each with the index of the element that comes first.
+_Cuts = tuple[tuple[int, int], ...]
 
 
 def _pieces(function: str, arrays: Sequence[Array]) -> list[Tensor]:
@@ -66,36 +69,42 @@ def roll(x: Array, /, shift: int | Shape, *, axis: int | Shape | None = None) ->
     source = tensor = tensor_of("roll", x)
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0
-    shifts = as_ints("roll", "shift", shift)
-    axes = [as_axis("roll", item, tensor.ndim) for item in as_ints("roll", "axis", axis)]
-    if len(shifts) == 1:
-        shifts *= len(axes)
-    elif len(axes) == 1:
-        axes *= len(shifts)
-    if len(shifts) != len(axes):
-        raise ValueError(f"roll: shift {shift} and axis {axis} differ in length")
-    cuts = {
-        along: -sum(s for s, a in zip(shifts, axes) if a == along) % max(tensor.shape[along], 1)
-        for along in axes
-    }
-    cuts = {along: cut for along, cut in cuts.items() if cut and tensor.size}
+    cuts = _cuts(tensor.shape, as_ints("roll", "shift", shift), as_ints("roll", "axis", axis))
     try:
         tensor = tensor.backend.gather(tensor, _rolled(tensor, cuts)) if cuts else tensor.copy()
     except LimitError:
-        for along, cut in cuts.items():
+        for along, cut in cuts:
             halves = [tensor.narrow(along, cut, tensor.shape[along]), tensor.narrow(along, 0, cut)]
             tensor = _join("roll", halves, along)
     return Array(tensor if tensor.shape == source.shape else tensor.reshape(source.shape))
 
 
-def _rolled(x: Tensor, cuts: dict[int, int]) -> Tensor:
+@cached
+def _cuts(shape: Shape, shifts: Shape, axes: Shape) -> _Cuts:
+    if 1 not in (len(shifts), len(axes)) and len(shifts) != len(axes):
+        raise ValueError(f"roll: shift {shifts} and axis {axes} differ in length")
+    totals = [0] * len(shape)
+    for shift, axis in zip(shifts * len(axes), axes * len(shifts) if len(axes) == 1 else axes):
+        totals[as_axis("roll", axis, len(shape))] += shift
+    if 0 in shape:
+        return ()
+    return tuple((axis, -t % n) for axis, (t, n) in enumerate(zip(totals, shape)) if t % n)
+
+
+@cached
+def _index_along(shape: Shape, axis: int) -> Layout:
+    return strided(shape, tuple(int(each == axis) for each in range(len(shape))))
+
+
+def _rolled(x: Tensor, cuts: _Cuts) -> Tensor:
     """Where each element of the rolled array is in memory. As a gather, a roll fuses."""
-    low, high = x.layout.low, x.layout.high
-    counter = x.backend.arange(max(high - low + 1, *x.shape))
-    positions = counter.view(x.layout, -low)
-    for along, cut in cuts.items():
-        n, stride = x.shape[along], x.strides[along]
-        index = counter.view(strided(x.shape, tuple(int(a == along) for a in range(x.ndim))))
+    layout = x.layout
+    low, shape = layout.low, layout.shape
+    counter = x.backend.arange(max(layout.high - low + 1, *shape))
+    positions = counter.view(layout, -low)
+    for axis, cut in cuts:
+        n, stride = shape[axis], layout.strides[axis]
         ahead, low = cut * stride + low, 0
+        index = counter.view(_index_along(shape, axis))
         positions = apply(WRAP, positions, index, n - cut, ahead, ahead - n * stride)
     return positions

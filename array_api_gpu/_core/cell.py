@@ -41,14 +41,21 @@ class Cell:
 
     first_serial: int
 
-    def __init__(self, dtype: DType, layout: Layout, allocation: Any = None) -> None:
+    def __init__(
+        self,
+        dtype: DType,
+        layout: Layout,
+        allocation: Any = None,
+        signature: Signature | None = None,
+        args: Any = (),
+    ) -> None:
         self.serial = next(_serials)
         self.dtype = dtype
         self.layout = layout
         self.nbytes = layout.size * dtype.itemsize
         self.allocation = allocation
-        self.signature: Signature | None = None
-        self.args: Any = ()
+        self.signature = signature
+        self.args = args
         # The least and greatest value that an integer cell can hold, if known. A write clears it.
         self.bounds: tuple[int, int] | None = None
         # The pending cells that read this one, oldest first.

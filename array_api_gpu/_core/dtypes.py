@@ -41,6 +41,7 @@ _CANONICAL: dict[Any, DType] = {
     **{dtype.type: dtype for dtype in ALL},
 }
 _RANGES = {dtype: range(int(np.iinfo(dtype).min), np.iinfo(dtype).max + 1) for dtype in INTEGERS}
+_REALS = frozenset({int, float})
 _LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in (FLOAT16, FLOAT32, FLOAT64)}
 
 
@@ -92,7 +93,9 @@ def accumulator_of(dtype: DType) -> DType:
 def convert_scalar(function: str, value: Any, dtype: DType) -> Scalar:
     """`value` as the Python scalar that an element of `dtype` is made from."""
     kind = dtype.kind
-    if kind == "f" and type(value) is float and -65504.0 <= value <= 65504.0:
+    if kind == "f" and type(value) in _REALS and -65504 <= value <= 65504:
+        return float(value)
+    if kind == "i" and type(value) is int and value in _RANGES[dtype]:
         return value
     if kind in "fc" and type(value) is int and abs(value) > _LARGEST[FLOAT64]:
         raise OverflowError(f"{function}: an integer of {value.bit_length()} bits fits no float")

@@ -6,7 +6,8 @@ import abc
 import contextlib
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 from .backend import Backend
@@ -17,7 +18,7 @@ from .errors import OutOfMemoryError
 from .layout import Layout, Shape, contiguous, gaps, may_overlap, memory_order, permuted
 from .operation import GATHER, POSITION, Signature
 from .tensor import Table, Tensor
-from .trace import LOAD, TABLE, Node, Program, Trace, is_overused, trace
+from .trace import INDEX, LOAD, TABLE, Node, Program, Trace, is_overused, trace
 
 MAX_COST = 400
 """The most work in one kernel, in additions."""
@@ -29,6 +30,7 @@ _REVIEW_EVERY = 256
 _MAX_BYTES = 1 << 44
 # Below this, copying a whole cell is cheaper than launching a copy for each gap around a write.
 _WORTH_SPARING = 1 << 20
+_KIND = itemgetter(0)
 
 
 class DeferringBackend(Backend):
@@ -37,9 +39,10 @@ class DeferringBackend(Backend):
     movable = True
     """Whether a cell may be given a new allocation when it is written."""
 
-    def __init__(self, costs: Mapping[Signature, int], max_arrays: int) -> None:
+    def __init__(self, costs: dict[Any, int], max_arrays: int) -> None:
         self.lock = threading.RLock()
         self.costs = costs
+        costs.update(dict.fromkeys((LOAD, TABLE, INDEX), 0))
         self.max_arrays = max_arrays
         self.memory_grew = False
         self._young: list[weakref.ref[Cell]] = []
@@ -83,17 +86,15 @@ class DeferringBackend(Backend):
         self, signature: Signature, args: Sequence[Any], storage: Layout, result: Layout
     ) -> Tensor:
         # This is the cost of every elementwise call, so it takes no lock: it only appends to lists.
-        cell = Cell(signature.output, storage)
+        cell = Cell(signature.output, storage, None, signature, args)
         if not 0 < cell.nbytes < _MAX_BYTES:
             with self.lock:
-                cell.allocation = self.allocate(cell.nbytes)  # nothing, or an error
+                cell.fill(self.allocate(cell.nbytes))  # nothing, or an error
             return Tensor(self, cell, cell.dtype, result)
-        cell.args = args
-        cell.signature = signature
         reference = weakref.ref(cell)
         depth, length, input_bytes, previous = -1, 0, 0, None
         for arg in args:
-            if (type(arg) is Tensor or type(arg) is Table) and arg is not previous:
+            if isinstance(arg, Tensor) and arg is not previous:
                 previous, source = arg, arg.cell
                 source.readers.append(reference)
                 if not len(source.readers) & 63:
@@ -160,13 +161,14 @@ class DeferringBackend(Backend):
                 if tensor.cell.signature is not None:
                     cells.append(tensor.cell)
             if len(cells) == 1:
-                if not self.store_directly(cells[0]):
-                    self.store(cells[0])
+                self.store(cells[0])
             elif cells:
                 self._store_all(cells)
 
     def store(self, *cells: Cell) -> None:
         """Compute distinct pending cells of one shape, in one kernel if they fit."""
+        if len(cells) == 1 and self.store_directly(cells[0]):
+            return
         roots = [(cell, cell.dtype, cell.layout, 0) for cell in cells]
         traced = trace(roots, self.store)
         while not self._fits(traced, len(cells), MAX_COST):
@@ -209,11 +211,7 @@ class DeferringBackend(Backend):
         return fits and self.cost_of(traced.program) <= max_cost
 
     def cost_of(self, program: Program) -> int:
-        costs, total = self.costs, 0
-        for step in program:
-            if type(step[0]) is not str:
-                total += costs[step[0]]
-        return total
+        return sum(map(self.costs.__getitem__, map(_KIND, program)))
 
     def _cut(
         self, roots: Iterable[Cell], *, max_cost: int = MAX_COST, unless_single: bool = False

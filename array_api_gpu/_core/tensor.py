@@ -222,6 +222,14 @@ def apply(op: Op, *operands: Any) -> Tensor:
     return apply_typed(signature, *operands)
 
 
+def apply_one(op: Op, x: Tensor) -> Tensor:
+    """`apply`, with a short cut for one row-major operand."""
+    signature, layout = op.signatures.get((type(x.dtype),)), x.layout
+    if signature and layout.is_contiguous:
+        return x.backend.map(signature, (x,), layout, layout)
+    return apply(op, x)
+
+
 def apply_pair(op: Op, a: Any, b: Any) -> Tensor:
     """`apply`, with short cuts for the row-major operands that are most of all calls."""
     if type(b) is not Tensor:

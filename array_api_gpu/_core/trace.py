@@ -29,9 +29,7 @@ Program: TypeAlias = tuple[tuple[Any, ...], ...]
 Node: TypeAlias = tuple[Cell, DType, Layout, int]
 
 # Below this many elements a launch costs more than any arithmetic that it might repeat.
-_LAUNCH_BOUND = 1 << 16
-# Likewise below this many additions.
-_SPARE_WORK = 1 << 25
+LAUNCH_BOUND = 1 << 16
 # An expression is stored when it has been computed this much more often than its consumer.
 _REPEATS = 1.5
 # One that reads several times its size is stored at its second use.
@@ -61,9 +59,10 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
     for root in roots:
         whole = root[2] is root[0].layout and root[1] is root[0].dtype
         nodes.append(root[0] if whole else root)
-    numbers = dict(zip(nodes, range(len(nodes))))
+    count = len(nodes)
+    numbers = dict(zip(nodes, range(count)))
     # How often each node's consumer has been computed. The caller answers for the roots.
-    consumers = [math.inf] * len(nodes)
+    consumers = [math.inf] * count
     steps: list[tuple[Any, ...]] = []
     leaves, indices, scalars = [], [], []
     args: Any
@@ -98,12 +97,12 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
                         scalars.append(arg)
                         step.append(SCALAR)
                         continue
-                    if arg in numbers:
-                        step.append(numbers[arg])
-                    else:
-                        step.append(numbers.setdefault(arg, len(nodes)))
+                    if arg not in numbers:
+                        numbers[arg] = count
+                        count += 1
                         nodes.append(arg)
                         consumers.append(times)
+                    step.append(numbers[arg])
                 steps.append(tuple(step))
                 continue
         if node is cell:
@@ -120,15 +119,15 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
 def _share(cell: Cell, launch_size: int) -> float:
     """How many times over a launch computes the cell, as far as that costs anything."""
     times = launch_size / cell.layout.size
-    free = launch_size < _LAUNCH_BOUND or launch_size * cell.depth < _SPARE_WORK or cell.depth <= 2
+    free = launch_size < LAUNCH_BOUND or cell.depth <= 2
     return min(times, 1.0) if free else times
 
 
 def is_overused(cell: Cell, repeats: float) -> bool:
     """Whether to store a pending cell rather than compute it for the `repeats`-th extra time."""
-    if cell.dwarfs_inputs and (cell.depth <= _LIGHT_DEPTH or cell.layout.size >= _LAUNCH_BOUND):
+    if cell.dwarfs_inputs and (cell.depth <= _LIGHT_DEPTH or cell.layout.size >= LAUNCH_BOUND):
         return False
-    if cell.input_bytes > 2.5 * cell.nbytes and cell.layout.size >= _LAUNCH_BOUND:
+    if cell.input_bytes > 2.5 * cell.nbytes and cell.layout.size >= LAUNCH_BOUND:
         return repeats > _HEAVY_REPEATS
     light = cell.input_bytes < 1.5 * cell.nbytes and cell.depth <= _LIGHT_DEPTH
     return repeats > (_LIGHT_REPEATS if light else _REPEATS)

@@ -15,7 +15,7 @@ from .._core.graph import DeferringBackend
 from .._core.layout import Shape
 from .._core.operation import COPIES, COPY, Signature
 from .._core.tensor import Tensor
-from .._core.trace import Trace
+from .._core.trace import LAUNCH_BOUND, Trace
 from .._runtime.memory import Allocation
 from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
@@ -169,7 +169,8 @@ class GpuBackend(DeferringBackend):
         if source.size:
             with self.lock:
                 source = _original(source).contiguous()
-                if source.cell.signature is not None and 4 * source.size < source.cell.layout.size:
+                cell = source.cell
+                if cell.signature is not None and cell.layout.size > 4 * source.size + LAUNCH_BOUND:
                     source = source.copy()  # computes only the part that is read
                 self.evaluate((source,))
                 start = source.offset * source.dtype.itemsize

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import functools
+import heapq
+import itertools
 import os
 from collections.abc import Callable
 from typing import TypeAlias
@@ -18,8 +20,8 @@ _MAX_BYTES = 1 << 40
 _MAX_POOLED_BLOCKS = 4096
 _POISON = b"\xff" * (1 << 16)
 
-Block: TypeAlias = tuple[int, tuple[Page, ...]]
-"""A size class, and pages that add up to it."""
+Block: TypeAlias = tuple[int, int, tuple[Page, ...]]
+"""A size class, a serial number, and pages that add up to that size."""
 
 
 class Allocation:
@@ -30,7 +32,7 @@ class Allocation:
     def __init__(self, block: Block, give_back: Callable[[Block], None]) -> None:
         self._give_back = give_back
         self._block = block
-        self.pages = block[1]
+        self.pages = block[2]
 
     def __del__(self) -> None:
         # This can run in any thread and in the middle of a launch, so it only appends to a deque.
@@ -59,9 +61,11 @@ class Pool:
         self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
         self._returned: collections.deque[Block] = collections.deque()
         self._give_back = self._returned.append
-        # By size class, the classes that were used longest ago first.
+        # By size class, the classes that were used longest ago first. Each is a heap: when the
+        # oldest block goes first, a loop meets the same buffers again and finds their bind groups.
         self._free: dict[int, list[Block]] = {}
         self._free_blocks = 0
+        self._serials = itertools.count()
         # Or the collector would release the buffers of an allocation that dies in a cycle, at the
         # moment when they return here.
         self._pages: set[Page] = set()
@@ -77,7 +81,7 @@ class Pool:
             self.collect()
         blocks = self._free.get(size)
         if blocks:
-            block = blocks.pop()
+            block = heapq.heappop(blocks)
             self.bytes_pooled -= size
             self._free_blocks -= 1
         else:
@@ -100,7 +104,7 @@ class Pool:
             block = returned.popleft()
             size = block[0]
             blocks = free[size] = free.pop(size, [])
-            blocks.append(block)
+            heapq.heappush(blocks, block)
             self.bytes_in_use -= size
             self.bytes_pooled += size
             self._free_blocks += 1
@@ -114,7 +118,7 @@ class Pool:
             if not blocks:
                 del self._free[size]
                 continue
-            for page in blocks.pop(0)[1]:
+            for page in blocks.pop()[2]:
                 self._stream.forget(page)
                 self._pages.discard(page)
             self.bytes_pooled -= size
@@ -135,7 +139,7 @@ class Pool:
             try:
                 pages = self._create_pages(size)
                 self._pages.update(pages)
-                return size, pages
+                return size, next(self._serials), pages
             except OutOfMemoryError:
                 self.trim()
                 self._stream.drain()  # queued work holds on to freed buffers
@@ -156,7 +160,7 @@ class Pool:
     def _spoil(self, block: Block) -> None:
         """Fill a block with ones, which read as NaN, so that tests notice unwritten elements."""
         stream = self._stream
-        for page in block[1]:
+        for page in block[2]:
             poison = memoryview(_POISON)[: page.size]
             source = stream.stage(poison)
             for at in range(0, page.size, len(poison)):

@@ -119,7 +119,7 @@ class SharedPool(Pool):
         )
 
     def _spoil(self, block: Block) -> None:
-        self._stream.settled(cast(_Window, block[1][0]).region).fill(0xFF)
+        self._stream.settled(cast(_Window, block[2][0]).region).fill(0xFF)
 
 
 class SharedStaging(Staging):
