@@ -105,9 +105,9 @@ COMPLEX = {
         nan ±0 > nan ±0; nan _ > nan nan""",
     "tan": "±0 ±0 > ±0 ±0; 1 ±inf > 0 ±1; nan _ > nan nan",
     "exp": f"""{_EXP}; 0 ±0 > 1 ±0; -0 ±0 > 1 ±0; -inf ±2 > -0 ±0; -inf ±inf > ?0 ?0;
-        -inf nan > ?0 ?0""",
+        -inf nan > ?0 ?0; -inf inf > 0 0""",
     "expm1": f"""{_EXP}; 0 ±0 > 0 ±0; -0 ±0 > 0 ±0; -inf ±2 > -1 ±0; -inf ±inf > -1 ?0;
-        -inf nan > -1 ?0""",
+        -inf nan > -1 ?0; -inf inf > -1 0""",
     "log": f"{_LOG}; -0 ±0 > -inf ±pi; 0 ±0 > -inf ±0; -2 ±0 > ln2 ±pi",
     "log1p": f"{_LOG}; -1 ±0 > -inf ±0; -3 ±0 > ln2 ±pi",
     "sqrt": """0 ±0 > 0 ±0; -0 ±0 > 0 ±0; _ ±inf > inf ±inf; nan ±inf > inf ±inf; _ nan > nan nan;

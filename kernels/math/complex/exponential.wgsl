@@ -3,9 +3,9 @@
 // Types: complex
 {% set saturated = R.info.nexp %}
 
-// a * b * 2^exponent, where a zero wins even over NaN.
+// a * b * 2^exponent, where a zero wins even over NaN, whose sign means nothing.
 fn vanishing_product_T(a: R, b: R, exponent: i32) -> R {
-    let zero = negate_if_R(R(0), signbit_R(a) != signbit_R(b));
+    let zero = negate_if_R(R(0), signbit_R(a) != (signbit_R(b) & !isnan_R(b)));
     return select_R(ldexp_R(R(settle(a * b)), exponent), zero, iszero_R(a) | iszero_R(b));
 }
 
