@@ -10,8 +10,10 @@ import hypothesis  # noqa: E402
 import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 from support import PAGE_BYTES  # noqa: E402
+from workgroup_memory import workgroup_bytes  # noqa: E402
 
 import array_api_gpu as xp  # noqa: E402
+from array_api_gpu._runtime.native import Connection  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -26,6 +28,20 @@ hypothesis.settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "numeric: CI repeats it on the newer lavapipe")
     config.addinivalue_line("markers", "portable: CI repeats it in the portable profile")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_kernel_fits_its_workgroup_memory():
+    create = Connection.create_pipeline
+
+    def checked(self, source, *arguments):
+        pipeline = create(self, source, *arguments)
+        assert workgroup_bytes(source) <= self.limits["max-compute-workgroup-storage-size"]
+        return pipeline
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Connection, "create_pipeline", checked)
+        yield
 
 
 @pytest.fixture(scope="session")

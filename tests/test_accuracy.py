@@ -71,9 +71,9 @@ def test_every_float32_fraction_has_the_right_root_and_inverse(gpu):
 
 @pytest.mark.numeric
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_exact_results_are_exact(device, dtype):
+def test_exact_results_are_exact(gpu, dtype):
     def on(values):
-        return xp.asarray(np.asarray(values, dtype), device=device)
+        return xp.asarray(np.asarray(values, dtype), device=gpu)
 
     k = np.arange(1, 4000, dtype=dtype)
     assert_same(on(7 * k) / on(k), np.full_like(k, 7))
@@ -81,8 +81,9 @@ def test_exact_results_are_exact(device, dtype):
     largest = np.finfo(dtype).max
     assert_same(on([largest]) / on([largest]), np.ones(1, dtype))
     exponents = np.arange(-120, 120, dtype=dtype)
-    assert_same(xp.log2(on(np.exp2(exponents))), exponents)
-    assert_same(xp.pow(on(np.full(240, 2)), on(exponents)), np.exp2(exponents))
+    powers = np.array([2.0**n for n in range(-120, 120)], dtype)
+    assert_same(xp.log2(on(powers)), exponents)
+    assert_same(xp.pow(on(np.full(240, 2)), on(exponents)), powers)
     assert_same(xp.log10(on(10 ** np.arange(11))), np.arange(11, dtype=dtype))
     assert_same(xp.pow(on(np.full(11, 10)), on(range(11))), (10 ** np.arange(11)).astype(dtype))
 

@@ -109,6 +109,15 @@ def test_a_lost_device_raises_from_every_later_use():
     assert_same(xp.asarray([1.0, 2.0], device=xp.Domain().gpu) * 2, [2.0, 4.0])
 
 
+def test_a_queue_that_never_finishes_counts_as_a_lost_device(monkeypatch):
+    domain = xp.Domain()
+    stream = domain._runtime.stream
+    monkeypatch.setattr(stream, "_patience", 0.01)
+    monkeypatch.setattr(stream.connection, "poll", stream.connection.check)
+    with pytest.raises(xp.DeviceLostError, match="has not finished"):
+        domain.gpu.synchronize()
+
+
 @in_own_process
 def test_ctrl_c_interrupts_a_wait_and_spoils_nothing():
     gpu = xp.Domain().gpu

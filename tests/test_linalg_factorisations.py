@@ -154,6 +154,7 @@ def test_small_integers_come_out_exactly(gpu):
     assert_same(linalg.solve(a, xp.asarray([8, 22], device=gpu)), [1.0, 2.0])
 
 
+@pytest.mark.numeric
 @pytest.mark.parametrize(("dtype", "shape"), RECTANGLES)
 def test_qr(device, rng, dtype, shape):
     m, n = shape

@@ -41,6 +41,7 @@ def test_every_nan_is_unique_and_zeros_are_one(dtype, device):
 
 @pytest.mark.numeric
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.numeric
 def test_subnormals_are_distinct(dtype, device):
     a = np.finfo(dtype).smallest_subnormal * np.array([2, 0, 1, -1, 2], dtype)
     check_unique(a, device)

@@ -36,7 +36,10 @@ class Allocation:
 
     def __del__(self) -> None:
         # This can run in any thread and in the middle of a launch, so it only appends to a deque.
-        self._give_back(self._block)
+        try:  # noqa: SIM105
+            self._give_back(self._block)
+        except AttributeError:  # Ctrl-C came during __init__
+            pass
 
 
 @functools.lru_cache(maxsize=1024)

@@ -196,6 +196,11 @@ class Connection:
         self._encoder = self._pass = None
         self.on_retire()
 
+    def give_up(self, reason: str) -> None:
+        """Take the device for lost."""
+        self._loss.append(reason)
+        self.retire()
+
     def _own(self, handle: Handle, release: Callable[[Handle], None]) -> Handle:
         """Release `handle` when it is dropped. wgpu keeps what queued work still needs."""
         era, eras, loss = self._era, _era, self._loss
@@ -212,8 +217,7 @@ class Connection:
             message = "\n".join(self._errors)
             self._errors.clear()
             if "device is lost" in message:
-                self._loss.append(message)
-                self.retire()
+                self.give_up(message)
             elif "Not enough memory" in message or "out of memory" in message.lower():
                 raise OutOfMemoryError(message)
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,6 +24,8 @@ _BATCH_WORK = 1 << 28
 _MAX_BATCH_WORK = 8 * _BATCH_WORK
 _LEAST_WORK = _BATCH_WORK // 64
 _MAX_IN_FLIGHT = 32
+# After a fault, NVIDIA's driver neither finishes the queue nor reports a loss.
+_STALL_SECONDS = 300.0
 _MAX_BIND_GROUPS = 8192
 _SCRATCH_BYTES = 1 << 20
 _SCRATCH_ALIGNMENT = 256
@@ -70,6 +73,7 @@ class Stream:
         self.kernels_compiled = self.dispatches = self.host_syncs = 0
         # Sleeping adds latency, but spinning would take a core from a software adapter.
         self._spin_seconds = 0.0 if software else 0.05
+        self._patience = math.inf if software else _STALL_SECONDS
         self._layouts: dict[tuple[tuple[bool, ...], bool], BindLayout] = {}
         self._bind_groups: dict[tuple[Any, ...], Handle] = {}
         self._in_flight: collections.deque[int] = collections.deque()
@@ -184,6 +188,8 @@ class Stream:
         poll, start = self.connection.poll, time.perf_counter()
         while not done(idle := poll()):
             waited = time.perf_counter() - start
+            if waited > self._patience:
+                self.connection.give_up(f"the GPU has not finished in {waited:.0f} seconds")
             if waited > self._spin_seconds:
                 time.sleep(min(waited / 16, 0.002))
         if idle:

@@ -1,7 +1,7 @@
 // Scales the extreme columns of a matrix by powers of two, in place, a workgroup to a column.
 //
 // With `hermitian`, rows are scaled like their columns, as the diagonal demands. Otherwise the
-// column's largest element decides, and the factor is recorded.
+// column's largest element decides, and the factor is recorded. With `restore`, it is undone.
 {% from "linalg/macros.wgsl" import at with context %}
 
 var<workgroup> peak: atomic<u32>;
@@ -11,6 +11,8 @@ fn run(group: u32, thread: u32) {
     let column = group % p.columns;
 {% if hermitian %}
     let column_shift = symmetric_shift_T(load_own({{ at("own", "matrix", "column") }}));
+{% elif restore %}
+    let shift = exponent_R(load_scales({{ at("scales", "matrix", "column") }}));
 {% else %}
     if thread == 0u {
         atomicStore(&peak, 0u);
@@ -33,7 +35,7 @@ fn run(group: u32, thread: u32) {
 {% endif %}
         if shift != 0 {
             let position = {{ at("a", "matrix", "row", "column") }};
-            store_a(position, magnified_T(load_a(position), shift));
+            store_a(position, {{ "diminished" if restore else "magnified" }}_T(load_a(position), shift));
         }
     }
 }

@@ -91,7 +91,7 @@ fn run(group: u32, thread: u32) {
 
     // Between the sums and the update, each of the first threads serves one column.
     let slot = team * WIDTH + member % WIDTH;
-    let unscale = power_of_two_R(-column_shift(slot));
+    let shift = column_shift(slot);
     let top = block * WIDTH;
     let r_rows = select(0u, min(p.r_rows - top, WIDTH), present & (member < p.columns));
 
@@ -119,7 +119,7 @@ fn run(group: u32, thread: u32) {
                 }
             }
             if k < r_rows {
-                store_r({{ at("r", "matrix", "top + k", "member") }}, scaled_T(entry, unscale));
+                store_r({{ at("r", "matrix", "top + k", "member") }}, diminished_T(entry, shift));
             }
         }
         workgroupBarrier();

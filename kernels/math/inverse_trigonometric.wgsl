@@ -61,7 +61,10 @@ fn direction_T(y: T, x: T) -> C {
     let larger = with_high_word_T(x, max(high_word_T(point.re), high_word_T(point.im)));
     if !is_positive_within_T(larger, -20, 60) {
         point = settle_C(scaled_C(point, power_of_two_T(-common_exponent_T(x, y))));
-        if (isinf_C(point) | iszero_C(point)) & ordered_T(x, y) {
+        if !ordered_T(x, y) {
+            // Both, or a compiler that sorts them with `min` and `max` would lose it.
+            point = C(nan_T(), nan_T());
+        } else if isinf_C(point) | iszero_C(point) {
             point = C(select(0, 1, isinf(x) || !isinf(y)), select(0, 1, isinf(y)));
         }
     }

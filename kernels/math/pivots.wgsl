@@ -43,6 +43,21 @@ fn magnified_T(x: T, exponent: i32) -> T {
 {% endif %}
 }
 
+// The inverse of `magnified`. A subnormal result is rounded, never flushed.
+fn diminished_T(x: T, exponent: i32) -> T {
+{% if T.kind == "c" %}
+    return T(diminished_R(x.re, exponent), diminished_R(x.im, exponent));
+{% elif T.native %}
+    let factor = power_of_two_T(-exponent);
+    let least = power_of_two_T(max(exponent, 0) + {{ 1 - bias }});
+    let lifted = T(settle(settle(abs(x) + least) * factor));
+    let small = with_high_word_T(lifted, high_word_T(lifted) - {{ 2 ** shift }}u);
+    return T(select(x * factor, copysign(small, x), bool((exponent >= 0) & T(abs(x) < least))));
+{% else %}
+    return T(x * power_of_two_T(-exponent));
+{% endif %}
+}
+
 // Many quotients share a pivot. One that vanishes gives quotients of zero.
 struct Pivot_T { value: T, inverse: T }
 

@@ -4,8 +4,13 @@
 alias T = {{ T.computed.name }};
 
 {% if T.kind == "f" %}
-fn decode_T(word: u32) -> T { return unpack2x16float(word).x; }
-fn encode_T(x: T) -> u32 { return pack2x16float(vec2(x, 0.0)); }
+// The conversions may drop the sign of a NaN.
+fn decode_T(word: u32) -> T {
+    return copysign_f32(unpack2x16float(word).x, from_bits_f32(word << 16u));
+}
+fn encode_T(x: T) -> u32 {
+    return (pack2x16float(vec2(x, 0.0)) & 0x7fffu) | ((to_bits_f32(x) >> 16u) & 0x8000u);
+}
 fn settle_T(x: T) -> T { return decode_T(encode_T(settle_f32(x)) ^ p.zero); }
 {% else %}
 fn decode_T(word: u32) -> T { return extractBits(bitcast<T>(word), 0u, {{ T.bits }}u); }

@@ -123,5 +123,5 @@ def _balance(a: Tensor, own: Tensor, *, diagonal: Tensor) -> None:
             "own": own.strides,
             "diagonal": diagonal.strides,
         },
-        options={**kit_of(a).types, "hermitian": True},
+        options={**kit_of(a).types, "hermitian": True, "restore": False},
     )

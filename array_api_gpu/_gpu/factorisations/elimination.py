@@ -19,6 +19,7 @@ from .stacks import (
     THREADS,
     Kit,
     as_stack,
+    balance_columns,
     ceil_div,
     identity_like,
     kit_of,
@@ -179,7 +180,7 @@ def _solve_large(a: Tensor, b: Tensor | None, x: Tensor, failed: Tensor) -> None
 def _eliminate(work: Tensor, pivots: Tensor, scales: Tensor) -> None:
     """Reduce column-major matrices to upper triangular form. Each of the `pivots` is negated if it
     took an exchange, and `scales` gets the factor of each column."""
-    _balance(work, scales)
+    balance_columns(work, scales)
     size = work.shape[1]
     for start in range(0, size, PANEL):
         width = min(PANEL, size - start)
@@ -190,19 +191,6 @@ def _eliminate(work: Tensor, pivots: Tensor, scales: Tensor) -> None:
         solve_triangular(active[:, :width, :width], top, lower=True, unit=True)
         if start + width < size:
             matmul_into(active[:, width:, width:], active[:, width:, :width], top, alpha=-1, beta=1)
-
-
-@splitting_columns
-def _balance(a: Tensor, scales: Tensor) -> None:
-    count, rows, columns = a.shape
-    launch(
-        "linalg/balance",
-        count * columns,
-        threads=64,
-        writes={"a": a, "scales": scales},
-        params={"rows": rows, "columns": columns, "a": a.strides, "scales": scales.strides},
-        options={**kit_of(a).types, "hermitian": False},
-    )
 
 
 def _strip_shape(kit: Kit, height: int) -> tuple[int, int, int]:

@@ -12,12 +12,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._core import ops
+from ..._core.dtypes import real_of
 from ..._core.primitives.factorisations import QRMode
 from ..._core.tensor import Tensor, apply, where
 from ..contraction import matmul_into
 from .stacks import (
     Kit,
     as_stack,
+    balance_columns,
     ceil_div,
     diagonal_offsets,
     empty_by_columns,
@@ -105,13 +107,15 @@ def _factor(a: Tensor, r_rows: int) -> tuple[_Reflections, Tensor]:
         r = backend.full(r_shape, 0, a.dtype) if r_rows > steps else backend.empty(r_shape, a.dtype)
         return _Reflections([(0, _factor_panel(a, r[:, :steps], width))]), r
     a, trees = a.copy(), []
+    scales = backend.empty((count, columns), real_of(a.dtype))
+    balance_columns(a, scales)
     for start in range(0, steps, width):
         panel, rest = a[:, start:, start : start + width], a[:, start:, start + width :]
         trees.append((start, _factor_panel(panel, panel[:, : panel.shape[2]], width)))
         for level in trees[-1][1] if rest.size else ():
             reflect_blocks(rest, *level, adjoint=True)
     r = upper_triangle(a[:, :r_rows])
-    backend.evaluate((r,))  # deferred, it would keep all of `a`
+    balance_columns(r, scales, restore=True)
     return _Reflections(trees), r
 
 

@@ -13,7 +13,7 @@ from ..._core.dtypes import INT32, DType, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import Shape
 from ..._core.tensor import Tensor, apply, where
-from ..launch import gpu_of
+from ..launch import gpu_of, launch
 
 THREADS = 256
 """The largest workgroup that every adapter has."""
@@ -125,6 +125,20 @@ def splitting(
 def splitting_columns(function: Callable[_Parameters, None]) -> Callable[_Parameters, None]:
     """`splitting`, and then halving the last axis of the positional arguments."""
     return splitting(function, columns=True)
+
+
+@splitting_columns
+def balance_columns(a: Tensor, scales: Tensor, *, restore: bool = False) -> None:
+    """Scale extreme columns by powers of two, which go to `scales`; or undo that."""
+    count, rows, columns = a.shape
+    launch(
+        "linalg/balance",
+        count * columns,
+        threads=64,
+        writes={"a": a, "scales": scales},
+        params={"rows": rows, "columns": columns, "a": a.strides, "scales": scales.strides},
+        options={**kit_of(a).types, "hermitian": False, "restore": restore},
+    )
 
 
 def _halves(size: int) -> tuple[slice, slice]:
