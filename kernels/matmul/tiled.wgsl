@@ -18,7 +18,7 @@
 {% set sides = [a] if tile.triangular else [a, b] %}
 {% set steps = tile.depth // tile.teams %}
 
-alias Cell = {{ "vec%d<T>" % width if width > 1 and tile.vec else "array<T, %d>" % width }};
+alias Cell = {{ "vec%d<T>" % width if width > 1 else "array<T, %d>" % width }};
 
 const DEPTH = {{ tile.depth }}u;
 const STEPS = {{ steps }}u;
@@ -49,11 +49,11 @@ fn seat_of(thread: u32) -> Seat {
 {% set x = side.name %}
 {% set layers = side.lanes if side.along_depth else 1 %}
 {% set fast = tile.depth // layers if side.along_depth else side.cells %}
-{% set scattered = layers > 1 and tile.scatter %}
+{% set scattered = layers > 1 %}
 {% set slow = side.cells * (width if scattered else 1) if side.along_depth else tile.depth %}
 {% set per_pass = THREADS // fast %}
 {% set passes = range((slow + per_pass - 1) // per_pass) %}
-{% set loads = 1 if scattered else width * layers // side.lanes %}
+{% set loads = 1 if scattered else width // side.lanes %}
 
 // Constant indices get dimensions of their own, which keeps bounds checks out of the inner loop.
 struct Layers_{{ x }} {
@@ -63,8 +63,7 @@ struct Layers_{{ x }} {
     {% endif %}
 }
 
-var<workgroup> slab_{{ x }}:
-    array<array<array<Layers_{{ x }}, {{ steps // layers }}>, {{ tile.teams }}>, {{ tile.buffers }}>;
+var<workgroup> slab_{{ x }}: array<array<Layers_{{ x }}, {{ steps // layers }}>, {{ tile.teams }}>;
 var<private> staged_{{ x }}: array<array<array<Raw_{{ x }}, {{ side.lanes }}>, {{ loads }}>, {{ passes | length }}>;
 
 // Runs statements for each of a thread's shares of a slab.
@@ -102,76 +101,63 @@ fn fetch_{{ x }}(at: Position_{{ x }}, thread: u32) {
     {% endcall %}
 }
 
-fn stash_{{ x }}(buffer: u32, thread: u32) {
+fn stash_{{ x }}(thread: u32) {
     {% call(pass) each_share() %}
         let {{ "k" if side.along_depth else "cell" }} = thread % {{ fast }}u;
         let {{ "cell" if side.along_depth else "k" }} = thread / {{ fast }}u + {{ pass * per_pass }}u;
         {% if tile.teams > 1 %}
-        let layers = &slab_{{ x }}[buffer][k / {{ steps // layers }}u][k % {{ steps // layers }}u];
+        let layers = &slab_{{ x }}[k / {{ steps // layers }}u][k % {{ steps // layers }}u];
         {% else %}
-        let layers = &slab_{{ x }}[buffer][0][k];
+        let layers = &slab_{{ x }}[0][k];
         {% endif %}
         {% for layer in range(layers) if scattered %}
         (*layers).cells[{{ layer }}][cell / {{ side.seats * width }}u][cell / {{ width }}u % {{ side.seats }}u][cell % {{ width }}u] =
             factor_{{ x }}(staged_{{ x }}[{{ pass }}][0][{{ layer }}]);
         {% endfor %}
-        {% for layer in range(layers) if not scattered %}
-        (*layers).cells[{{ layer }}][cell / {{ side.seats }}u][cell % {{ side.seats }}u] = Cell(
+        {% if not scattered %}
+        (*layers).cells[0][cell / {{ side.seats }}u][cell % {{ side.seats }}u] = Cell(
             {% for i in range(width) %}
-            {% set load, lane = (i, layer) if side.along_depth else (i // side.lanes, i % side.lanes) %}
+            {% set load, lane = (i, 0) if side.along_depth else (i // side.lanes, i % side.lanes) %}
             factor_{{ x }}(staged_{{ x }}[{{ pass }}][{{ load }}][{{ lane }}]){{ "" if loop.last else "," }}
             {% endfor %}
         );
-        {% endfor %}
+        {% endif %}
     {% endcall %}
 }
 
 // A thread's cells for one step along the inner axis.
-fn cells_{{ x }}(buffer: u32, team: u32, step: u32, seat: u32) -> array<Cell, {{ side.owned // width }}> {
-    let layer = &slab_{{ x }}[buffer][team][step / {{ layers }}u].cells[step % {{ layers }}u];
+fn cells_{{ x }}(team: u32, step: u32, seat: u32) -> array<Cell, {{ side.owned // width }}> {
+    let layer = &slab_{{ x }}[team][step / {{ layers }}u].cells[step % {{ layers }}u];
     return array({% for i in range(side.owned // width) %}(*layer)[{{ i }}][seat], {% endfor %});
 }
 {% endfor %}
 
 struct Factors { a: array<Cell, {{ a.owned // width }}>, b: array<Cell, {{ b.owned // width }}> }
 
-fn factors(buffer: u32, seat: Seat, step: u32) -> Factors {
+fn factors(seat: Seat, step: u32) -> Factors {
     return Factors(
-        cells_a(buffer, seat.team, step, seat.a),
-        cells_{{ sides[-1].name }}(buffer, seat.team, step, seat.b),
+        cells_a(seat.team, step, seat.a),
+        cells_{{ sides[-1].name }}(seat.team, step, seat.b),
     );
 }
 
+// The order zigzags, so that each multiply-add shares a register with the one before.
 fn multiply(f: Factors) {
-{% for n in range(a.owned * b.owned) %}
-    {% if tile.order < 2 %}
-    {% set i = n // b.owned %}
-    {% set j = b.owned - 1 - n % b.owned if tile.order == 1 and i % 2 else n % b.owned %}
-    {% else %}
-    {% set j = n // a.owned %}
-    {% set i = a.owned - 1 - n % a.owned if tile.order == 3 and j % 2 else n % a.owned %}
-    {% endif %}
+{% for j in range(b.owned) %}
+    {% for i in (range(a.owned) | reverse if j % 2 else range(a.owned)) %}
     sums[{{ i }}][{{ j }}] = fma_T(f.a[{{ i // width }}][{{ i % width }}], f.b[{{ j // width }}][{{ j % width }}], sums[{{ i }}][{{ j }}]);
+    {% endfor %}
 {% endfor %}
 }
 
-fn multiply_slab(buffer: u32, seat: Seat) {
-{% if tile.unrolled >= steps %}
+fn multiply_slab(seat: Seat) {
+{% if tile.unrolled %}
     {% for step in range(steps) %}
-    multiply(factors(buffer, seat, {{ step }}u));
+    multiply(factors(seat, {{ step }}u));
     {% endfor %}
-{% elif tile.ahead %}
-    var now = factors(buffer, seat, 0u);
-    for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
-    {% for step in range(tile.unrolled) %}
-        { let next = factors(buffer, seat, (step + {{ step + 1 }}u) % STEPS); multiply(now); now = next; }
-    {% endfor %}
-    }
 {% else %}
-    for (var step = 0u; step < STEPS + p.zero; step += {{ tile.unrolled }}u) {
-    {% for step in range(tile.unrolled) %}
-        multiply(factors(buffer, seat, step + {{ step }}u));
-    {% endfor %}
+    for (var step = 0u; step < STEPS + p.zero; step++) {
+        multiply(factors(seat, step));
     }
 {% endif %}
 }
@@ -182,35 +168,30 @@ fn sum_slabs(corner_a: Position_a, corner_b: Position_b, depth: u32, seat: Seat,
     var at_{{ x }} = corner_{{ x }} + share_{{ x }}(thread);
     fetch_{{ x }}(at_{{ x }}, thread);
 {% endfor %}
-    var buffer = 0u;
     var left = depth;
     for (; left >= DEPTH; left -= DEPTH) {
 {% for x in names %}
-        stash_{{ x }}(buffer, thread);
+        stash_{{ x }}(thread);
 {% endfor %}
         // After the barrier, a compiler would put these loads off until they are needed.
-        {{ "if left > DEPTH " if tile.guarded else "" }}{
+        if left > DEPTH {
 {% for x in names %}
             at_{{ x }} += step_{{ x }}(0u, DEPTH);
             fetch_{{ x }}(at_{{ x }}, thread);
 {% endfor %}
         }
         workgroupBarrier();
-        multiply_slab(buffer, seat);
-{% if tile.buffers == 1 %}
+        multiply_slab(seat);
         workgroupBarrier();
-{% else %}
-        buffer ^= 1u;
-{% endif %}
     }
     if left > 0u {
 {% for x in names %}
-        stash_{{ x }}(buffer, thread);
+        stash_{{ x }}(thread);
 {% endfor %}
         workgroupBarrier();
         let steps = min(left - min(left, seat.team * STEPS), STEPS);
         for (var step = 0u; step < steps; step++) {
-            multiply(factors(buffer, seat, step));
+            multiply(factors(seat, step));
         }
     }
 }

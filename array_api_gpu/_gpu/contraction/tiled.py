@@ -19,14 +19,8 @@ class Tile(NamedTuple):
     block_rows: int
     block_columns: int
     teams: int = 1
-    buffers: int = 1
     triangular: bool = False
-    unrolled: int = 64
-    ahead: bool = False
-    guarded: bool = True
-    order: int = 3
-    scatter: bool = True
-    vec: bool = True
+    unrolled: bool = True
 
     @property
     def team(self) -> int:
@@ -69,25 +63,21 @@ def _side(name: str, x: Matrix, size: int, owned: int, tile: Tile, width: int, r
     if not x.is_row_major:
         lanes = x.transposed().lanes_across(width)
         return Side(name, owned, size // owned, cells, False, lanes, lanes)
-    most = math.gcd(width, tile.depth // tile.teams)
-    if not tile.scatter:
-        share = max(cells * tile.depth // tile.threads, 1)
-        most = math.gcd(most, 1 << share.bit_length() - 1)
-    lanes = x.lanes_across(most)
-    run = width if lanes > 1 and tile.scatter else run
+    lanes = x.lanes_across(math.gcd(width, tile.depth // tile.teams))
+    run = width if lanes > 1 else run
     return Side(name, owned, size // owned, cells, True, lanes, run)
 
 
 def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
     size = product.dtype.itemsize
     if hardware.software or size > 8 or hardware.workgroup_bytes < 40000:
-        tile = Tile(32, 32, 8, 4, 4, buffers=1, unrolled=1)
+        tile = Tile(32, 32, 8, 4, 4, unrolled=False)
     elif size <= 4 and min(product.rows, product.columns) > 1024:
-        tile = Tile(128, 128, 16, 8, 8)
+        tile = Tile(64, 128, 16, 8, 8)
     else:
-        tile = Tile(64, 64, 16, 4, 4)
+        tile = Tile(64, 64, 16, 8, 4)
     if product.symmetric and product.rows <= 64 and size <= 8:
-        tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=1 if hardware.software else 64)
+        tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=not hardware.software)
     groups = (
         product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
     )
