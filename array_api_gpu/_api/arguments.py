@@ -82,7 +82,7 @@ def as_axis(function: str, axis: Any, ndim: int) -> int:
     """An axis counted from the front."""
     number = as_int(function, "axis", axis)
     if not -ndim <= number < ndim:
-        raise AxisError(f"{function}: axis {number} is out of bounds for an array with {ndim} axes")
+        raise AxisError(f"{function}: axis {number} is out of bounds for array of dimension {ndim}")
     return number % ndim
 
 

@@ -23,7 +23,6 @@ from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
 from .methods import NumpyMethods, _xp
-from .plain_keys import plain_view
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
@@ -286,7 +285,7 @@ class Array(NumpyMethods, HostValues):
     # Indexing
 
     def __getitem__(self, key: Any, /) -> Array:
-        view = plain_view(self._tensor, key)
+        view = self._tensor.plain_view(key)
         if view is None or not view.layout.shape:
             view = _xp()._api.subscript.getitem(self._tensor, key)
         return Array(view)

@@ -51,7 +51,7 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     return Array(tensor.backend.ordering.select(tensor, key, 0))
 
 
-def put_along_axis(x: Array, indices: Array, values: Any, /, axis: int = -1) -> None:
+def put_along_axis(x: Array, indices: Array, /, values: Any, axis: int = -1) -> None:
     """Write `values` to the elements that `take_along_axis` would read. The last write wins."""
     name = "put_along_axis"
     tensor, _ = tensors_of(name, x, indices)

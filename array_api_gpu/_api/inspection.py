@@ -14,6 +14,8 @@ from .data_types import isdtype
 
 __all__ = ["__array_namespace_info__"]
 
+_NAMED = [(dtype.name, dtype) for dtype in STANDARD]
+
 
 class Info:
     """What the namespace can do. Every device has every dtype, natively or by emulation."""
@@ -44,7 +46,7 @@ class Info:
         """The standard's dtypes by name: all of them, or those of `kind`, as in `isdtype`."""
         if device is not None:
             as_device("dtypes", device)
-        return {dtype.name: dtype for dtype in STANDARD if kind is None or isdtype(dtype, kind)}
+        return {name: dtype for name, dtype in _NAMED if kind is None or isdtype(dtype, kind)}
 
     def devices(self) -> tuple[Device, ...]:
         """The device of each adapter, best first, then "cpu", then the default if it is neither."""

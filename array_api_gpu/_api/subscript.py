@@ -15,7 +15,6 @@ from .._devices.device import CPU
 from .._devices.transfer import from_numpy
 from .array import Array
 from .conversion import asarray
-from .plain_keys import plain_view
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -50,7 +49,7 @@ class _Selection(NamedTuple):
 def getitem(tensor: Tensor, key: Any) -> Tensor:
     """`tensor[key]`: a view, or a copy if the key holds arrays or names one element."""
     items = key if type(key) is tuple else (key,)
-    view = plain_view(tensor, key)
+    view = tensor.plain_view(key)
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
@@ -63,7 +62,7 @@ def getitem(tensor: Tensor, key: Any) -> Tensor:
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
     items = key if type(key) is tuple else (key,)
-    view = plain_view(tensor, key)
+    view = tensor.plain_view(key)
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):

@@ -15,6 +15,7 @@ from .dtypes import DType, Scalar, convert_scalar
 from .errors import DeviceMismatchError
 from .layout import Layout, Shape, contiguous, strided
 from .operation import COPIES, WHERE, Op, Signature
+from .plain_keys import plain_plan
 
 if TYPE_CHECKING:
     from .backend import Backend
@@ -116,7 +117,18 @@ class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         """Basic indexing: integers, slices, None and one ellipsis."""
-        return self.view(*layouts.indexed(self.layout, key if type(key) is tuple else (key,)))
+        return self.plain_view(key) or self.view(
+            *layouts.indexed(self.layout, key if type(key) is tuple else (key,))
+        )
+
+    def plain_view(self, key: Any) -> Tensor | None:
+        """The view under a key that `plain_plan` accepts."""
+        plan = plain_plan(self.layout, key)
+        if plan is None:
+            return None
+        layout, shift = plan
+        offset = self.offset + shift if layout.size else 0
+        return Tensor(self.backend, self.cell, self.dtype, layout, offset)
 
     # Copies and writes
 
@@ -131,7 +143,7 @@ class Tensor:
 
     def copy(self, dtype: DType | None = None) -> Tensor:
         """A row-major copy."""
-        layout = contiguous(self.shape)
+        layout = contiguous(self.layout.shape)
         signature = COPIES[self.dtype if dtype is None else dtype]
         return self.backend.map(signature, (self,), layout, layout)
 

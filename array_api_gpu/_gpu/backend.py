@@ -25,6 +25,7 @@ from .launch import launch
 from .map import Mapper, Target
 from .paging import pages_of
 from .reduce import reduce
+from .replay import MAX_TAPES
 from .shader.types import Types
 
 # With more, an expression's offsets and strides would seldom fit the immediates.
@@ -76,7 +77,7 @@ class GpuBackend(DeferringBackend):
         self.compiler = Compiler(runtime, self.hardware)
         self.hardware = self._probe()
         self.compiler = Compiler(runtime, self.hardware)
-        self.plans = BoundedCache()
+        self.plans, self.tapes = BoundedCache(), BoundedCache(MAX_TAPES)
         self._mapper = Mapper(self)
         self.store_directly = self._mapper.store_directly  # type: ignore[method-assign]
         runtime.stream.connection.on_retire = self._refuse_work
@@ -121,6 +122,8 @@ class GpuBackend(DeferringBackend):
     def allocate(self, nbytes: int) -> Allocation:
         pool = self.runtime.pool
         allocation = pool.allocate(nbytes)
+        if self.runtime.stream.log is not None:
+            self.runtime.stream.log.append(allocation.pages)
         growth = pool.bytes_in_use - self._low_water
         if growth < 0 or (growth > _LEAST_GROWTH and growth > 4 * nbytes):
             self._low_water = pool.bytes_in_use

@@ -28,8 +28,11 @@ pack_groups = struct.Struct("<3I").pack
 class BoundedCache(dict[Hashable, Any]):
     """Forgets its older half when it is full."""
 
+    def __init__(self, capacity: int = 4096) -> None:
+        self._capacity = capacity
+
     def keep(self, key: Hashable, value: Any) -> Any:
-        if len(self) >= 4096:
+        if len(self) >= self._capacity:
             for old in list(self)[: len(self) // 2]:
                 del self[old]
         self[key] = value

@@ -79,6 +79,8 @@ class Stream:
         self._in_flight: collections.deque[int] = collections.deque()
         self._work, self._batch_work = 0, _BATCH_WORK
         self._timestamps = timestamps
+        # While a call is recorded for replay: each launch's arguments, and each allocation's pages.
+        self.log: list[tuple[Any, ...]] | None = None
         self.stopwatch: recording.Stopwatch | None = None
         # Parameters and small uploads gather here, and reach the device just before their batch.
         self._scratch = bytearray()
@@ -113,6 +115,8 @@ class Stream:
         """Record a launch. `work` estimates its time, and `nbytes` is only for profiles."""
         if recording.active:
             self._record(kernel, nbytes, len(params))
+        if self.log is not None:
+            self.log.append((kernel, pages, params, groups, work, nbytes))
         layout = kernel.layout
         key = (layout, *pages)
         group = self._bind_groups.get(key) or self._bind(key)

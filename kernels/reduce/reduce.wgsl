@@ -120,7 +120,11 @@ fn run(group: u32, thread: u32) {
             {% endfor %}
             }
         {% endif %}
-        {% if depth == 4 %}
+        {% if in_turn %}
+            {% for d in range(depth) %}
+            state{{ w }} = merge(state{{ w }}, s{{ w }}{{ d }});
+            {% endfor %}
+        {% elif depth == 4 %}
             state{{ w }} = merge(state{{ w }}, merge(merge(s{{ w }}0, s{{ w }}1), merge(s{{ w }}2, s{{ w }}3)));
         {% elif depth == 2 %}
             state{{ w }} = merge(state{{ w }}, merge(s{{ w }}0, s{{ w }}1));

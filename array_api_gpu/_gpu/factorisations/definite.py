@@ -10,6 +10,7 @@ from ..._core.dtypes import UINT32
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
 from ..launch import launch
+from ..replay import replayed
 from .stacks import (
     as_stack,
     ceil_div,
@@ -24,6 +25,7 @@ from .stacks import (
 _THREADS = 128
 
 
+@replayed
 def cholesky(a: Tensor) -> tuple[Tensor, Tensor]:
     backend, stack = a.backend, a.shape[:-2]
     a = as_stack(a)

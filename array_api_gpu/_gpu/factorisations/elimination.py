@@ -15,6 +15,7 @@ from ..._core.dtypes import UINT32, real_of
 from ..._core.tensor import Tensor, apply
 from ..contraction import matmul_into
 from ..launch import gpu_of, launch, prepare
+from ..replay import replayed
 from .stacks import (
     THREADS,
     Kit,
@@ -36,6 +37,7 @@ HELD = 512
 STRIP_THREADS = 256
 
 
+@replayed
 def solve(a: Tensor, b: Tensor | None) -> tuple[Tensor, Tensor]:
     """By default, `b` is the identity."""
     backend, stack = a.backend, a.shape[:-2]
@@ -54,12 +56,14 @@ def inv(a: Tensor) -> tuple[Tensor, Tensor]:
     return solve(a, None)
 
 
+@replayed
 def det(a: Tensor) -> Tensor:
     result = a.backend.empty(a.shape[:-2], a.dtype)
     _determinant(a, result, None)
     return result
 
 
+@replayed
 def slogdet(a: Tensor) -> tuple[Tensor, Tensor]:
     sign, logarithm = (a.backend.empty(a.shape[:-2], t) for t in (a.dtype, real_of(a.dtype)))
     _determinant(a, sign, logarithm)

@@ -16,6 +16,7 @@ from ..._core.dtypes import real_of
 from ..._core.primitives.factorisations import QRMode
 from ..._core.tensor import Tensor, apply, where
 from ..contraction import matmul_into
+from ..replay import replayed
 from .stacks import (
     Kit,
     as_stack,
@@ -72,6 +73,7 @@ class _Reflections(NamedTuple):
         return out
 
 
+@replayed
 def qr(a: Tensor, mode: QRMode) -> tuple[Tensor | None, Tensor]:
     stack, a = a.shape[:-2], as_stack(a)
     count, rows, columns = a.shape

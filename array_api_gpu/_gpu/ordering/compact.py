@@ -7,6 +7,7 @@ import numpy as np
 from ..._core.dtypes import INT64, UINT32
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch
+from ..replay import replayed
 from .extremes import known_range
 from .pieces import THREADS, flat, groups_for, pieces, widened
 from .prefix import scan
@@ -62,6 +63,7 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
     return out
 
 
+@replayed
 def _directory(mask: Tensor) -> tuple[Tensor, Tensor]:
     """An entry for every 16 elements, and the running count at the end of every tile."""
     tiles = groups_for(mask.size, _TILE)

@@ -13,6 +13,7 @@ from ..._core.primitives.ordering import Scan
 from ..._core.tensor import Tensor
 from ..launch import Axes, gpu_of, is_aligned, launch
 from ..paging import MAX_SPAN
+from ..replay import replayed
 from .pieces import THREADS, groups_for, halves, reach, widened
 
 _ITEMS = 4
@@ -37,6 +38,7 @@ class _Plan(NamedTuple):
     span: int
 
 
+@replayed
 def scan(kind: Scan, x: Tensor, axis: int, dtype: DType, *, initial: bool) -> Tensor:
     if promote(x.dtype, dtype) is not dtype:
         x = x.astype(dtype)

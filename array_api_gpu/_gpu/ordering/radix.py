@@ -14,6 +14,7 @@ from ..._core.tensor import Tensor
 from ..compiler import Hardware
 from ..launch import gpu_of, launch
 from ..paging import MAX_SPAN
+from ..replay import replayed
 from .extremes import known_range, ranges
 from .pieces import THREADS, bits_of, groups_for, halves, widened
 from .prefix import scan
@@ -37,6 +38,7 @@ class _Keys(NamedTuple):
     passes: int
 
 
+@replayed
 def radix_sort(x: Tensor, descending: bool, *, indices: bool) -> Tensor:
     """The indices that sort real numbers, or else the sorted numbers in a widened dtype.
 

@@ -19,6 +19,8 @@ _FULL = 1 << 18
 # most of the time to the tree.
 _MOST_STEPS, _LEAST_STEPS = 128, 8
 _LINE = 32
+IN_TURN = 16
+"""Up to this many terms are combined from first to last, whatever the number of rows."""
 
 
 class Order(NamedTuple):
@@ -61,6 +63,7 @@ def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -
 
     slots, steps = outputs // width, -(-terms // depth)
     wanted = max(steps // _LEAST_STEPS, min(steps, _FULL // slots), 1)
+    wanted = 1 if terms <= IN_TURN else wanted
     team = min(1 << wanted.bit_length() - 1, THREADS // inner)
     steps = -(-steps // team)
     chunks = min(_FULL // (slots * team), steps // _LEAST_STEPS) if steps > 2 * _LEAST_STEPS else 1

@@ -14,7 +14,7 @@ from ..._core.trace import INDEX, Program
 from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
 from ..map import Plan, bytes_read, work_per_element
-from .order import THREADS, Order
+from .order import IN_TURN, THREADS, Order
 
 if TYPE_CHECKING:
     from ..backend import GpuBackend
@@ -123,6 +123,7 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
         "width": width,
         "depth": depth,
         "unroll": unroll,
+        "in_turn": depth > 1 and terms <= IN_TURN and outputs > 1,
         "ragged": depth > 1 and outputs == 1,
     }
     fields = (*map(Field, words), *(Field(*scalar) for scalar in scalars))

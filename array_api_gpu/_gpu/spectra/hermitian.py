@@ -5,12 +5,14 @@ from __future__ import annotations
 from ..._core.primitives.spectra import Spectrum
 from ..._core.tensor import Tensor
 from ..factorisations import apply_reflectors
+from ..replay import replayed
 from .condense import tridiagonalise
 from .conquer import conquer
 from .small import solve_small
 from .stacks import in_pieces, normalise
 
 
+@replayed
 def eigh(a: Tensor, *, vectors: bool) -> Spectrum:
     def solve(a: Tensor) -> Spectrum:
         return solve_small(a, hermitian=True, vectors=vectors) or _solve_large(a, vectors)

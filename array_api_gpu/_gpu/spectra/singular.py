@@ -6,12 +6,14 @@ from ..._core.primitives.spectra import Spectrum
 from ..._core.tensor import Tensor
 from ..contraction import matmul
 from ..factorisations import apply_reflectors, qr, tall_qr
+from ..replay import replayed
 from .condense import bidiagonalise
 from .conquer import conquer
 from .small import solve_small
 from .stacks import in_pieces, normalise
 
 
+@replayed
 def svd(a: Tensor, *, vectors: bool, full: bool = False) -> Spectrum:
     m, n = a.shape[-2:]
     if m < n:
