@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.dtypes import promote
+from .._core.dtypes import INT64, promote
 from .._core.errors import LimitError
-from .._core.layout import Layout, Shape, cached, strided
+from .._core.layout import Layout, Shape, cached, contiguous, strided
 from .._core.operation import WRAP
-from .._core.tensor import Tensor, apply
+from .._core.tensor import Tensor
 from .arguments import as_axis, as_ints, as_shape, tensor_of, tensors_of
 from .array import Array
 
@@ -16,6 +16,7 @@ __all__ = ["concat", "roll", "stack"]
 
 # The axes that a roll moves, each with the index of the element that comes first.
 _Cuts = tuple[tuple[int, int], ...]
+_WRAP = WRAP.typed((INT64,) * 5, INT64)
 
 
 def _pieces(function: str, arrays: Sequence[Array]) -> list[Tensor]:
@@ -99,12 +100,14 @@ def _index_along(shape: Shape, axis: int) -> Layout:
 def _rolled(x: Tensor, cuts: _Cuts) -> Tensor:
     """Where each element of the rolled array is in memory. As a gather, a roll fuses."""
     layout = x.layout
-    low, shape = layout.low, layout.shape
+    low, shape, dense = layout.low, layout.shape, contiguous(layout.shape)
     counter = x.backend.arange(max(layout.high - low + 1, *shape))
     positions = counter.view(layout, -low)
     for axis, cut in cuts:
         n, stride = shape[axis], layout.strides[axis]
         ahead, low = cut * stride + low, 0
         index = counter.view(_index_along(shape, axis))
-        positions = apply(WRAP, positions, index, n - cut, ahead, ahead - n * stride)
+        positions = x.backend.map(
+            _WRAP, (positions, index, n - cut, ahead, ahead - n * stride), dense, dense
+        )
     return positions

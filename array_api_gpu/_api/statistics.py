@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from .._core import dtypes, ops
 from .._core.backend import Reduction
 from .._core.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, DTypeLike
-from .._core.layout import Shape, strided
+from .._core.layout import Layout, Shape, cached, strided
 from .._core.operation import REAL
 from .._core.tensor import Tensor, apply
 from .arguments import as_axes, as_axis, tensor_of
@@ -31,32 +31,40 @@ __all__ = [
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
+_WIDENED = {"b": INT64, "i": INT64, "u": UINT64}
+
 
 def _sorted_axes(function: str, axis: Axis, x: Tensor) -> Shape:
-    return tuple(sorted(as_axes(function, axis, x.ndim)))
+    ndim = len(x.layout.shape)
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
+    return tuple(sorted(as_axes(function, axis, ndim)))
 
 
 def _count(x: Tensor, axes: Shape) -> int:
-    return math.prod([x.shape[axis] for axis in axes])
+    return math.prod(map(x.layout.shape.__getitem__, axes))
 
 
 def _reduce(kind: Reduction, x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
     if not axes:
         return x.backend.reduce(kind, x[None], (0,))
     result = x.backend.reduce(kind, x, axes)
-    if not keepdims:
-        return result
-    shape, strides = list(result.shape), list(result.strides)
+    return result.view(_with_axes(result.layout, axes)) if keepdims else result
+
+
+@cached
+def _with_axes(layout: Layout, axes: Shape) -> Layout:
+    shape, strides = list(layout.shape), list(layout.strides)
     for axis in axes:
         shape.insert(axis, 1)
         strides.insert(axis, 0)
-    return result.view(strided(tuple(shape), tuple(strides)))
+    return strided(tuple(shape), tuple(strides))
 
 
 def _total(kind: Reduction, x: Array, axis: Axis, dtype: DTypeLike | None, keepdims: bool) -> Array:
     tensor = tensor_of(kind, x)
     if dtype is None:
-        dtype = {"b": INT64, "i": INT64, "u": UINT64}.get(tensor.dtype.kind, tensor.dtype)
+        dtype = _WIDENED.get(tensor.dtype.kind, tensor.dtype)
     axes = _sorted_axes(kind, axis, tensor)
     return Array(_reduce(kind, tensor.astype(dtypes.as_dtype(kind, dtype)), axes, keepdims))
 

@@ -18,7 +18,7 @@ from .errors import OutOfMemoryError
 from .layout import Layout, Shape, contiguous, gaps, may_overlap, memory_order, permuted
 from .operation import GATHER, POSITION, Signature
 from .tensor import Table, Tensor
-from .trace import INDEX, LOAD, TABLE, Node, Program, Trace, is_overused, trace
+from .trace import INDEX, LOAD, TABLE, Program, Trace, is_overused, loading, trace
 
 MAX_COST = 400
 """The most work in one kernel, in additions."""
@@ -30,7 +30,7 @@ _REVIEW_EVERY = 256
 _MAX_BYTES = 1 << 44
 # Below this, copying a whole cell is cheaper than launching a copy for each gap around a write.
 _WORTH_SPARING = 1 << 20
-_KIND = itemgetter(0)
+_FIRST = itemgetter(0)
 
 
 class DeferringBackend(Backend):
@@ -76,9 +76,10 @@ class DeferringBackend(Backend):
         return positions
 
     def gather(self, source: Tensor, positions: Tensor) -> Tensor:
-        self.evaluate((source,))
+        if source.cell.signature is not None:
+            self.evaluate((source,))
         table = Table(self, source.cell, source.dtype, source.layout, source.offset)
-        layout = contiguous(positions.shape)
+        layout = contiguous(positions.layout.shape)
         signature = GATHER.typed((source.dtype, INT64), source.dtype)
         return self.map(signature, (table, positions), layout, layout)
 
@@ -199,6 +200,8 @@ class DeferringBackend(Backend):
         cell = tensor.cell
         if cell.signature is not None and is_overused(cell, cell.times_computed):
             self.store(cell)
+        if cell.signature is None:
+            return loading(cell, tensor.dtype, tensor.layout, tensor.offset)
         root = [(cell, tensor.dtype, tensor.layout, tensor.offset)]
         traced = trace(root, self.store)
         while cell.signature is not None and not self._fits(traced, outputs, max_cost):
@@ -211,7 +214,7 @@ class DeferringBackend(Backend):
         return fits and self.cost_of(traced.program) <= max_cost
 
     def cost_of(self, program: Program) -> int:
-        return sum(map(self.costs.__getitem__, map(_KIND, program)))
+        return sum(map(self.costs.__getitem__, map(_FIRST, program)))
 
     def _cut(
         self, roots: Iterable[Cell], *, max_cost: int = MAX_COST, unless_single: bool = False
@@ -331,8 +334,8 @@ class DeferringBackend(Backend):
             if large or target.size == cell.layout.size:
                 kept = gaps(target.layout, target.offset, cell.layout.size)
         for layout, offset in [(cell.layout, 0)] if kept is None else kept:
-            source: Node = (cell, cell.dtype, layout, offset)
-            self.run(trace([source], self.store), [(fresh, cell.dtype, layout, offset)])
+            source = loading(cell, cell.dtype, layout, offset)
+            self.run(source, [(fresh, cell.dtype, layout, offset)])
         if value is not None:
             self.run(self.fuse(value), [(fresh, target.dtype, target.layout, target.offset)])
 
@@ -358,7 +361,7 @@ def _same_view(a: Tensor, b: Tensor) -> bool:
 
 def _reads_what_it_overwrites(traced: Trace, target: Tensor) -> bool:
     """Whether one thread might read an element that another one writes."""
-    if not any(leaf[0] is target.cell for leaf in traced.leaves):
+    if target.cell not in map(_FIRST, traced.leaves):
         return False
     kinds = [step[0] for step in traced.program if step[0] in (LOAD, TABLE)]
     for kind, (cell, dtype, layout, offset) in zip(kinds, traced.leaves):

@@ -30,6 +30,7 @@ Node: TypeAlias = tuple[Cell, DType, Layout, int]
 
 # Below this many elements a launch costs more than any arithmetic that it might repeat.
 LAUNCH_BOUND = 1 << 16
+_LEAST_SHARE = 0.2
 # An expression is stored when it has been computed this much more often than its consumer.
 _REPEATS = 1.5
 # One that reads several times its size is stored at its second use.
@@ -116,9 +117,16 @@ def trace(roots: Sequence[Node], store: Callable[[Cell], None]) -> Trace:
     return Trace(tuple(steps), leaves, indices, scalars)
 
 
+def loading(cell: Cell, dtype: DType, layout: Layout, offset: int) -> Trace:
+    """The program that reads a view of a stored cell."""
+    return Trace(((LOAD, dtype, layout, offset & 3),), [(cell, dtype, layout, offset)], [], [])
+
+
 def _share(cell: Cell, launch_size: int) -> float:
     """How many times over a launch computes the cell, as far as that costs anything."""
     times = launch_size / cell.layout.size
+    if cell.layout.size < LAUNCH_BOUND:  # tracing a part of it costs as much as tracing all
+        times = max(times, _LEAST_SHARE)
     free = launch_size < LAUNCH_BOUND or cell.depth <= 2
     return min(times, 1.0) if free else times
 

@@ -137,6 +137,8 @@ class GpuBackend(DeferringBackend):
         self._mapper.run(traced, targets)
 
     def gather(self, source: Tensor, positions: Tensor) -> Tensor:
+        if source.cell.nbytes <= self.runtime.pool.max_unpaged:
+            return super().gather(source, positions)
         with self.lock:
             self.evaluate((source,))
             itemsize = source.dtype.itemsize

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Axes:
 
 
 def gpu_of(tensor: Tensor) -> GpuBackend:
-    return cast("GpuBackend", tensor.backend)
+    return tensor.backend  # type: ignore[return-value]
 
 
 def is_aligned(tensor: Tensor, lanes: int, axis: int = -1) -> bool:

@@ -8,6 +8,7 @@ allocate the same blocks and queue the same launches.
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -41,8 +42,9 @@ class _Result(NamedTuple):
 
 
 class _Tape(NamedTuple):
-    """A recorded call. Pages are numbered: first the operands', then those of the `blocks`."""
+    """A recorded call. Pages are numbered: the operands', the constants', then the blocks'."""
 
+    constants: list[weakref.ref[Cell]]
     blocks: list[int]
     """The size of each allocation."""
     launches: list[tuple[Any, ...]]
@@ -75,7 +77,7 @@ def replayed(function: _Function) -> _Function:
             tape = gpu.tapes.get(known)
             if type(tape) is _Tape and (result := _replay(gpu, tape, pages)) is not None:
                 return result
-            if tape is None:  # the first call also fills the caches of tables
+            if tape is None or type(tape) is _Tape:  # this call fills the caches of tables
                 gpu.tapes.keep(known, True)
             if tape is not True or gpu.runtime.stream.log is not None:
                 return function(*arguments, **named)
@@ -84,6 +86,12 @@ def replayed(function: _Function) -> _Function:
             return result
 
     return cast(_Function, call)
+
+
+def note_constant(gpu: GpuBackend, cell: Cell) -> None:
+    """Tell a recording that the call reads a cached cell, which nothing ever writes."""
+    if gpu.runtime.stream.log is not None:
+        gpu.runtime.stream.log.append((cell,))
 
 
 def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple[Any, _Tape | None]:
@@ -100,7 +108,10 @@ def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple
     if stream.host_syncs > waits:
         return result, None
 
+    constants = list(dict.fromkeys(entry[0] for entry in log if type(entry[0]) is Cell))
+    given = given + [page for cell in constants for page in cell.allocation.pages]
     numbers = {page: number for number, page in enumerate(given)}
+    log = [entry for entry in log if type(entry[0]) is not Cell]
     blocks: list[int] = []
     launches = []
     for entry in log:
@@ -109,7 +120,7 @@ def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple
             if not all(page in numbers for page in pages):
                 return result, None
             launches.append((kernel, [numbers[page] for page in pages], *rest))
-        elif len(entry) > 1:
+        elif len(entry) > 1 or entry[0] in given:  # several pages, or a table made just now
             return result, None
         elif entry[0] not in numbers:
             numbers[entry[0]] = len(given) + len(blocks)
@@ -119,6 +130,7 @@ def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple
     if min(held) < 0 or sum(blocks) > _MAX_BYTES or len(launches) > _MAX_LAUNCHES:
         return result, None
     return result, _Tape(
+        list(map(weakref.ref, constants)),
         blocks,
         launches,
         [(block, cell.dtype, cell.layout, cell.bounds) for block, cell in zip(held, cells)],
@@ -129,7 +141,12 @@ def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple
 
 
 def _replay(gpu: GpuBackend, tape: _Tape, given: list[Page]) -> Any:
-    """The result, or None if memory is too short to hold all the temporaries at once."""
+    """The result, or None if a constant is gone or memory is too short for all the blocks."""
+    for reference in tape.constants:
+        if (constant := reference()) is None:
+            return None
+        note_constant(gpu, constant)
+        given = [*given, *constant.allocation.pages]
     try:
         blocks: list[Allocation] = list(map(gpu.allocate, tape.blocks))
     except OutOfMemoryError:

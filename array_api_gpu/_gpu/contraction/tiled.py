@@ -69,19 +69,23 @@ def _side(name: str, x: Matrix, size: int, owned: int, tile: Tile, width: int, r
 
 
 def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
-    size = product.dtype.itemsize
-    if hardware.software or size > 8 or hardware.workgroup_bytes < 40000:
+    """A tile, and the chunks of the inner axis that give every core several workgroups.
+
+    The tiles are the fastest of those that were timed on an H200.
+    """
+    size, rows, columns = product.dtype.itemsize, product.rows, product.columns
+    if product.symmetric and 32 < rows <= 64 and size <= 8:
+        tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=not hardware.software)
+    elif hardware.software or size > 8 or hardware.workgroup_bytes < 1 << 15:
         tile = Tile(32, 32, 8, 4, 4, unrolled=False)
-    elif size <= 4 and min(product.rows, product.columns) > 1024:
-        tile = Tile(64, 128, 16, 8, 8)
+    elif min(rows, columns) <= 32:
+        tile = Tile(32, 32, 16, 4, 4, teams=2)
+    elif size <= 4 and min(rows, columns) >= 2048:
+        tile = Tile(128, 128, 16, 8, 8)
     else:
         tile = Tile(64, 64, 16, 8, 4)
-    if product.symmetric and product.rows <= 64 and size <= 8:
-        tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=not hardware.software)
-    groups = (
-        product.count * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
-    )
-    full = 4 if hardware.software else 2 * CORES
+    groups = product.count * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+    full = 4 if hardware.software else (6 if groups < CORES // 4 else 2) * CORES
     return tile, max(min(full // groups, product.depth // 256), 1)
 
 

@@ -9,7 +9,7 @@ from ..._core.dtypes import DType, complex_of, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import Layout, Shape, cached, memory_order, permuted
 from ..._core.tensor import Tensor
-from ..._core.trace import INDEX, LOAD, Program, Trace
+from ..._core.trace import INDEX, Program, Trace, loading
 from ..._runtime.stream import Page
 from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
@@ -48,6 +48,10 @@ def _storage(like: Layout, length: int) -> tuple[Layout, Shape]:
     return layout, permuted(layout, memory_order(layout)).shape
 
 
+def is_worth_fusing(x: Tensor) -> bool:
+    return x.cell.signature is not None and x.nbytes >= FUSE_FROM
+
+
 def run_passes(
     n: int, x: Tensor, y: Tensor, inverse: bool, scale: float, load: Form, store: Form
 ) -> bool:
@@ -57,12 +61,7 @@ def run_passes(
     gpu, dtype = gpu_of(x), complex_of(x.dtype)
     hardware = gpu.hardware
     native = hardware.types[dtype].native
-    fusing = (
-        x.cell.signature is not None
-        and native
-        and x.nbytes >= FUSE_FROM
-        and y.cell.nbytes <= gpu.runtime.pool.page_bytes
-    )
+    fusing = native and is_worth_fusing(x) and y.cell.nbytes <= gpu.runtime.pool.page_bytes
     if load == "pairs" and not fusing and is_aligned(x, 2):
         x, load = x.reinterpret(dtype), "plain"
     if store == "pairs" and is_aligned(y, 2):
@@ -88,7 +87,7 @@ def run_passes(
 def _stored(gpu: GpuBackend, x: Tensor) -> Trace:
     if x.cell.signature is not None:
         gpu.evaluate((x,))
-    return Trace(((LOAD, x.dtype, x.layout, 0),), [(x.cell, x.dtype, x.layout, x.offset)], [], [])
+    return loading(x.cell, x.dtype, x.layout, x.offset)
 
 
 def _fused(gpu: GpuBackend, x: Tensor) -> Trace:

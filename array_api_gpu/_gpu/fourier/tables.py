@@ -11,6 +11,7 @@ from ..._core.cell import Cell
 from ..._core.dtypes import COMPLEX128, DType, real_of
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch
+from ..replay import note_constant
 from .schedule import Schedule
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def table(make: Callable[..., Tensor], gpu: GpuBackend, *args: Any) -> Tensor:
     key = (make, *args)
     if cell := cells.get(key):
         cells.move_to_end(key)
+        note_constant(gpu, cell)
         return Tensor(gpu, cell, cell.dtype, cell.layout)
     made = make(gpu, *args)
     limit = gpu.runtime.memory_limit

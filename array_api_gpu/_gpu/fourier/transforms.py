@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..._core import ops
 from ..._core.dtypes import DType, complex_of, real_of
@@ -13,8 +12,9 @@ from ..._core.errors import LimitError
 from ..._core.layout import Layout, cached, inverse, memory_order, permuted
 from ..._core.tensor import Tensor, apply
 from ..launch import gpu_of, is_aligned, launch
+from ..replay import replayed
 from . import tables
-from .execute import MAX_LENGTH, empty_like, run_passes
+from .execute import MAX_LENGTH, empty_like, is_worth_fusing, run_passes
 from .plan import Form, PaddedAxes, common_options, dense_like
 from .tables import table
 
@@ -25,21 +25,29 @@ _Routine = Callable[[Tensor, Tensor], None]
 
 
 def transform(x: Tensor, axis: int, inverse: bool, scale: float) -> Tensor:
-    routine = functools.partial(_complex, inverse=inverse, scale=scale)
-    return _along(axis, routine, x, x.shape[axis], complex_of(x.dtype))
+    return _along(x, axis, x.shape[axis], complex_of(x.dtype), _complex, inverse, scale)
 
 
 def real_to_half(x: Tensor, axis: int, scale: float) -> Tensor:
-    routine = functools.partial(_real_to_half, scale=scale)
-    return _along(axis, routine, x, x.shape[axis] // 2 + 1, complex_of(x.dtype))
+    return _along(x, axis, x.shape[axis] // 2 + 1, complex_of(x.dtype), _real_to_half, scale)
 
 
 def half_to_real(x: Tensor, axis: int, n: int, scale: float) -> Tensor:
-    return _along(axis, functools.partial(_half_to_real, scale=scale), x, n, real_of(x.dtype))
+    return _along(x, axis, n, real_of(x.dtype), _half_to_real, scale)
 
 
-def _along(axis: int, routine: _Routine, x: Tensor, length: int, dtype: DType) -> Tensor:
-    """Run `routine(lines, result)` for a new result that keeps the order of `x` in memory."""
+def _along(x: Tensor, *arguments: Any) -> Tensor:
+    return (_on_lines if is_worth_fusing(x) else _on_stored_lines)(x, *arguments)
+
+
+def _on_lines(
+    x: Tensor, axis: int, length: int, dtype: DType, function: Callable[..., None], *options: Any
+) -> Tensor:
+    """Run `function(lines, result, *options)` for a new result with the order of `x` in memory."""
+
+    def routine(lines: Tensor, out: Tensor) -> None:
+        function(lines, out, *options)
+
     lines, result = _arrange(x.layout, axis, length)
     x = x.view(lines)
     with gpu_of(x).lock:
@@ -51,6 +59,9 @@ def _along(axis: int, routine: _Routine, x: Tensor, length: int, dtype: DType) -
             _on_rows(routine, x, y)
             return y.moveaxis(-1, axis)
     return y.view(result)
+
+
+_on_stored_lines = replayed(_on_lines)
 
 
 @cached

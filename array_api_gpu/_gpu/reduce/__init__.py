@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..._core import ops
 from ..._core.backend import Reduction
 from ..._core.cell import Cell
-from ..._core.dtypes import FLOAT16, FLOAT32, INT64
-from ..._core.layout import Shape, memory_order
+from ..._core.dtypes import FLOAT16, FLOAT32, INT64, DType
+from ..._core.layout import Layout, Shape, cached, memory_order
 from ..._core.tensor import Tensor, apply, where
 from ..._core.trace import Trace
 from ..._runtime.stream import Page
 from ..launch import dispatch, gpu_of
 from ..paging import MAX_SPAN, pages_of
-from .order import VECTORISE_FROM
 from .schedule import FIELDS, make_schedule
 
 if TYPE_CHECKING:
@@ -24,25 +24,18 @@ if TYPE_CHECKING:
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
 _FEW_TERMS = 4
+# For fewer elements, a pass costs less than tracing each term's expression would.
+_FUSE_FROM = 1 << 22
 _MAX_ELEMENTS = 1 << 30
 
 
 def reduce(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
     """See `Backend.reduce`. The caller holds the lock."""
-    gpu, shape, positional = gpu_of(x), x.shape, kind[0] == "a"
-    terms = math.prod([shape[axis] for axis in axes])
-    if not x.size:
-        kept = tuple(n for axis, n in enumerate(shape) if axis not in axes)
-        return gpu.full(kept, kind == "prod", INT64 if positional else x.dtype)
-    if x.dtype is FLOAT16:
-        result = reduce(kind, x.astype(FLOAT32), axes)
-        return result if positional else result.astype(FLOAT16)
-    if terms == 1 or (terms <= _FEW_TERMS and kind in _COMBINE and x.size >= 4 * VECTORISE_FROM):
-        return _as_elementwise(kind, x, axes)
-    span = (x.layout.high - x.layout.low) * x.dtype.itemsize
+    gpu, positional = gpu_of(x), kind[0] == "a"
     reach = (gpu.hardware.max_bindings - 4) * gpu.runtime.pool.page_bytes
-    if x.size > _MAX_ELEMENTS or max(span, x.nbytes) > min(reach, MAX_SPAN * x.dtype.itemsize):
-        return _in_halves(kind, x, axes)
+    terms, detour = _route(kind, x.dtype, x.layout, axes, reach)
+    if detour:
+        return detour(kind, x, axes)
 
     traced = gpu.fuse(x, outputs=len(FIELDS[kind]))
     pages: list[Page] = []
@@ -62,17 +55,48 @@ def reduce(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
         schedule = gpu.plans.keep(key, make_schedule(gpu, kind, traced.program, x, axes, counts))
 
     values = traced.scalars + [node[3] for node in traced.indices]
-    for plan, arrays in schedule.passes:
+    for plan, sizes, page_counts in schedule.passes:
         # The last pass's states are still held here, so these cannot be given their memory.
-        states = [gpu.allocate(nbytes) for nbytes, _ in arrays]
-        written = [page for state, (_, n) in zip(states, arrays) for page in state.pages[:n]]
-        params = plan.head + plan.pack(*values, *offsets, *[0] * len(states))
+        states = list(map(gpu.allocate, sizes))
+        written: list[Page] = []
+        for state, count in zip(states, page_counts):
+            written += state.pages[:count]
+        starts = [0] * len(states)
+        params = plan.head + plan.pack(*values, *offsets, *starts)
         dispatch(gpu, plan.kernel, pages + written, params, plan.groups, plan.work, plan.nbytes)
-        pages, values, offsets = written, [], [0] * len(states)
+        pages, values, offsets = written, [], starts
     cell = Cell(INT64 if positional else x.dtype, schedule.storage, states[0])
     if positional:
         cell.bounds = (0, terms - 1)
     return Tensor(gpu, cell, cell.dtype, schedule.result)
+
+
+@cached
+def _route(
+    kind: Reduction, dtype: DType, layout: Layout, axes: Shape, reach: int
+) -> tuple[int, Callable[[Reduction, Tensor, Shape], Tensor] | None]:
+    """The number of terms, and the function to call if the case is not one for the kernel."""
+    terms = math.prod([layout.shape[axis] for axis in axes])
+    span = max(layout.high - layout.low, layout.size)
+    if not layout.size:
+        return terms, _of_nothing
+    if dtype is FLOAT16:
+        return terms, _in_float32
+    if terms == 1 or (terms <= _FEW_TERMS and kind in _COMBINE and layout.size >= _FUSE_FROM):
+        return terms, _as_elementwise
+    if layout.size > _MAX_ELEMENTS or span > min(reach // dtype.itemsize, MAX_SPAN):
+        return terms, _in_halves
+    return terms, None
+
+
+def _of_nothing(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
+    kept = tuple(n for axis, n in enumerate(x.shape) if axis not in axes)
+    return x.backend.full(kept, kind == "prod", INT64 if kind[0] == "a" else x.dtype)
+
+
+def _in_float32(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
+    result = reduce(kind, x.astype(FLOAT32), axes)
+    return result if kind[0] == "a" else result.astype(FLOAT16)
 
 
 def _is_within_reach(gpu: GpuBackend, traced: Trace, pages: int) -> bool:

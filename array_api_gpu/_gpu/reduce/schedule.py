@@ -29,7 +29,7 @@ _STATE_BYTES_PER_THREAD = 64
 
 
 class Schedule(NamedTuple):
-    passes: list[tuple[Plan, list[tuple[int, int]]]]
+    passes: list[tuple[Plan, list[int], list[int]]]
     """Each plan, with the bytes and the number of pages of each array that it writes."""
     storage: Layout
     result: Layout
@@ -53,7 +53,7 @@ def make_schedule(
         counts = [gpu.runtime.pool.pages_for(nbytes) for nbytes in sizes]
         job = Pass(kind, layout.shape, order, tuple(inputs), outputs, bool(schedule.passes), lanes)
         plan = make_plan(gpu, program, job, (*pages, *counts))
-        schedule.passes.append((plan, list(zip(sizes, counts))))
+        schedule.passes.append((plan, sizes, counts))
         if order.chunks == 1:
             return schedule
         layout, pages, lanes = contiguous((*storage.shape, order.chunks)), counts, 4
