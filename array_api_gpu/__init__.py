@@ -1,8 +1,8 @@
 """The Python Array API standard on any GPU, through wgpu."""
 
-# ruff: noqa: F401, F403
-from . import fft, linalg, nn, random, special
-from ._api.array import Array
+# ruff: noqa: F403
+from . import fft as fft, linalg as linalg, nn as nn, random as random, special as special
+from ._api.array import Array as Array
 from ._api.constants import *
 from ._api.conversion import *
 from ._api.creation import *
@@ -25,15 +25,15 @@ from ._api.sorting import *
 from ._api.statistics import *
 from ._api.utility import *
 from ._core.errors import (
-    DeviceLostError,
-    DeviceMismatchError,
-    DeviceUnavailableError,
-    OutOfMemoryError,
+    DeviceLostError as DeviceLostError,
+    DeviceMismatchError as DeviceMismatchError,
+    DeviceUnavailableError as DeviceUnavailableError,
+    OutOfMemoryError as OutOfMemoryError,
 )
-from ._devices.device import Device
-from ._devices.domain import Domain, adapters, is_available
-from ._devices.placement import default_device
-from ._devices.profile import profile
+from ._devices.device import Device as Device
+from ._devices.domain import Domain as Domain, adapters as adapters, is_available as is_available
+from ._devices.placement import default_device as default_device
+from ._devices.profile import profile as profile
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import json
 import os
 import re
@@ -16,7 +15,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 from . import ecosystem, operations, paging, programs, report, sharing, startup  # noqa: E402
 from .libraries import LIBRARIES, OURS  # noqa: E402
-from .measure import measure  # noqa: E402
+from .measure import growth, measure  # noqa: E402
 from .rows import Measured, Scale  # noqa: E402
 
 _OWN_METHODS = {"sharing": sharing, "paging": paging, "start-up": startup}
@@ -29,7 +28,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
         "--libraries", nargs="+", choices=LIBRARIES, help="default: all that are installed"
     )
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full data size")
-    parser.add_argument("--memory", action="store_true", help="measure every row's peak memory")
+    parser.add_argument("--growth", action="store_true", help="compare with a tenth of the data")
     parser.add_argument("--profile", action="store_true", help="print our kernels for each row")
     parser.add_argument("--save", type=Path, help="write the figures to this JSON file")
     return parser.parse_args(arguments)
@@ -37,11 +36,15 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
-    for family in operations.FAMILIES + programs.FAMILIES + ecosystem.FAMILIES:
-        for row in family(scale):
+    ours: Any = next((library for library in libraries if library.name == OURS), None)
+    for family in programs.FAMILIES + ecosystem.FAMILIES + operations.FAMILIES:
+        for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):
-                row = dataclasses.replace(row, memory=row.memory or options.memory)
-                yield measure(row, libraries, options.profile)
+                measured = measure(row, libraries, options.profile)
+                linear = tenth.nbytes < row.nbytes and row.flops <= 11 * tenth.flops
+                if options.growth and linear and "seconds" in measured["figures"].get(OURS, {}):
+                    measured["growth"] = growth(measured, tenth, ours)
+                yield measured
     for group, module in _OWN_METHODS.items():
         if OURS in names and re.search(options.pattern, f"{group}: "):
             yield from module.measurements(scale, names)

@@ -38,7 +38,7 @@ class NumPy:
 
     @contextlib.contextmanager
     def watch_memory(self) -> Iterator[Callable[[], int]]:
-        """Yields a function that gives the peak device memory since the block began."""
+        """Yields a function that gives the most device memory taken since the block began."""
         yield lambda: 0
 
 
@@ -65,11 +65,9 @@ class Ours(NumPy):
 
     @contextlib.contextmanager
     def watch_memory(self) -> Iterator[Callable[[], int]]:
-        usual, self.device = self.device, self.xp.Domain().gpu
-        try:
-            yield lambda: self.device.domain.stats().peak_bytes
-        finally:
-            self.device = usual
+        pool = self.device.domain._runtime.pool
+        before = pool.peak_bytes = self.device.domain.stats().bytes_in_use
+        yield lambda: pool.peak_bytes - before
 
 
 class CuPy(NumPy):

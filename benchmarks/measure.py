@@ -38,7 +38,9 @@ def seconds_for(library: NumPy, call: Callable[[], Any]) -> float:
     once = _time(library, call, 1)
     if once > 0.25:
         return once
-    count = min(max(round(_BATCH_SECONDS / once), 1), 1000)
+    count = max(round(_BATCH_SECONDS / once), 1)
+    if count > 1:  # the first estimate is mostly the wait
+        count = max(round(_BATCH_SECONDS / _time(library, call, count)), 1)
     batches = _BATCHES if once < 0.05 else 3
     return statistics.median(_time(library, call, count) for _ in range(batches))
 
@@ -80,11 +82,17 @@ def _measure_on(
         with library.xp.profile() as recorded:
             _time(library, call, 1)
         figures["profile"] = recorded.table()
-    if row.memory:
+    if row.memory or library.name == OURS:
         with library.watch_memory() as peak:
-            _time(library, _call(library, row, inputs), 1)
-            figures["peak_bytes"] = peak()
+            _time(library, call, 1)
+            figures["peak_bytes"] = peak() + sum(array.nbytes for array in inputs)
     return figures, sample
+
+
+def growth(measured: Measured, tenth: Row, ours: NumPy) -> dict[str, float]:
+    """How many times our time and memory for a row are those for a tenth of its data."""
+    large, (small, _) = measured["figures"][OURS], _measure_on(ours, tenth, tenth.inputs(), False)
+    return {figure: large[figure] / small[figure] for figure in ("seconds", "peak_bytes")}
 
 
 def _agree(first: list[np.ndarray], second: list[np.ndarray], tolerance: float) -> bool:

@@ -33,6 +33,8 @@ def line(row: Measured) -> str:
     ]
     if memory := ratio(row, figure="peak_bytes"):
         parts.append(f"memory ratio {memory:.1f}")
+    if growth := row.get("growth"):
+        parts.append("growth {seconds:.1f} in time and {peak_bytes:.1f} in memory".format(**growth))
     speed = ratio(row)
     text = f"{row['name']:52} {f'{speed:.2f}x' if speed else '':>7}  {', '.join(parts)}"
     profile = row["figures"].get(OURS, {}).get("profile")

@@ -31,7 +31,7 @@ class Row:
     compiled: bool = False
     """Whether `jax.jit` and `torch.compile` run it too."""
     memory: bool = False
-    """Whether to measure peak memory."""
+    """Whether to measure the other libraries' peak memory too."""
     with_numpy: bool = False
     """Whether NumPy is its peer, because the GPU libraries compute it on the host."""
     transfer: str | None = None

@@ -8,8 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from . import layout as layouts
-from . import ops
+from . import layout as layouts, ops
 from .cell import Cell
 from .dtypes import DType, Scalar, convert_scalar
 from .errors import DeviceMismatchError

@@ -72,12 +72,17 @@ fn direction_T(y: T, x: T) -> C {
 }
 
 fn atan2_T(y: T, x: T) -> T {
+{% if T.size == 8 and T.native %}
+    // Angles are often subtracted, and in float64 the memory traffic hides the extra work.
+    return copysign_T(fine_atan2_T(y, x).high, y);
+{% else %}
     let point = direction_T(y, x);
     let arc = arc_complement_T(atan_arc_T(slope_T(point.im, point.re)), T(4), signbit_T(x));
     return copysign_T(arc_join_T(arc), y);
+{% endif %}
 }
 
-// atan2 with a few more bits, for finite operands: the roundings in the slope are made good.
+// atan2 with a few more bits: the roundings in the slope are made good.
 fn fine_atan2_T(y: T, x: T) -> Pair_T {
     let point = direction_T(y, x);
     let slope = slope_T(point.im, point.re);

@@ -14,8 +14,7 @@ from ..._runtime.stream import Page
 from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
 from ..launch import dispatch, gpu_of, is_aligned
-from ..map import Plan as Launch
-from ..map import bytes_read
+from ..map import Plan as Launch, bytes_read
 from ..paging import MAX_SPAN, pages_of
 from . import tables
 from .plan import Form, Pass, Side, dense_like, plan

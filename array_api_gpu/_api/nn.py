@@ -1,0 +1,89 @@
+"""The functions of `nn`."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+from .._core import host_math, ops
+from .._core.backend import Reduction
+from .._core.dtypes import DType, accumulator_of, inexact_of
+from .._core.layout import Shape
+from .._core.operation import INEXACT, REAL, Op
+from .._core.tensor import Tensor, apply, where
+from .arguments import as_axes, elementwise, tensor_of
+from .array import Array
+
+__all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
+
+_GELU = Op("gelu", REAL, INEXACT, host_math.gelu, cost=40)
+_SIGMOID = Op("sigmoid", REAL, INEXACT, host_math.sigmoid, cost=25)
+_SILU = Op("silu", REAL, INEXACT, host_math.silu, cost=25)
+_SOFTPLUS = Op("softplus", REAL, INEXACT, host_math.softplus, cost=40)
+
+
+def relu(x: Array, /) -> Array:
+    """`maximum(x, 0)`."""
+    return Array(apply(ops.MAXIMUM, tensor_of("relu", x, REAL), 0))
+
+
+def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
+    """`x` where it is not negative, else `negative_slope * x`."""
+    tensor = tensor_of("leaky_relu", x, REAL)
+    if not isinstance(negative_slope, numbers.Real):
+        raise TypeError(
+            f"leaky_relu: negative_slope must be a real number, got {type(negative_slope).__name__}"
+        )
+    tensor, slope = tensor.astype(inexact_of(tensor.dtype)), float(negative_slope)
+    return Array(where(tensor < 0, tensor * slope if slope else 0, tensor))
+
+
+def sigmoid(x: Array, /) -> Array:
+    """The logistic function, `1 / (1 + exp(-x))`."""
+    return elementwise(_SIGMOID, x)
+
+
+def softplus(x: Array, /) -> Array:
+    """`log(1 + exp(x))`."""
+    return elementwise(_SOFTPLUS, x)
+
+
+def gelu(x: Array, /) -> Array:
+    """`x` times the standard normal distribution function at `x`: the exact form, not tanh's."""
+    return elementwise(_GELU, x)
+
+
+def silu(x: Array, /) -> Array:
+    """`x * sigmoid(x)`."""
+    return elementwise(_SILU, x)
+
+
+def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
+    """`exp(x)`, scaled to sum to 1 over `axis`. None means all axes."""
+    shifted, axes, dtype = _below_peak("softmax", x, axis)
+    weights = apply(ops.EXP, shifted)
+    return Array((weights / _reduced("sum", weights, axes)).astype(dtype))
+
+
+def log_softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
+    """The logarithm of `softmax`, which stays finite where that underflows."""
+    shifted, axes, dtype = _below_peak("log_softmax", x, axis)
+    total = _reduced("sum", apply(ops.EXP, shifted), axes)
+    return Array((shifted - apply(ops.LOG, total)).astype(dtype))
+
+
+def _below_peak(function: str, x: Any, axis: Any) -> tuple[Tensor, Shape, DType]:
+    """`x` less its maximum over the axes, those axes, and the dtype of the result."""
+    tensor = tensor_of(function, x, REAL)
+    axes = tuple(sorted(as_axes(function, axis, tensor.ndim)))
+    dtype = inexact_of(tensor.dtype)
+    tensor = tensor.astype(accumulator_of(dtype))
+    return tensor - _reduced("max", tensor, axes), axes, dtype
+
+
+def _reduced(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
+    """A reduction that broadcasts against `x`."""
+    if not axes or not x.size:
+        return x
+    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+    return x.backend.reduce(kind, x, axes).reshape(shape)
