@@ -42,7 +42,7 @@ def _first_result(library: str) -> float:
 def _first_run(library: str, number: int, scale: Scale) -> float:
     with tempfile.TemporaryDirectory() as empty:
         arguments = "-m", __name__, library, str(number), str(scale.factor)
-        return _printed_by(*arguments, CUPY_CACHE_DIR=empty, **_NO_CACHES)
+        return _printed_by(*arguments, CUPY_CACHE_DIR=empty, XDG_CACHE_HOME=empty, **_NO_CACHES)
 
 
 def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:

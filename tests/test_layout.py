@@ -41,7 +41,7 @@ def test_imports_point_down():
 
 def test_one_file_imports_wgpu():
     users = [p.name for p in PACKAGE.rglob("*.py") if any(n.startswith("wgpu") for n in imports(p))]
-    assert users == ["native.py"]
+    assert users == ["bindings.py"]
 
 
 def test_importing_is_silent_and_touches_no_gpu():

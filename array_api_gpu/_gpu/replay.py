@@ -115,7 +115,7 @@ def _record(gpu: GpuBackend, run: Callable[[], Any], given: list[Page]) -> tuple
     blocks: list[int] = []
     launches = []
     for entry in log:
-        if type(entry[0]) is not Page:
+        if not isinstance(entry[0], Page):
             kernel, pages, *rest = entry
             if not all(page in numbers for page in pages):
                 return result, None

@@ -1,4 +1,4 @@
-"""The one file that calls wgpu-native, through wgpu's private cffi handle.
+"""The one file that calls wgpu-native, through its C interface.
 
 Recording a dispatch this way takes a quarter of the time that wgpu's Python classes need. Nothing
 here locks: the caller does. wgpu aborts the process on any error at `submit`, so every error is
@@ -16,9 +16,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from .._core.errors import DeviceLostError, DeviceUnavailableError, OutOfMemoryError
+from .bindings import ffi, lib
 
 Handle: TypeAlias = Any
 

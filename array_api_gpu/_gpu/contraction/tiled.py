@@ -74,7 +74,7 @@ def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
     The tiles are the fastest of those that were timed on an H200.
     """
     size, rows, columns = product.dtype.itemsize, product.rows, product.columns
-    if product.symmetric and 32 < rows <= 64 and size <= 8:
+    if product.symmetric and rows <= 64 and size <= 8:
         tile = Tile(64, 64, 16, 4, 4, triangular=True, unrolled=not hardware.software)
     elif hardware.software or size > 8 or hardware.workgroup_bytes < 1 << 15:
         tile = Tile(32, 32, 8, 4, 4, unrolled=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,18 +10,34 @@ from typing import Any
 
 import jinja2
 
+from ..._core.disk_cache import cache_folder
 from .types import Type
 
 # Inside the package in a wheel, beside it in a checkout.
 _PACKAGE = Path(__file__).parents[2]
 ROOT = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """A cache that never fails a kernel."""
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+_CACHE = cache_folder()
 _environment = jinja2.Environment(
     loader=jinja2.FileSystemLoader(ROOT),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    bytecode_cache=_CompiledTemplates(str(_CACHE)) if _CACHE else None,
 )
 
 DECLARATION = re.compile(

@@ -46,7 +46,7 @@ fn ndtr_T(x: T) -> T {
 fn log_ndtr_T(x: T) -> T {
     let factor = T(mills(abs(x)));
     if signbit_T(x) {
-        return T(select(log(factor) - 0.5 * x * x, x, !isfinite(x)));
+        return T(select(log(factor) - settle(0.5 * x) * x, x, !isfinite(x)));
     }
     return T(select(log1p(-(bell(tail_argument(x), 0.5) * factor)), x, isnan(x)));
 }
