@@ -13,7 +13,7 @@ print("wgpu" in sys.modules)
 
 
 def imports_wgpu(cache):
-    environment = {**os.environ, "XDG_CACHE_HOME": str(cache)}
+    environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "MESA_SHADER_CACHE_DISABLE": "true"}
     command, root = [sys.executable, "-c", PROGRAM], Path(__file__).parents[1]
     done = subprocess.run(command, env=environment, cwd=root, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
