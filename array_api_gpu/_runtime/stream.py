@@ -189,13 +189,14 @@ class Stream:
     def wait_until(self, done: Callable[[bool], Any]) -> None:
         """Poll until `done(idle)`. Unlike a wait inside the driver, Ctrl-C interrupts this."""
         self._batch_work = _BATCH_WORK
-        poll, start = self.connection.poll, time.perf_counter()
+        poll, start, slept = self.connection.poll, time.perf_counter(), 0.0
         while not done(idle := poll()):
             waited = time.perf_counter() - start
-            if waited > self._patience:
-                self.connection.give_up(f"the GPU has not finished in {waited:.0f} seconds")
             if waited > self._spin_seconds:
-                time.sleep(min(waited / 16, 0.002))
+                time.sleep(nap := min(waited / 16, 0.002))
+                slept += nap  # unlike the clock, this stands still while the process is suspended
+                if slept > self._patience:
+                    self.connection.give_up(f"the GPU has not finished in {slept:.0f} seconds")
         if idle:
             self._in_flight.clear()
 
