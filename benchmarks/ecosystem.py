@@ -12,7 +12,7 @@ import numpy as np
 from .rows import Row, Scale
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=2)
 def _table(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features from three overlapping clusters, their labels, and a linear response."""
     rng = np.random.default_rng(0)
