@@ -96,6 +96,7 @@ def assert_qr(a, q, r):
     assert_small(norm(q @ r - a), size, dtype, norm(a))
 
 
+@pytest.mark.numeric
 @pytest.mark.parametrize(("dtype", "n"), SQUARES)
 def test_cholesky(device, rng, dtype, n):
     a = definite_matrices(rng, n, dtype)

@@ -45,6 +45,7 @@ def hermitian_matrices(rng, n, dtype):
     return with_extremes(affordable(stack + adjoint(stack)) / 2, dtype)
 
 
+@pytest.mark.numeric
 @pytest.mark.parametrize("dtype, n", HERMITIAN)
 def test_eigh(gpu, rng, dtype, n):
     a = hermitian_matrices(rng, n, dtype)

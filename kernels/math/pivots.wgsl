@@ -58,6 +58,30 @@ fn diminished_T(x: T, exponent: i32) -> T {
 {% endif %}
 }
 
+// The root of a positive normal number and its reciprocal, each within about an ULP.
+struct Roots_T { root: T, inverse: T }
+
+{% if T.name == "f64" and T.native and FUSED_FMA %}
+// The adapter's root and quotient are two long routines in a row, and a whole workgroup often waits
+// for them. This refines an estimate in float32 by Newton's method instead.
+fn roots_T(x: T) -> Roots_T {
+    let half = exponent_T(x) >> 1u;
+    let near = with_high_word_T(x, high_word_T(x) - (u32(half) << {{ shift + 1 }}u));
+    var inverse = f64(inverseSqrt(f32(near)));
+    {% for _ in range(2) %}
+    inverse = T(fma(inverse, fma(-0.5 * near * inverse, inverse, 0.5), inverse));
+    {% endfor %}
+    let first = T(settle(near * inverse));
+    let root = T(fma(residual(near, first, first), 0.5 * inverse, first));
+    return Roots_T(T(root * power_of_two_T(half)), T(inverse * power_of_two_T(-half)));
+}
+{% else %}
+fn roots_T(x: T) -> Roots_T {
+    let root = root_T(x);
+    return Roots_T(root, T(1 / root));
+}
+{% endif %}
+
 // Many quotients share a pivot. One that vanishes gives quotients of zero.
 struct Pivot_T { value: T, inverse: T }
 

@@ -61,7 +61,6 @@ fn rotation_of(f: R, g: R) -> Rotation {
         let negative = signbit_R(f);
         return Rotation(R(select(1, -1, negative)), R(0), abs_R(f));
     }
-    let length = root_R(square);
-    let inverse = R(1 / length);
-    return Rotation(R(f * inverse), R(g * inverse), length);
+    let roots = roots_R(square);
+    return Rotation(R(f * roots.inverse), R(g * roots.inverse), roots.root);
 }
