@@ -15,6 +15,7 @@ from .rows import Measured, Row
 
 _BATCH_SECONDS = 0.01
 _BATCHES = 5
+_WARM_UP_SECONDS = 0.5
 _SAMPLE = 50_000
 
 
@@ -43,6 +44,14 @@ def seconds_for(library: NumPy, call: Callable[[], Any]) -> float:
         count = max(round(_BATCH_SECONDS / _time(library, call, count)), 1)
     batches = _BATCHES if once < 0.05 else 3
     return statistics.median(_time(library, call, count) for _ in range(batches))
+
+
+@functools.cache
+def _warm_up(ours: NumPy) -> None:
+    """Before the first timing, keep the card busy: an idle one may have lowered its clocks."""
+    x, end = ours.put(np.ones(1 << 24, "float32")), time.perf_counter() + _WARM_UP_SECONDS
+    while time.perf_counter() < end:
+        _time(ours, lambda: x + x, 10)
 
 
 def _sample(library: NumPy, row: Row, result: Any) -> list[np.ndarray]:
@@ -77,6 +86,8 @@ def _measure_on(
     library.force(arrays_in(result))
     sample = _sample(library, row, result)
     del result
+    if library.name == OURS:
+        _warm_up(library)
     figures = {"seconds": seconds_for(library, call)}
     if profile and library.name == OURS:
         with library.xp.profile() as recorded:

@@ -18,6 +18,7 @@ def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:
         xp.evaluate(x)
         assert float(xp.min(x + x)) == 1 and abs(float(xp.sum(x)) / size - 0.5) < 1e-6
         for name, call, passes in (("add", lambda x=x: x + x, 2), ("sum", x.sum, 1)):
+            xp.evaluate(call())  # allocates the result
             seconds = {OURS: seconds_for(ours, call)}
             yield measured("paging", f"{name}, {label} float32", seconds, passes * x.nbytes)
     del x, call

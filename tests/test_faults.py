@@ -1,5 +1,6 @@
 """No fault kills the process. Those that could abort it run in a process of their own."""
 
+import ctypes
 import gc
 import inspect
 import multiprocessing
@@ -195,8 +196,19 @@ def test_a_forked_child_gets_an_error_and_exits():
 
 
 @in_own_process
-def test_a_spawned_worker_uses_the_gpu():
+def test_a_forked_child_runs_no_exit_handler_of_a_driver():
+    x = xp.ones(2, device="gpu")
+    libc = ctypes.CDLL(None)
+    libc.on_exit(libc.abort, None)
+    if not (child := os.fork()):
+        sys.exit(7)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+    assert_same(x * 2, [2.0, 2.0])
+    os._exit(0)
 
+
+@in_own_process
+def test_a_spawned_worker_uses_the_gpu():
     x = xp.asarray([1.0, 2.0], device="gpu")
     with multiprocessing.get_context("spawn").Pool(1) as workers:
         total = workers.apply(xp.sum, (x,))

@@ -8,6 +8,7 @@ caught before that, and a lost device is never submitted to.
 from __future__ import annotations
 
 import atexit
+import ctypes
 import itertools
 import os
 import sys
@@ -58,6 +59,7 @@ class KernelError(RuntimeError):
 # Replaced at exit and in a forked child, where a call on an older handle would hang.
 _era = [object()]
 _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
+_drivers_loaded = False
 
 
 def _end_era() -> None:
@@ -68,6 +70,16 @@ def _disown_parents_devices() -> None:
     _end_era()
     for connection in list(_connections):
         connection.retire()
+    if _drivers_loaded:
+        _skip_native_exit_handlers()
+
+
+def _skip_native_exit_handlers() -> None:
+    """End this process as soon as Python has finished. In a forked child, a driver's own exit
+    handlers would wait for threads that are gone, or close what the parent still uses."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):  # the last handler runs first, and is given the exit status
+        libc.on_exit(libc._exit, None)
 
 
 atexit.register(_end_era)
@@ -127,6 +139,8 @@ def _on_map(status: int, message: Any, userdata: Any, _: Any) -> None:
 
 def find_adapters() -> list[dict[str, Any]]:
     """A description of each adapter, with its handle, from a new instance."""
+    global _drivers_loaded
+    _drivers_loaded = True
     if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
         os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa complains on stderr
     extras = ffi.new("WGPUInstanceExtras *", {"backends": _PRIMARY_BACKENDS})
