@@ -61,6 +61,15 @@ def test_views_at_other_offsets_and_operands_that_share_memory(gpu, rng):
             np.testing.assert_allclose(solution, factor * np.eye(5), atol=1e-12)
 
 
+def test_a_part_of_a_pending_array_does_not_store_the_whole():
+    a = np.arange(20_000.0)
+    x = xp.asarray(a, device=xp.Domain(memory_limit=1 << 26).gpu)
+    differences = x[:, None] - x
+    for _ in range(3):
+        assert_same(xp.sort(differences[::-1, 3]), a - 3)
+        assert float(xp.linalg.det(differences[:100, :100])) == 0
+
+
 def test_a_replay_still_reports_a_failure(gpu):
     for _ in range(3):
         xp.linalg.cholesky(xp.asarray(np.eye(3), device=gpu))

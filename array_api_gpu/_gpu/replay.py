@@ -69,6 +69,8 @@ def replayed(function: _Function) -> _Function:
                     key.append(x)
                     continue
                 if x.cell.signature is not None:
+                    if x.size < x.cell.layout.size:  # the function may compute only this part
+                        return function(*arguments, **named)
                     gpu.store(x.cell)
                 pages += x.cell.allocation.pages
                 sharing = len(pages), pages.index(pages[-1])
