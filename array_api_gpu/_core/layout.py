@@ -16,6 +16,10 @@ MAX_RANK = 64
 cached = functools.lru_cache(maxsize=8192)
 
 
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
 class Layout:
     """A shape with signed strides.
 

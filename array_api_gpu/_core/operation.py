@@ -14,7 +14,6 @@ from .dtypes import BOOL, FLOAT64, DType, OperandType
 ANY = "biufc"
 NUMERIC = "iufc"
 REAL = "biuf"
-REAL_NUMERIC = "iuf"
 INTEGRAL = "biu"
 INTEGER = "iu"
 

@@ -17,7 +17,7 @@ def plain_plan(layout: Layout, key: Any) -> tuple[Layout, int] | None:
     None and an ellipsis. None for any other key."""
     if type(key) is int:  # a loop over rows would fill the cache
         row, rows, step = _row_plan(layout)
-        return (row, key % rows * step if row.size else 0) if -rows <= key < rows else None
+        return (row, key % rows * step) if -rows <= key < rows else None
     parts: tuple[Any, ...] = ()
     for item in key if type(key) is tuple else (key,):
         if type(item) is slice:  # it has no hash

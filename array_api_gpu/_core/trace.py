@@ -30,6 +30,7 @@ Node: TypeAlias = tuple[Cell, DType, Layout, int]
 
 # Below this many elements a launch costs more than any arithmetic that it might repeat.
 LAUNCH_BOUND = 1 << 16
+# Tracing a part of a small cell costs as much as tracing all, so it counts for at least this.
 _LEAST_SHARE = 0.2
 # An expression is stored when it has been computed this much more often than its consumer.
 _REPEATS = 1.5
@@ -125,7 +126,7 @@ def loading(cell: Cell, dtype: DType, layout: Layout, offset: int) -> Trace:
 def _share(cell: Cell, launch_size: int) -> float:
     """How many times over a launch computes the cell, as far as that costs anything."""
     times = launch_size / cell.layout.size
-    if cell.layout.size < LAUNCH_BOUND:  # tracing a part of it costs as much as tracing all
+    if cell.layout.size < LAUNCH_BOUND:
         times = max(times, _LEAST_SHARE)
     free = launch_size < LAUNCH_BOUND or cell.depth <= 2
     return min(times, 1.0) if free else times

@@ -19,6 +19,9 @@ from .paging import pages_of
 if TYPE_CHECKING:
     from .backend import GpuBackend
 
+# Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
+VECTORISE_FROM = 1 << 14
+
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 _WORD = 0xFFFFFFFF
 

@@ -17,6 +17,7 @@ from .._runtime.memory import Allocation
 from .._runtime.stream import Kernel, Page
 from .compiler import Binding, Field
 from .expression import Expression, Packer, scalars_of, sources_of
+from .launch import VECTORISE_FROM
 from .paging import MAX_SPAN, Walk, pages_of, windows
 
 if TYPE_CHECKING:
@@ -26,8 +27,6 @@ Target: TypeAlias = tuple[Allocation, DType, Layout, int]
 
 _THREADS = 256
 _TILE = 32
-# Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
-_VECTORISE_FROM = 1 << 14
 # A costlier expression is bound by arithmetic, and several copies of it only compile slower.
 _MAX_UNROLLED_COST = 160
 
@@ -224,7 +223,7 @@ def _make_plan(
     indices = {source.name for source in sources if source.kind is INDEX}
     narrowest = min(dtype.itemsize for name, dtype in zip(names, dtypes) if name not in indices)
     lanes = min(16 // narrowest, 4)
-    if size < _VECTORISE_FROM or gpu.cost_of(program) > _MAX_UNROLLED_COST:
+    if size < VECTORISE_FROM or gpu.cost_of(program) > _MAX_UNROLLED_COST:
         lanes = 1
     across = _transposed_axis(shape, strides[: len(inputs)]) if lanes > 1 else None
     if across is not None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._core.layout import Layout, Shape, strided
+from .._core.trace import Trace
 from .._runtime.memory import Allocation
 from .._runtime.stream import Page
 
@@ -23,6 +24,13 @@ def pages_of(
     per_page = pages[0].size // itemsize
     first, last = (offset + layout.low) // per_page, (offset + layout.high) // per_page
     return pages[first : last + 1], offset - first * per_page
+
+
+def is_on_single_pages(traced: Trace, page_bytes: int) -> bool:
+    """Whether a kernel that binds one page of each array can read and index all of a program."""
+    return all(cell.nbytes <= page_bytes for cell, *_ in traced.leaves) and all(
+        layout.high - layout.low < MAX_SPAN for _, _, layout, _ in traced.indices
+    )
 
 
 class Walk(NamedTuple):

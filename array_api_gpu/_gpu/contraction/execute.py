@@ -14,7 +14,7 @@ from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
 from ..launch import Axes, dispatch, gpu_of
 from ..map import Plan as Launch
-from ..paging import MAX_SPAN, pages_of
+from ..paging import is_on_single_pages, pages_of
 from .plan import Plan, View, plan_product
 from .product import Pass, Update
 
@@ -103,10 +103,7 @@ def _trace(gpu: GpuBackend, step: Pass, name: str, x: Tensor) -> Trace | None:
     free, matrix = (product.rows, product.a) if name == "a" else (product.columns, product.b)
     x = x.view(strided((free, product.depth), (matrix.down, matrix.across)))
     traced = gpu.fuse(x, outputs=2, max_cost=_MAX_FUSED_COST)
-    page_bytes = gpu.runtime.pool.page_bytes
-    if any(cell.nbytes > page_bytes for cell, *_ in traced.leaves) or any(
-        layout.high - layout.low >= MAX_SPAN for _, _, layout, _ in traced.indices
-    ):
+    if not is_on_single_pages(traced, gpu.runtime.pool.page_bytes):
         gpu.evaluate((x,))
     return None if x.cell.signature is None else traced
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ..._core.layout import Shape, ceil_div
 from ..compiler import Hardware
 
 CORES = 132
@@ -144,10 +144,6 @@ class Pass:
         type = hardware.types[product.dtype]
         cost = type.cost * (4 if type.real.size == 8 else 1)
         self.work = product.nbytes + size * product.depth * cost // 8
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
 
 
 def chunk_depth(depth: int, chunks: int, unit: int) -> int:

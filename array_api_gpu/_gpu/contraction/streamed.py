@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..._core.layout import ceil_div
 from ..compiler import Hardware
-from .product import CORES, MAX_CHUNK, Pass, Product, ceil_div, chunk_depth
+from .product import CORES, MAX_CHUNK, Pass, Product, chunk_depth
 
 MAX_COLUMNS = 4
 """A thread can sum this many columns, and so read `a` only once."""

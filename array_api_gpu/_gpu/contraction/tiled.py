@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ..._core.layout import ceil_div
 from ..compiler import Hardware
 from ..shader.types import Type
-from .product import CORES, MAX_CHUNK, Matrix, Pass, Product, ceil_div, chunk_depth
+from .product import CORES, MAX_CHUNK, Matrix, Pass, Product, chunk_depth
 
 
 class Tile(NamedTuple):

@@ -7,13 +7,13 @@ panel, and each left half is subtracted from its right half by a matrix product.
 from __future__ import annotations
 
 from ..._core.dtypes import UINT32
+from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
 from ..launch import launch
 from ..replay import replayed
 from .stacks import (
     as_stack,
-    ceil_div,
     empty_by_columns,
     kit_of,
     splitting,

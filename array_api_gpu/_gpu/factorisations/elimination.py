@@ -12,6 +12,7 @@ from typing import Any
 
 from ..._core import ops
 from ..._core.dtypes import UINT32, real_of
+from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor, apply
 from ..contraction import matmul_into
 from ..launch import gpu_of, launch, prepare
@@ -21,7 +22,6 @@ from .stacks import (
     Kit,
     as_stack,
     balance_columns,
-    ceil_div,
     identity_like,
     kit_of,
     splitting,

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ..._core import ops
 from ..._core.dtypes import real_of
+from ..._core.layout import ceil_div
 from ..._core.primitives.factorisations import QRMode
 from ..._core.tensor import Tensor, apply, where
 from ..contraction import matmul_into
@@ -21,7 +22,6 @@ from .stacks import (
     Kit,
     as_stack,
     balance_columns,
-    ceil_div,
     diagonal_offsets,
     empty_by_columns,
     identity_like,

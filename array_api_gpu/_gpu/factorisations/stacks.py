@@ -11,7 +11,7 @@ from ..._core import ops
 from ..._core.backend import Backend
 from ..._core.dtypes import INT32, DType, real_of
 from ..._core.errors import LimitError
-from ..._core.layout import Shape
+from ..._core.layout import Shape, ceil_div
 from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch
 
@@ -56,10 +56,6 @@ def kit_of(x: Tensor) -> Kit:
     type = hardware.types[dtype]
     roomy = type.native and not hardware.software and hardware.workgroup_bytes >= 1 << 15
     return Kit(roomy, not roomy, dtype.itemsize, {"T": dtype, "R": real_of(dtype)}, type.cost)
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
 
 
 def as_stack(x: Tensor) -> Tensor:

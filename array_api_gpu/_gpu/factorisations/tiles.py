@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..._core.errors import LimitError
+from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
 from ..launch import launch
-from .stacks import ENOUGH_GROUPS, THREADS, Kit, ceil_div, kit_of, splitting
+from .stacks import ENOUGH_GROUPS, THREADS, Kit, kit_of, splitting
 
 MAX_WIDTH = 64
 _LEAST_THREADS = 64

@@ -6,10 +6,11 @@ halves are matrix products. An upper triangle is a lower one with both axes reve
 
 from __future__ import annotations
 
+from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
 from ..launch import launch
-from .stacks import ENOUGH_GROUPS, THREADS, ceil_div, kit_of, splitting_columns
+from .stacks import ENOUGH_GROUPS, THREADS, kit_of, splitting_columns
 
 LEAF = THREADS
 

@@ -15,7 +15,7 @@ from ..compiler import Binding, Field
 from ..expression import Expression, Packer, scalars_of, sources_of
 from ..launch import dispatch, gpu_of, is_aligned
 from ..map import Plan as Launch, bytes_read
-from ..paging import MAX_SPAN, pages_of
+from ..paging import is_on_single_pages, pages_of
 from . import tables
 from .plan import Form, Pass, Side, dense_like, plan
 from .schedule import Room
@@ -91,11 +91,7 @@ def _stored(gpu: GpuBackend, x: Tensor) -> Trace:
 
 def _fused(gpu: GpuBackend, x: Tensor) -> Trace:
     traced = gpu.fuse(x, outputs=3, max_cost=_MAX_FUSED_COST)
-    if any(cell.nbytes > gpu.runtime.pool.page_bytes for cell, *_ in traced.leaves) or any(
-        layout.high - layout.low >= MAX_SPAN for _, _, layout, _ in traced.indices
-    ):
-        return _stored(gpu, x)
-    return traced
+    return traced if is_on_single_pages(traced, gpu.runtime.pool.page_bytes) else _stored(gpu, x)
 
 
 def _run(

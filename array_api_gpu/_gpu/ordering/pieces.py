@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._core.dtypes import FLOAT16, FLOAT32, INT32, UINT32, UINT64, DType, real_of
+from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
 from ..launch import gpu_of
 
@@ -10,7 +11,7 @@ THREADS = 256
 
 
 def groups_for(size: int, per_group: int = THREADS) -> int:
-    return -(-size // per_group)
+    return ceil_div(size, per_group)
 
 
 def widened(dtype: DType) -> DType:

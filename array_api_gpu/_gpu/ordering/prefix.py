@@ -11,7 +11,7 @@ from ..._core.errors import LimitError
 from ..._core.layout import cached, inverse, memory_order
 from ..._core.primitives.ordering import Scan
 from ..._core.tensor import Tensor
-from ..launch import Axes, gpu_of, is_aligned, launch
+from ..launch import VECTORISE_FROM, Axes, gpu_of, is_aligned, launch
 from ..paging import MAX_SPAN
 from ..replay import replayed
 from .pieces import THREADS, groups_for, halves, reach, widened
@@ -23,8 +23,6 @@ _CHUNKED_GROUPS = 4096
 # Up to this many steps, a workgroup finishes a line before two more launches would.
 _FEW_STEPS = 16
 _MAX_STEPS = 256
-# Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
-_VECTORISE_FROM = 1 << 14
 
 
 class _Plan(NamedTuple):
@@ -85,7 +83,7 @@ def _scan(kind: Scan, x: Tensor, out: Tensor, axis: int, nested: bool = False) -
     }
     vectors = (
         items > 1
-        and x.size >= _VECTORISE_FROM
+        and x.size >= VECTORISE_FROM
         and is_aligned(x, 4, axis)
         and is_aligned(out, 4, axis)
         and not (scaled and nested)

@@ -10,9 +10,9 @@ import math
 from typing import NamedTuple
 
 from ..._core.layout import Layout, Shape, cached, memory_order
+from ..launch import VECTORISE_FROM
 
 THREADS = 256
-VECTORISE_FROM = 1 << 14
 # Enough threads to fill a large GPU.
 _FULL = 1 << 18
 # A thread adds up this many steps one after another: more would lose digits, fewer would leave
