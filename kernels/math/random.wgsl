@@ -12,18 +12,23 @@ fn philox(index: U64, draw: U64, key: U64) -> vec4<u32> {
     return state;
 }
 
+fn whole_product(a: u32, b: u32) -> U64 {
+    return {{ "u64(a) * u64(b)" if types.u64.native else "Words(a * b, wide_carry(a, b))" }};
+}
+
 fn philox_round(state: vec4<u32>, key: vec2<u32>) -> vec4<u32> {
-    let a = encode_u64(wide_product(0xd2511f53u, state.x));
-    let b = encode_u64(wide_product(0xcd9e8d57u, state.z));
+    let a = encode_u64(whole_product(0xd2511f53u, state.x));
+    let b = encode_u64(whole_product(0xcd9e8d57u, state.z));
     return vec4(b.y ^ state.y ^ key.x, b.x, a.y ^ state.w ^ key.y, a.x);
 }
 
 // The upper half of a 128-bit product.
 fn upper_product(a: U64, b: U64) -> U64 {
-    let low = wide_high(wide_product(wide_low(a), wide_low(b)));
-    let first = U64(wide_product(wide_high(a), wide_low(b)) + wide_word(low));
-    let second = U64(wide_product(wide_low(a), wide_high(b)) + wide_word(wide_low(first)));
-    return U64(wide_product(wide_high(a), wide_high(b)) + (first >> 32) + (second >> 32));
+    let x = encode_u64(a);
+    let y = encode_u64(b);
+    let first = U64(whole_product(x.y, y.x) + (whole_product(x.x, y.x) >> 32));
+    let second = U64(whole_product(x.x, y.y) + (first & 0xffffffff));
+    return U64(whole_product(x.y, y.y) + (first >> 32) + (second >> 32));
 }
 
 // The bits as a fraction, times `count`, rounded down. A count of zero stands for 2^64.
@@ -31,7 +36,7 @@ fn random_below_u64(index: U64, draw: U64, key: U64, count: U64) -> U64 {
     let bits = philox(index, draw, key);
     let coarse = decode_u64(bits.xy);
     let carry = U64(~(coarse * count) < upper_product(decode_u64(bits.zw), count));
-    return U64(select(upper_product(coarse, count) + wide_word(u32(carry)), coarse, count == 0));
+    return U64(select(upper_product(coarse, count) + cast_u32_u64(u32(carry)), coarse, count == 0));
 }
 
 fn random_uniform32_u64(index: U64, draw: U64, key: U64) -> F32 {

@@ -1,40 +1,50 @@
-// Steps on 64 bits that the emulations share. These work on a native uint64 too.
+// Steps on 64 bits that the emulations share.
+//
+// Drivers inline every call, and NVIDIA's spends as long on a call as on several instructions. So the
+// functions of this folder work on words directly, and call few others.
 
-// The whole product of two words.
-fn wide_product(a: u32, b: u32) -> U64 {
+// The high word of a product.
+fn wide_carry(a: u32, b: u32) -> u32 {
 {% if types.u64.native %}
-    return u64(a) * u64(b);
+    return u32((u64(a) * u64(b)) >> 32u);
 {% else %}
     let first = (a >> 16u) * (b & 0xffffu) + (((a & 0xffffu) * (b & 0xffffu)) >> 16u);
     let second = (a & 0xffffu) * (b >> 16u) + (first & 0xffffu);
-    return Words(a * b, (a >> 16u) * (b >> 16u) + (first >> 16u) + (second >> 16u));
+    return (a >> 16u) * (b >> 16u) + (first >> 16u) + (second >> 16u);
 {% endif %}
 }
 
-fn wide_low(x: U64) -> u32 { return encode_u64(x).x; }
-fn wide_high(x: U64) -> u32 { return encode_u64(x).y; }
-fn wide_join(low: u32, high: u32) -> U64 { return decode_u64(vec2(low, high)); }
-fn wide_word(x: u32) -> U64 { return wide_join(x, 0u); }
+fn wide_leading_zeros(x: Words) -> u32 {
+    let short = x.high == 0u;
+    return countLeadingZeros(select(x.high, x.low, short)) + select(0u, 32u, short);
+}
 
-fn wide_leading_zeros(x: U64) -> u32 {
-    let short = wide_high(x) == 0u;
-    return countLeadingZeros(select(wide_high(x), wide_low(x), short)) + select(0u, 32u, short);
+// The count is below 64. A word's shift wraps at 32, and bits cross over in two shifts, so that
+// none do for a count of zero.
+fn wide_left_shift(x: Words, count: u32) -> Words {
+    let low = x.low << count;
+    let high = (x.high << count) | ((x.low >> 1u) >> ~count);
+    let near = count < 32u;
+    return Words(select(0u, low, near), select(low, high, near));
 }
 
 // Shifts right, and sets the last bit if any set bit was lost. That bit decides ties in rounding.
-fn wide_sticky_shift(x: U64, count: u32) -> U64 {
+fn wide_sticky_shift(x: Words, count: u32) -> Words {
     let places = min(count, 63u);
-    let lost = U64(x << 1 << 63 - places != 0);
-    return U64(x >> places | wide_word(u32(lost)));
+    let far = places >= 32u;
+    let low = select(x.low, x.high, far);
+    let high = select(x.high, 0u, far);
+    let lost = ((low << 1u) << ~places) | select(0u, x.low, far);
+    return Words((low >> places) | ((high << 1u) << ~places) | min(lost, 1u), high >> places);
 }
 
 // Within 2 ULP.
-fn wide_estimate(x: U64) -> f32 { return f32(wide_high(x)) * 4294967296.0 + f32(wide_low(x)); }
+fn wide_estimate(x: Words) -> f32 { return f32(x.high) * 4294967296.0 + f32(x.low); }
 
 // The whole part of a float in [0, 2^64). Each step is exact.
-fn wide_whole(x: f32) -> U64 {
+fn wide_whole(x: f32) -> Words {
     let high = floor(x * {{ 2.0 ** -32 }});
-    return wide_join(u32(x - high * 4294967296.0), u32(high));
+    return Words(u32(x - high * 4294967296.0), u32(high));
 }
 
 // Quotient digits are guessed in float32. This factor outweighs the rounding errors of a guess,
@@ -42,7 +52,7 @@ fn wide_whole(x: f32) -> U64 {
 const WIDE_CAUTION = {{ 1 - 2.0 ** -20 }}f;
 
 // Long division with digits of 19 bits: at most five turns. Like WGSL's, x / 0 is x.
-fn wide_quotient(a: U64, b: U64) -> U64 {
+fn wide_quotient(a: Words, b: Words) -> Words {
     let divisor = U64(select(b, 1, b == 0));
     let inverse = WIDE_CAUTION / wide_estimate(divisor);
     var quotient = U64(0);

@@ -5,8 +5,8 @@
 {% if T.kind != "f" %}
 // The magnitude, with its leading bit on top.
 fn soft_magnitude_T(x: T) -> SoftParts {
-    let size = cast_U_u64(to_bits_T(T(select(x, -x, x < 0))));
-    return soft_raised(SoftParts(size, 0), 63u);
+    let size = encode_u64(cast_U_u64(to_bits_T(T(select(x, -x, x < 0)))));
+    return soft_raised(SoftParts(Words(size.x, size.y), 1074), 63u);
 }
 fn soft_sign_T(x: T) -> u32 { return select(0u, SOFT_SIGN, T(x < 0)); }
 
@@ -29,7 +29,8 @@ fn cast_f32_T(x: f32) -> T {
 {% if T.kind != "f" and not types.f64.native %}
 fn cast_f64_T(x: F64) -> T {
     let parts = soft_parts(x);
-    let size = U64(parts.significand << 11 >> u32(clamp(11 - parts.exponent, 0, 63)));
+    let significand = decode_u64(encode_f64(parts.significand));
+    let size = U64(significand << 11 >> u32(clamp(1085 - parts.scale, 0, 63)));
     let whole = select_u64(size, U64(0), soft_field(x) < 1023u);
     let beyond = soft_field(x) >= {{ 1023 + limit }}u;
     return soft_saturated_T(whole, signbit_f64(x), beyond, isnan_f64(x));
@@ -47,17 +48,19 @@ fn cast_u64_T(x: U64) -> T { return from_bits_T(soft_rounded_single(0u, soft_mag
 fn cast_f64_T(x: F64) -> T {
     // What is subnormal in binary64 rounds to zero whatever its leading bit.
     let parts = soft_parts(x);
-    let raised = SoftParts(U64(parts.significand << 11), parts.exponent - 11);
-    let bits = soft_rounded_single(x.high & SOFT_SIGN, raised);
+    let raised = SoftParts(wide_left_shift(parts.significand, 11u), parts.scale - 11);
+    let bits = soft_rounded_single(x.high, raised);
     return from_bits_T(bits | select(0u, 0x400000u, isnan_f64(x)));
 }
 {% endif %}
 
 {% if T.name == "f64" and not T.native %}
-fn cast_i32_T(x: I32) -> T { return soft_rounded(soft_sign_i32(x), soft_magnitude_i32(x)); }
-fn cast_u32_T(x: U32) -> T { return soft_rounded(0u, soft_magnitude_u32(x)); }
-fn cast_i64_T(x: I64) -> T { return soft_rounded(soft_sign_i64(x), soft_magnitude_i64(x)); }
-fn cast_u64_T(x: U64) -> T { return soft_rounded(0u, soft_magnitude_u64(x)); }
+fn soft_finite(sign: u32, size: SoftParts) -> T { return soft_rounded(sign, size, false, false); }
+
+fn cast_i32_T(x: I32) -> T { return soft_finite(soft_sign_i32(x), soft_magnitude_i32(x)); }
+fn cast_u32_T(x: U32) -> T { return soft_finite(0u, soft_magnitude_u32(x)); }
+fn cast_i64_T(x: I64) -> T { return soft_finite(soft_sign_i64(x), soft_magnitude_i64(x)); }
+fn cast_u64_T(x: U64) -> T { return soft_finite(0u, soft_magnitude_u64(x)); }
 
 fn cast_f32_T(x: f32) -> T {
     let size = magnitude_bits_f32(x);

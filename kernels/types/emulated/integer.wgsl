@@ -9,8 +9,7 @@ fn sub_T(a: T, b: T) -> T { return Words(a.low - b.low, a.high - b.high - u32(a.
 fn neg_T(x: T) -> T { return T(0 - x); }
 
 fn mul_T(a: T, b: T) -> T {
-    let product = wide_product(a.low, b.low);
-    return Words(product.low, product.high + a.low * b.high + a.high * b.low);
+    return Words(a.low * b.low, wide_carry(a.low, b.low) + a.low * b.high + a.high * b.low);
 }
 fn fma_T(a: T, b: T, c: T) -> T { return T(a * b + c); }
 
@@ -37,13 +36,7 @@ fn or_T(a: T, b: T) -> T { return Words(a.low | b.low, a.high | b.high); }
 fn xor_T(a: T, b: T) -> T { return Words(a.low ^ b.low, a.high ^ b.high); }
 fn not_T(x: T) -> T { return Words(~x.low, ~x.high); }
 
-// The count is below 64. A word's shift wraps at 32, and bits cross over in two shifts, so that
-// none do for a count of zero.
-fn shl_T(x: T, count: u32) -> T {
-    let low = x.low << count;
-    let high = (x.high << count) | ((x.low >> 1u) >> ~count);
-    return select_T(Words(0u, low), Words(low, high), count < 32u);
-}
+fn shl_T(x: T, count: u32) -> T { return wide_left_shift(x, count); }
 fn shr_T(x: T, count: u32) -> T {
     let fill = {{ "bitcast<u32>(bitcast<i32>(x.high) >> 31u)" if T.kind == "i" else "0u" }};
     let high = bitcast<u32>(bitcast<{{ Half }}>(x.high) >> count);
