@@ -90,7 +90,9 @@ fn run(group: u32, thread: u32) {
             {% call each("j", team) %}
             tile[top + j] = x[j];
             {% endcall %}
-            shared_sides[2u * team] = y;
+            {% call each("j", sides) %}
+            shared_sides[2u * team][j] = y[j];
+            {% endcall %}
 {% if not right %}
             if present {
                 store_pivots(matrix * p.size + k, T(select(-x[0], x[0], bool(winner == k))));
@@ -119,9 +121,10 @@ fn run(group: u32, thread: u32) {
         let slot = 2u * team + step % 2u;
         if place == k {
             {% call each("j", sides) %}
-            y[j] = over_pivot_T(y[j], pivot);
+            let solved = over_pivot_T(y[j], pivot);
+            y[j] = solved;
+            shared_sides[slot][j] = solved;
             {% endcall %}
-            shared_sides[slot] = y;
         }
         workgroupBarrier();
         if place < k {

@@ -5,12 +5,17 @@
 struct Pair_T { high: T, low: T }
 
 fn two_sum_T(a: T, b: T) -> Pair_T {
+{% if T.native %}
     let sum = firm_add_T(a, b);
     let from_b = firm_sub_T(sum, a);
     return Pair_T(sum, T(firm_sub(a, firm_sub(sum, from_b)) + firm_sub(b, from_b)));
+{% else %}
+    let swap = exponent_T(a) < exponent_T(b);
+    return fast_two_sum_T(select_T(a, b, swap), select_T(b, a, swap));
+{% endif %}
 }
 
-// For |a| >= |b|, or a = 0.
+// For an a with at least b's exponent, or a = 0.
 fn fast_two_sum_T(a: T, b: T) -> Pair_T {
     let sum = firm_add_T(a, b);
     return Pair_T(sum, T(firm_sub(b, firm_sub(sum, a))));
@@ -19,11 +24,11 @@ fn fast_two_sum_T(a: T, b: T) -> Pair_T {
 {% if FUSED_FMA or not T.native %}
 fn two_product_T(a: T, b: T) -> Pair_T {
     let product = firm_mul_T(a, b);
-    return Pair_T(product, T(fma(a, b, 0 - product)));
+    return Pair_T(product, T(fma(a, b, minus(product))));
 }
 
 // c - a * b with one rounding, where the two nearly cancel.
-fn residual_T(c: T, a: T, b: T) -> T { return T(firm_fma(0 - a, b, c)); }
+fn residual_T(c: T, a: T, b: T) -> T { return T(firm_fma(minus(a), b, c)); }
 {% else %}
 // Two numbers of half the precision, so that their products are exact.
 fn halves_T(x: T) -> Pair_T {

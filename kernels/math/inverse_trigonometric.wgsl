@@ -41,7 +41,7 @@ fn slope_T(y: T, x: T) -> Slope_T {
     let small = select_T(y, x, steep);
     let large = select_T(x, y, steep);
     let turn = T(select(0, 1, small + small > large));
-    return Slope_T(T(firm_fma(0 - turn, large, small)), T(firm_fma(turn, small, large)), turn, steep);
+    return Slope_T(T(firm_fma(minus(turn), large, small)), T(firm_fma(turn, small, large)), turn, steep);
 }
 
 fn atan_arc_T(slope: Slope_T) -> Arc_T {

@@ -39,7 +39,7 @@ fn magnified_T(x: T, exponent: i32) -> T {
     let lift = T(copysign({{ R.info.smallest_normal | float }}, x));
     return T(select(x * factor, settle(lifted * factor) - settle(lift * factor), vanishes(x)));
 {% else %}
-    return T(x * power_of_two_T(exponent));
+    return shifted_T(x, exponent);
 {% endif %}
 }
 
@@ -54,7 +54,7 @@ fn diminished_T(x: T, exponent: i32) -> T {
     let small = with_high_word_T(lifted, high_word_T(lifted) - {{ 2 ** shift }}u);
     return T(select(x * factor, copysign(small, x), bool((exponent >= 0) & T(abs(x) < least))));
 {% else %}
-    return T(x * power_of_two_T(-exponent));
+    return shifted_T(x, -exponent);
 {% endif %}
 }
 

@@ -48,18 +48,25 @@ fn power_of_two_T(exponent: i32) -> T {
     return with_high_word_T(T(0), u32(exponent + {{ bias }}) << {{ shift }}u);
 }
 
-// x * 2^exponent, for up to twice the exponent of a normal number.
+{% if T.native %}
+// x * 2^exponent: for the exponent of a normal number, for up to twice that, and for any.
+fn shifted_T(x: T, exponent: i32) -> T { return firm_mul_T(x, power_of_two_T(exponent)); }
+
 fn scale_T(x: T, exponent: i32) -> T {
     let half = exponent >> 1u;
-    return T(firm_mul(x, power_of_two_T(half)) * power_of_two_T(exponent - half));
+    return T(shifted_T(x, half) * power_of_two_T(exponent - half));
 }
 
-// x * 2^exponent, for any exponent.
 fn ldexp_T(x: T, exponent: i32) -> T {
     let last = clamp(exponent, {{ 2 - 2 * bias }}, {{ 2 * bias }});
     let first = clamp(exponent - last, {{ 1 - bias }}, {{ bias }});
-    return scale_T(firm_mul_T(x, power_of_two_T(first)), last);
+    return scale_T(shifted_T(x, first), last);
 }
+{% else %}
+{% for name in ("shifted", "scale", "ldexp") %}
+fn {{ name }}_T(x: T, exponent: i32) -> T { return soft_ldexp(x, exponent); }
+{% endfor %}
+{% endif %}
 
 struct Split_T { fraction: T, exponent: i32 }
 

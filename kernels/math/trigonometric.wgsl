@@ -83,7 +83,7 @@ fn sin_tail_T(angle: Angle_T) -> T {
 
 fn cos_tail_T(angle: Angle_T) -> T {
     let z = T(angle.high * angle.high);
-    return T(firm_fma(z, -0.5, firm_fma(z * z, cos_series(z), 0 - angle.high * angle.low)));
+    return T(firm_fma(z, -0.5, firm_fma(z * z, cos_series(z), minus(angle.high * angle.low))));
 }
 
 // cos + i sin.
@@ -110,7 +110,7 @@ fn sincospi_T(x: T) -> C {
         size = T(settle(fma(round_inward(0.5 * size), -2, size)));
     }
     let k = T(nearest_whole(size, 2));
-    let rest = T(firm_fma(size, 2, 0 - k.value));
+    let rest = T(firm_fma(size, 2, minus(k.value)));
     let angle = T(two_product(rest, half_pi_high()));
     let low = T(fma(rest, half_pi_low(), angle.low));
     let unit = cis_T(Angle_T(angle.high, low, bitcast<u32>(k.integer)));

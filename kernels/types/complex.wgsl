@@ -28,7 +28,7 @@ fn sub_T(a: T, b: T) -> T { return T(a.re - b.re, a.im - b.im); }
 fn mul_T(a: T, b: T) -> T { return T(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re); }
 fn fma_T(a: T, b: T, c: T) -> T {
     return T(
-        fma(a.re, b.re, fma(R(0 - a.im), b.im, c.re)),
+        fma(a.re, b.re, fma(minus(a.im), b.im, c.re)),
         fma(a.re, b.im, fma(a.im, b.re, c.im)),
     );
 }

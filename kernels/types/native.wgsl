@@ -36,6 +36,8 @@ fn le_T(a: T, b: T) -> bool { return a <= b; }
 // It is added, since a second XOR would cancel the first, and a second OR would vanish.
 fn settle_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) + {{ U.name }}(p.zero)); }
 
+// -x, but for the sign of zero. Unlike `neg`, it costs nothing as an operand.
+fn minus_T(x: T) -> T { return T(0) - x; }
 // Rounds once where FUSED_FMA, else twice.
 fn fma_T(a: T, b: T, c: T) -> T { return fma(a, b, c); }
 // May be 1 ULP off; `sqrt` rounds correctly.

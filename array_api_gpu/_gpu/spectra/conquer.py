@@ -38,9 +38,10 @@ def conquer(band: Tensor, failed: Tensor, *, singular: bool) -> tuple[Tensor, Te
             options={**typed(dtype), "singular": singular, "phase": phase, "team": team},
         )(groups, work=64 * count * n * size * real.cost)
 
-    run("blocks", BLOCK, count * -(-n // BLOCK), 1, mix=mix, spare=spare)
+    # With an emulated type, a kernel of all the phases would take too long to compile.
+    size = BLOCK if real.native else 1
+    run("blocks", size, count * -(-n // size), 1, mix=mix, spare=spare)
     groups = -(-count * n * team // (BLOCK if gpu.hardware.software else _THREADS))
-    size = BLOCK
     while size < n:
         size *= 2
         for phase in _PHASES:

@@ -89,7 +89,7 @@ fn apply(matrix: u32, j: u32) {
     let shift = load_moves(2u * (matrix * p.n + j) + 1u) - exponent_of(magnitude);
     for (var i = 0u; i < p.n; i++) {
         let at = 2u * (matrix * p.n + i);
-        let x = shifted_element(entry(matrix, i, j), shift - load_moves(at + 1u));
+        let x = rescaled_element(entry(matrix, i, j), shift - load_moves(at + 1u));
         store_out(column + u32(load_moves(at)) * p.n, select_T(x, T(0), lost));
         if p.rows > p.n {
             store_out(column + (p.n + i) * p.n, select_T(T(0), T(1), i == j));

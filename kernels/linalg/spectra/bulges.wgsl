@@ -1,19 +1,20 @@
 // Francis's implicit double-shift QR sweeps on a Hessenberg window in workgroup memory.
 //
 // A sweep chases a chain of bulges down the diagonal, three rows apart, each with a team of LANES
-// threads and two shifts of its own. `basis` gathers the reflectors.
+// threads and two shifts of its own. A second square, from BASIS on, gathers the reflectors.
+{% from "linalg/macros.wgsl" import each with context %}
 {% from "linalg/spectra/limits.wgsl" import eps, tiny with context %}
 
 const ROW = WINDOW + 1u;
-var<workgroup> window: array<T, WINDOW * ROW>;
-var<workgroup> basis: array<T, WINDOW * ROW>;
+const BASIS = WINDOW * ROW;
+var<workgroup> window: array<T, 2u * BASIS>;
 
 fn cell(i: i32, j: i32) -> u32 { return u32(i) * ROW + u32(j); }
 fn size_of(x: T) -> R { return R(abs(real_T(x)) + abs(imag_T(x))); }
 
 // Whether a subdiagonal entry may be dropped. The bounds widen while sweeps make no progress.
 fn is_negligible(x: T, above: T, right: T, tries: u32) -> bool {
-    let tolerance = R({{ eps / 2 }} * cast_u32_R(min(tries / 4u, 7u) + 1u));
+    let tolerance = shifted_R(cast_u32_R(min(tries / 4u, 7u) + 1u), {{ -1 - R.info.nmant }});
     let floor = R(select({{ tiny ** 0.5 }}, {{ eps }}, bool(tries > 20u)));
     return R(size_of(x) <= larger(R(tolerance * (size_of(above) + size_of(right))), floor));
 }
@@ -23,7 +24,7 @@ struct Shifts { a: T, d: T, product: T }
 
 // Shifts unrelated to the eigenvalues, which break a cycle.
 fn exceptional_shifts(corner: T, beside: T, tries: u32) -> Shifts {
-    let size = R(size_of(beside) * (0.75 + 0.125 * cast_u32_R(tries % 7u)));
+    let size = R(size_of(beside) * shifted_R(cast_u32_R(tries % 7u + 6u), -3));
     let centre = T(corner + cast_R_T(size));
     return Shifts(centre, centre, cast_R_T(R(-0.4375 * size * size)));
 }
@@ -67,23 +68,28 @@ struct Mirror { tau: T, y: T, z: T, beta: R }
 fn mirror_of(column: Triple) -> Mirror {
     // A bulge may be far too small to square, and still carry its shifts.
     let magnitude = max(max(magnitude_of(column.x), 1u), max(magnitude_of(column.y), magnitude_of(column.z)));
-    let unit = power_of_two_R(-exponent_of(magnitude));
-    let y = settle_T(scaled_T(column.y, unit));
-    let z = settle_T(scaled_T(column.z, unit));
-    let h = reflector_of(settle_T(scaled_T(column.x, unit)), R(abs2_T(y) + abs2_T(z)));
-    return Mirror(h.tau, T(y * h.scale), T(z * h.scale), R(h.beta * power_of_two_R(exponent_of(magnitude))));
+    let exponent = exponent_of(magnitude);
+    let y = shifted_T(column.y, -exponent);
+    let z = shifted_T(column.z, -exponent);
+    let h = reflector_of(shifted_T(column.x, -exponent), R(abs2_T(y) + abs2_T(z)));
+    return Mirror(h.tau, T(y * h.scale), T(z * h.scale), shifted_R(h.beta, exponent));
 }
 
 // Multiplies three elements of a row by the mirror. At the bottom there are two, and `z` is zero.
-{% for name in ("window", "basis") %}
-fn reflect_{{ name }}(at: u32, step: u32, third: u32, h: Mirror) {
-    let old = Triple({{ name }}[at], {{ name }}[at + step], {{ name }}[at + third * step]);
+fn reflect(at: u32, step: u32, third: u32, h: Mirror) {
+    let old = Triple(window[at], window[at + step], window[at + third * step]);
     let change = T(-h.tau * fma(old.z, h.z, fma(old.y, h.y, old.x)));
-    {{ name }}[at + third * step] = T(fma(change, conj(h.z), old.z));
-    {{ name }}[at + step] = T(fma(change, conj(h.y), old.y));
-    {{ name }}[at] = T(old.x + change);
+    window[at + third * step] = T(fma(change, conj(h.z), old.z));
+    window[at + step] = T(fma(change, conj(h.y), old.y));
+    window[at] = T(old.x + change);
 }
-{% endfor %}
+
+fn adjoint_if(h: Mirror, wanted: bool) -> Mirror {
+    if wanted {
+        return Mirror(conj_T(h.tau), conj_T(h.y), conj_T(h.z), h.beta);
+    }
+    return h;
+}
 
 // The block is rows `low` to `high`, which may lie outside the window. The leading bulge takes its
 // steps at rows `start` up to `stop`.
@@ -108,22 +114,20 @@ fn chase(sweep: Sweep, shifts: Shifts, width: i32, thread: u32) {
             h = mirror_of(column);
         }
         workgroupBarrier();
-        if moves {
-            let adjoint = Mirror(conj_T(h.tau), conj_T(h.y), conj_T(h.z), h.beta);
-            for (var j = lane; j < width; j += i32(LANES)) {
-                reflect_basis(cell(j, k), 1u, u32(third), h);
-                if j >= k {
-                    reflect_window(cell(k, j), ROW, u32(third), adjoint);
-                }
-            }
-            if lane <= third && k > sweep.low {
-                window[cell(k + lane, k - 1)] = select_T(T(0), cast_R_T(h.beta), lane == 0);
-            }
+        if moves && lane <= third && k > sweep.low {
+            window[cell(k + lane, k - 1)] = select_T(T(0), cast_R_T(h.beta), lane == 0);
         }
-        workgroupBarrier();
-        for (var i = lane; moves && i < min(k + 4, sweep.high); i += i32(LANES)) {
-            reflect_window(cell(i, k), 1u, u32(third), h);
+        // The mirror acts on the window's columns, on the rows of the basis, and on the window's rows.
+        {% call each("stage", 3) %}
+        let columns = stage == 0u;
+        let end = select(width, min(k + 4, sweep.high), stage == 2u);
+        for (var j = lane + select(0, k, columns); moves && j < end; j += i32(LANES)) {
+            let at = select(cell(j, k), cell(k, j), columns) + select(0u, BASIS, stage == 1u);
+            reflect(at, select(1u, ROW, columns), u32(third), adjoint_if(h, columns));
         }
-        workgroupBarrier();
+        if !columns {
+            workgroupBarrier();
+        }
+        {% endcall %}
     }
 }

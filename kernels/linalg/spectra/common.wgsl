@@ -15,7 +15,8 @@ fn magnitude_of(x: T) -> u32 {
 fn exponent_of(magnitude: u32) -> i32 { return i32(magnitude) - {{ bias }}; }
 
 // x * 2^shift for finite x, through the bits, since arithmetic may flush subnormals.
-fn shifted(x: R, shift: i32) -> R {
+fn rescaled(x: R, shift: i32) -> R {
+{% if R.native %}
     let parts = split_R(x);
     let exponent = parts.exponent + shift;
     var size = highest_R();
@@ -28,13 +29,16 @@ fn shifted(x: R, shift: i32) -> R {
         size = R(parts.fraction * power_of_two_R(exponent));
     }
     return copysign_R(size, x);
+{% else %}
+    return ldexp_R(x, shift);
+{% endif %}
 }
 
-fn shifted_element(x: T, shift: i32) -> T {
+fn rescaled_element(x: T, shift: i32) -> T {
 {% if T.kind == "c" %}
-    return T(shifted(x.re, shift), shifted(x.im, shift));
+    return T(rescaled(x.re, shift), rescaled(x.im, shift));
 {% else %}
-    return shifted(x, shift);
+    return rescaled(x, shift);
 {% endif %}
 }
 

@@ -8,7 +8,8 @@
 //   solve    finds a root of the secular equation;
 //   reweigh  finds the weights for which the computed roots are exact, so that vectors are orthogonal;
 //   combine  writes the vector as a row of `mix`, in the order of the new values.
-// The host then multiplies q by mix. Phase "blocks" does all of that for the nodes up to `p.size`.
+// The host then multiplies q by mix. Phase "blocks" does all of that for the nodes up to `p.size`,
+// which is 1 for an emulated type.
 //
 // For singular values, q holds the right vectors and then the left. Every node but the last has one
 // row fewer than columns, and its last slot is the null vector. The row between the halves is the
@@ -332,10 +333,11 @@ fn run(group: u32, thread: u32) {
     let matrix = group % p.count;
     let low = group / p.count * p.size;
     let rows = min(p.size, p.n - low);
+    start_leaves(matrix, low, rows, thread);
+{% if R.native %}
     let slot = low + thread % p.size;
     let copy = thread / p.size;
     let leads = thread < rows;
-    start_leaves(matrix, low, rows, thread);
     for (var size = 2u; size < 2u * rows; size *= 2u) {
         let node = node_of(matrix, slot, size);
         storageBarrier();
@@ -352,6 +354,7 @@ fn run(group: u32, thread: u32) {
         storageBarrier();
         multiply(matrix, low, rows, size, thread, true);
     }
+{% endif %}
 }
 {% else %}
 fn run(group: u32, thread: u32) {

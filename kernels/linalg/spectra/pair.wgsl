@@ -13,9 +13,9 @@ struct Offsets { far: C, near: C }
 fn offsets_of(a: T, b: T, c: T, d: T) -> Offsets {
     let half = scaled_T(T(a - d), R(0.5));
     let magnitude = max(max(magnitude_of(half), 1u), max(magnitude_of(b), magnitude_of(c)));
-    let unit = power_of_two_R(-exponent_of(magnitude));
-    let middle = cast_T_C(scaled_T(half, unit));
-    let product = cast_T_C(T(settle(scaled(b, unit)) * settle(scaled(c, unit))));
+    let exponent = exponent_of(magnitude);
+    let middle = cast_T_C(shifted_T(half, -exponent));
+    let product = cast_T_C(T(shifted_T(b, -exponent) * shifted_T(c, -exponent)));
     let radical = complex_root(C(fma(middle, middle, product)));
     let opposed = R(middle.re * radical.re + middle.im * radical.im < 0);
     let far = C(middle + select(radical, -radical, opposed));
@@ -23,6 +23,5 @@ fn offsets_of(a: T, b: T, c: T, d: T) -> Offsets {
 {% if T.kind == "f" %}
     near = select_C(conj_C(far), near, iszero_R(far.im));
 {% endif %}
-    let scale = power_of_two_R(exponent_of(magnitude));
-    return Offsets(settle_C(scaled_C(far, scale)), settle_C(scaled_C(near, scale)));
+    return Offsets(shifted_C(far, exponent), shifted_C(near, exponent));
 }

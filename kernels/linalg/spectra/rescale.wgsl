@@ -12,10 +12,10 @@ fn run(group: u32, thread: u32) {
     let magnitude = load_magnitudes(matrix);
     let x = entry(matrix, index % p.size / p.columns, index % p.columns);
 {% if restore %}
-    store_out(index, shifted_element(x, exponent_of(magnitude)));
+    store_out(index, rescaled_element(x, exponent_of(magnitude)));
 {% else %}
     let lost = magnitude == NOT_FINITE;
-    store_out(index, select_T(shifted_element(x, -exponent_of(magnitude)), T(0), lost));
+    store_out(index, select_T(rescaled_element(x, -exponent_of(magnitude)), T(0), lost));
     if index == matrix * p.size {
         store_failed(matrix, u32(lost));
     }

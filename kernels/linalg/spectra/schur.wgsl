@@ -10,6 +10,7 @@ const WINDOW = {{ window }}u;
 const BULGES = {{ bulges }}u;
 const LANES = THREADS / BULGES;
 {% include "linalg/spectra/common.wgsl" %}
+{% include "linalg/spectra/compact.wgsl" %}
 {% include "linalg/spectra/pair.wgsl" %}
 {% include "linalg/spectra/bulges.wgsl" %}
 
@@ -18,7 +19,8 @@ const SAMPLE = 1;
 const CHASE = 2;
 const DONE = 3;
 const CHAIN = 3 * i32(BULGES - 1u);
-const MAX_STEPS = 1536;
+// These keep a round within Mesa 22's turns, of which a step with looped products takes 300.
+const MAX_STEPS = {{ 1536 if T.native or T.kind == "f" else 128 }};
 const MAX_TRIES = 90;
 
 // What lasts from round to round. The window that changed comes first, for `spread.wgsl`.
@@ -188,7 +190,7 @@ fn run(matrix: u32, thread: u32) {
         let i = at / width;
         let j = at % width;
         window[i * ROW + j] = load_h(corner + i * p.n + j);
-        basis[i * ROW + j] = select_T(T(0), T(1), i == j);
+        window[BASIS + i * ROW + j] = select_T(T(0), T(1), i == j);
     }
     workgroupBarrier();
     let reached = sweep_window(matrix, plan, thread);
@@ -196,7 +198,7 @@ fn run(matrix: u32, thread: u32) {
         let i = at / width;
         let j = at % width;
         store_h(corner + i * p.n + j, window[i * ROW + j]);
-        store_turn((matrix * WINDOW + i) * WINDOW + j, basis[i * ROW + j]);
+        store_turn((matrix * WINDOW + i) * WINDOW + j, window[BASIS + i * ROW + j]);
     }
     if thread > 0u {
         return;

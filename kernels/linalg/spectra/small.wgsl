@@ -5,6 +5,7 @@
 // subgroup, each make a QR sweep on a band, all threads apply its rotations to their rows of the
 // vectors, and so on until every band is diagonal.
 {% include "linalg/spectra/common.wgsl" %}
+{% include "linalg/spectra/compact.wgsl" %}
 {% include "linalg/spectra/entry.wgsl" %}
 {% include "linalg/spectra/sweeps.wgsl" %}
 
@@ -36,7 +37,7 @@ fn load_scaled(matrix: u32, corner: u32, lane: u32, thread: u32) -> u32 {
     }
     for (var i = 0u; i < SIZE; i++) {
         let at = corner + i * ROW + lane;
-        let x = shifted_element(tiles[at], -exponent_of(magnitude));
+        let x = rescaled_element(tiles[at], -exponent_of(magnitude));
         tiles[at] = select_T(T(0), x, i < rows && magnitude != NOT_FINITE);
         for (var side = 1u; side <= KEPT; side++) {
             tiles[side * LAYER + at] = select_T(T(0), T(1), i == lane);
@@ -184,7 +185,7 @@ fn run(group: u32, thread: u32) {
         rank += u32(R(other < own) || (R(other == own) && j < lane));
     }
     let value = {{ "own" if hermitian else "abs_R(own)" }};
-    store_values(matrix * p.n + rank, shifted(value, exponent_of(magnitude)));
+    store_values(matrix * p.n + rank, rescaled(value, exponent_of(magnitude)));
 {% if vectors %}
     let negated = {{ "false" if hermitian else "signbit_R(diagonal[lane * MEMBERS + member])" }};
     for (var i = 0u; i < p.n; i++) {

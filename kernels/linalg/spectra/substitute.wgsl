@@ -20,6 +20,11 @@ fn is_joined(matrix: u32, i: u32) -> bool {
 
 struct Couple { upper: C, lower: C }
 
+fn exponent_of_couple(x: Couple) -> i32 { return exponent_R(R(size_of(x.upper) + size_of(x.lower))); }
+fn shrunk(x: Couple, exponent: i32) -> Couple {
+    return Couple(shifted_C(x.upper, -exponent), shifted_C(x.lower, -exponent));
+}
+
 // An eigenvalue, and its vector within its own block, which ends at row `last`.
 struct Seed { value: C, vector: Couple, last: u32 }
 
@@ -39,8 +44,7 @@ fn seed_of(matrix: u32, k: u32) -> Seed {
     if R(size_of(own) + size_of(cast_T_C(c)) < size_of(other) + size_of(cast_T_C(b))) {
         vector = Couple(cast_T_C(b), C(-other));
     }
-    let unit = power_of_two_R(-exponent_R(R(size_of(vector.upper) + size_of(vector.lower))));
-    return Seed(C(cast_T_C(d) + own), Couple(scaled_C(vector.upper, unit), scaled_C(vector.lower, unit)), last);
+    return Seed(C(cast_T_C(d) + own), shrunk(vector, exponent_of_couple(vector)), last);
 }
 
 {% if vectors %}
@@ -93,15 +97,14 @@ fn substitute(matrix: u32, at: u32, first: u32, last: u32, seed: Seed, lane: u32
     let right = Couple(beside, C(cast_T_C(element(matrix, last, last)) - seed.value));
     let found = solve_block(left, right, sums, least);
 
-    let growth = exponent_R(R(size_of(found.upper) + size_of(found.lower)));
+    let growth = exponent_of_couple(found);
     if growth < 8 {
         return found;
     }
-    let unit = power_of_two_R(-growth);
     for (var j = own; j <= seed.last; j += LANES) {
-        store_x(at + j, scaled_C(load_x(at + j), unit));
+        store_x(at + j, shifted_C(load_x(at + j), -growth));
     }
-    return Couple(scaled_C(found.upper, unit), scaled_C(found.lower, unit));
+    return shrunk(found, growth);
 }
 {% endif %}
 

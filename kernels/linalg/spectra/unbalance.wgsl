@@ -22,7 +22,7 @@ fn run(group: u32, thread: u32) {
     for (var i = 0u; i < p.n; i++) {
         let old = load_v(column + i * p.n);
         let shift = load_moves(2u * (first + i) + 1u) - top;
-        let x = select_T(T(0), shifted_element(old, shift), magnitude_of(old) > 0u);
+        let x = select_T(T(0), rescaled_element(old, shift), magnitude_of(old) > 0u);
         store_v(column + i * p.n, x);
         square = R(square + abs2_T(x));
         if R(abs2_T(peak) < abs2_T(x)) {

@@ -8,7 +8,7 @@ fn times_i_T(z: T) -> T { return T(-z.im, z.re); }
 fn over_i_T(z: T) -> T { return T(z.im, -z.re); }
 
 // z * 2^exponent, for the exponent of a normal number.
-fn shifted_T(z: T, exponent: i32) -> T { return settle_T(scaled_T(z, power_of_two_R(exponent))); }
+fn shifted_T(z: T, exponent: i32) -> T { return T(shifted_R(z.re, exponent), shifted_R(z.im, exponent)); }
 
 // Smith's method, with the divisor scaled to about 1. The dividend is scaled only if it is
 // extreme, since that may lose its smaller part.

@@ -64,7 +64,7 @@ fn atanh_T(z: T) -> T {
     let point = shifted_T(T(abs(z.re), z.im), -exponent);
     let one = power_of_two_R(-exponent);
     let gap = R(settle(one - point.re));
-    let across = R(fma(gap, one + point.re, 0 - point.im * point.im));
+    let across = R(fma(gap, one + point.re, minus(point.im * point.im)));
     var angle = R(0.5 * atan2(2 * point.im * one, across));
 
     // Beside the pole at 1, a tiny y is scaled up, since its square would underflow.

@@ -53,12 +53,17 @@ fn pow_T(z: T, w: T) -> T {
     let square = squared_modulus_T(z, R(0));
     let twice = fine_log_R(square.high, square.exponent);
     let size = Pair_R(
-        log_modulus_special_T(z, square, R(0.5 * twice.high)),
-        R(0.5 * (twice.low + square.low / square.high)),
+        log_modulus_special_T(z, square, shifted_R(twice.high, -1)),
+        shifted_R(R(twice.low + square.low / square.high), -1),
     );
     let angle = fine_atan2_R(z.im, z.re);
-    let growth = pair_combination_T(w.re, size, neg_R(w.im), angle);
-    let turn = pair_combination_T(w.re, angle, w.im, size);
+    // The real part of the product, then the imaginary. An emulated type keeps the loop.
+    var growth = size;
+    var turn = size;
+    for (var part = {{ "0u" if T.native else "p.zero" }}; part < 2u; part++) {
+        growth = turn;
+        turn = pair_combination_T(select_R(w.im, w.re, part == 0u), size, select_R(w.re, neg_R(w.im), part == 0u), angle);
+    }
 
     let reduced = reduced_R(abs_R(turn.high));
     let rest = R(two_sum(reduced.high, reduced.low + negate_if_R(turn.low, signbit_R(turn.high))));

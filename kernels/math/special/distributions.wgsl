@@ -17,8 +17,8 @@ fn gamma_tail(a: T, x: T, upper: bool) -> T {
         return certain_T(full != upper);
     }
     let at = Beta(Side(a, T(0), x), Side(T({{ endless }}), T(1), a), T(a - x));
-    let weight = T(gamma_weight(a) * exp(-1 - beta_exponent(at)));
-    return beta_tail(beta_swapped(at, upper), weight);
+    let logarithms = beta_logarithms(at, 1u, u32(!upper));
+    return beta_tail(beta_swapped(at, upper), T(gamma_weight(a) * exp(logarithms.weight)), logarithms);
 }
 
 fn gammainc_T(a: T, x: T) -> T { return gamma_tail(a, x, false); }
@@ -26,19 +26,17 @@ fn gammaincc_T(a: T, x: T) -> T { return gamma_tail(a, x, true); }
 fn chdtr_T(freedom: T, x: T) -> T { return gamma_tail(T(0.5 * freedom), T(0.5 * x), false); }
 fn chdtrc_T(freedom: T, x: T) -> T { return gamma_tail(T(0.5 * freedom), T(0.5 * x), true); }
 
-// The loops keep one copy of each formula in the kernel.
-fn beta_weight(at: Beta) -> T {
-    var exponent = T(-1);
-    for (var side = p.zero; side < 2u; side++) {
-        exponent = T(exponent - beta_exponent(beta_swapped(at, side == 1u)));
-    }
+// The loop keeps one copy of its formula in the kernel.
+fn weighted_tail(at: Beta, upper: bool) -> T {
+    let logarithms = beta_logarithms(at, 2u, u32(!upper));
     // The larger is divided by the sum first, so that nothing underflows on the way.
     let ordered = beta_swapped(at, T(at.near.shape < at.far.shape));
     var parts = array(ordered.near.shape, ordered.far.shape, T(at.near.shape + at.far.shape));
     for (var part = p.zero; part < 3u; part++) {
         parts[part] = gamma_weight(parts[part]);
     }
-    return T(parts[0] / parts[2] * parts[1] * exp(exponent));
+    let weight = T(parts[0] / parts[2] * parts[1] * exp(logarithms.weight));
+    return beta_tail(beta_swapped(at, upper), weight, logarithms);
 }
 
 fn beta_integral(a: T, b: T, x: T, upper: bool) -> T {
@@ -55,7 +53,7 @@ fn beta_integral(a: T, b: T, x: T, upper: bool) -> T {
     let total = fast_two_sum_T(T(select(a, b, a < b)), T(select(b, a, a < b)));
     let excess = T(fma(-total.low, x, settle(residual(a, total.high, x))));
     let at = Beta(Side(a, x, T(b * x)), Side(b, y, T(a * y)), excess);
-    return beta_tail(beta_swapped(at, upper), beta_weight(at));
+    return weighted_tail(at, upper);
 }
 
 fn betainc_T(a: T, b: T, x: T) -> T { return beta_integral(a, b, x, false); }
@@ -65,16 +63,17 @@ fn stdtr_T(freedom: T, t: T) -> T {
     if outside_half_line_T(freedom) | iszero_T(freedom) | isnan_T(t) {
         return nan_T();
     }
-    let a = T(select({{ endless }}, 0.5 * freedom, freedom < {{ endless }}));
-    let half_square = T(0.5 * t * t);
+    let a = T(select({{ endless }}, shifted_T(freedom, -1), freedom < {{ endless }}));
+    let half_square = T(shifted_T(t, -1) * t);
     let total = T(a + half_square);
     let x = T(a / total);
     let y = T(half_square / total);
     var both_tails = certain_T(isfinite_T(total));
     if isfinite_T(total) & !iszero_T(y) {
-        let at = Beta(Side(a, x, T(0.5 * x)), Side(T(0.5), y, T(a * y)), T(a * y - 0.5 * x));
-        both_tails = beta_tail(at, beta_weight(at));
+        let near = Side(a, x, shifted_T(x, -1));
+        let far = Side(T(0.5), y, T(a * y));
+        both_tails = weighted_tail(Beta(near, far, T(far.cross - near.cross)), false);
     }
-    let tail = T(0.5 * both_tails);
+    let tail = shifted_T(both_tails, -1);
     return T(select(1 - tail, tail, signbit(t)));
 }

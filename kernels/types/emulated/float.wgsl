@@ -13,6 +13,7 @@ fn iszero_T(x: T) -> bool { return ((x.high & SOFT_SIZE) | x.low) == 0u; }
 
 fn abs_T(x: T) -> T { return Words(x.low, x.high & SOFT_SIZE); }
 fn neg_T(x: T) -> T { return Words(x.low, x.high ^ SOFT_SIGN); }
+fn minus_T(x: T) -> T { return neg_T(x); }
 fn copysign_T(x: T, signed: T) -> T {
     return Words(x.low, (x.high & SOFT_SIZE) | (signed.high & SOFT_SIGN));
 }

@@ -52,6 +52,13 @@ fn soft_rounded(sign: u32, x: SoftParts, endless: bool, undefined: bool) -> Word
     return soft_packed(sign, wide_sticky_shift(x.significand, u32(count)), scale, endless, undefined);
 }
 
+// x * 2^exponent.
+fn soft_ldexp(x: Words, exponent: i32) -> Words {
+    let parts = soft_raised(soft_parts(x), 62u);
+    let size = SoftParts(parts.significand, parts.scale + exponent);
+    return soft_rounded(x.high, size, soft_key(x) >= SOFT_INFINITY, soft_key(x) > SOFT_INFINITY);
+}
+
 // The same rounding, to binary32. The significand is zero or has 64 bits.
 fn soft_rounded_single(sign: u32, x: SoftParts) -> u32 {
     let count = max(38, 923 - x.scale);
