@@ -69,9 +69,19 @@ fn position_{{ operand.name }}(place: Place) -> u32 {
 }
 {% endfor %}
 
+{% if strands > 1 %}
+// A huge array's addresses outgrow the GPU's translation cache, and all threads then wait together at
+// each miss. Workgroups that take turns among several strands of the array overlap those waits.
+fn spread_out(group: u32) -> u32 {
+    let length = p.end_group / {{ strands }}u;
+    let step = group / {{ strands }}u;
+    return select(group, group % {{ strands }}u * length + step, step < length);
+}
+{% endif %}
+
 fn run(group: u32, thread: u32) {
 {% for lane in range(lanes) %}
-    let place{{ lane }} = find_place(group, thread, {{ lane }}u);
+    let place{{ lane }} = find_place({{ "spread_out(group)" if strands > 1 else "group" }}, thread, {{ lane }}u);
 {% endfor %}
     if !place0.live {
         return;

@@ -9,6 +9,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 import hypothesis  # noqa: E402
 import numpy as np  # noqa: E402
 import pytest  # noqa: E402
+from inlined_size import MAX_OPERATIONS, inlined_operations  # noqa: E402
 from support import PAGE_BYTES  # noqa: E402
 from workgroup_memory import workgroup_bytes  # noqa: E402
 
@@ -31,12 +32,13 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def every_kernel_fits_its_workgroup_memory():
+def every_kernel_keeps_its_limits():
     create = Connection.create_pipeline
 
     def checked(self, source, *arguments):
         pipeline = create(self, source, *arguments)
         assert workgroup_bytes(source) <= self.limits["max-compute-workgroup-storage-size"]
+        assert inlined_operations(source) <= MAX_OPERATIONS
         return pipeline
 
     with pytest.MonkeyPatch.context() as patch:

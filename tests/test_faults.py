@@ -125,6 +125,7 @@ def test_ctrl_c_interrupts_a_wait_and_spoils_nothing():
     x = xp.asarray(np.arange(2000, dtype="int32"), device=gpu)
     connection = gpu.domain._runtime.stream.connection
     poll = connection.poll
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
     def press_ctrl_c():
         connection.poll = poll

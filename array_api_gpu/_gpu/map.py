@@ -27,6 +27,7 @@ Target: TypeAlias = tuple[Allocation, DType, Layout, int]
 
 _THREADS = 256
 _TILE = 32
+_STRANDS = 8
 # A costlier expression is bound by arithmetic, and several copies of it only compile slower.
 _MAX_UNROLLED_COST = 160
 
@@ -40,6 +41,18 @@ class Plan(NamedTuple):
     groups: int
     work: int
     nbytes: int
+
+
+class _Paging(NamedTuple):
+    tables: Shape = ()
+    """The number of pages of each array that is read at random."""
+    far: bool = False
+    """Whether one of those needs positions of 64 bits."""
+    huge: bool = False
+    """Whether any array has several pages."""
+
+
+_UNPAGED = _Paging()
 
 
 class _Operand(NamedTuple):
@@ -116,15 +129,13 @@ class Mapper:
             kernel, head, pack, groups, work, nbytes = plan
             self._dispatch(kernel, pages, head + pack(*values, *offsets), groups, work, nbytes)
 
-    def _plan(
-        self, key: tuple[Any, ...], table_pages: Shape = (), far: bool = False
-    ) -> Plan | None:
-        full_key = (key, table_pages, far) if table_pages else key
+    def _plan(self, key: tuple[Any, ...], paging: _Paging = _UNPAGED) -> Plan | None:
+        full_key = key if paging is _UNPAGED else (key, paging)
         try:
             return self._plans[full_key]
         except KeyError:
             targets = [key[i : i + 4] for i in range(1, len(key), 4)]
-        return self._plans.keep(full_key, _make_plan(self._gpu, key[0], targets, table_pages, far))
+        return self._plans.keep(full_key, _make_plan(self._gpu, key[0], targets, paging))
 
     def _run_in_windows(self, traced: Trace, targets: Sequence[Target]) -> None:
         """Launch a program piece by piece, for arrays of several pages and for long jobs."""
@@ -137,7 +148,8 @@ class Mapper:
             if kinds[i] is TABLE
         }
         far = any(views[i][2].high - views[i][2].low >= MAX_SPAN for i in tables)
-        table_pages = tuple(len(pages) for pages, _ in tables.values())
+        huge = any(len(view[0].pages) > 1 for view in views)
+        paging = _Paging(tuple(len(pages) for pages, _ in tables.values()), far, huge)
         shape = targets[0][2].shape
         walks = [
             Walk(
@@ -162,7 +174,7 @@ class Mapper:
             for i, (allocation, dtype, _, _) in enumerate(targets, len(leaves)):
                 aliases = tuple(view[0] is allocation for view in views[:i])
                 key += (dtype, layouts[i], offsets[i] & 3, any(aliases) and aliases)
-            plan = self._plan(tuple(key), table_pages, far)
+            plan = self._plan(tuple(key), paging)
             assert plan is not None
             params = plan.head + plan.pack(*scalars, *starts[len(views) :], *offsets)
             self._dispatch(plan.kernel, pages, params, plan.groups, plan.work, plan.nbytes)
@@ -205,7 +217,7 @@ def _max_size(gpu: GpuBackend, weight: int) -> int:
 
 
 def _make_plan(
-    gpu: GpuBackend, program: Program, targets: Sequence[Any], table_pages: Shape, far: bool
+    gpu: GpuBackend, program: Program, targets: Sequence[Any], paging: _Paging
 ) -> Plan | None:
     """The plan for one launch, or None if the work must be cut into several."""
     sources = sources_of(program)
@@ -260,7 +272,7 @@ def _make_plan(
         groups = math.prod(shape[:-2]) * -(-shape[-2] // _TILE) * -(-shape[-1] // _TILE)
 
     wide = {x.name: lanes if x.access == "vector" else 1 for x in operands}
-    pages = dict(zip((x.name for x in sources if x.kind is TABLE), table_pages))
+    pages = dict(zip((x.name for x in sources if x.kind is TABLE), paging.tables))
     bindings = [
         Binding(
             x.name,
@@ -276,8 +288,9 @@ def _make_plan(
     bindings += [Binding(x[0], t, "write", wide[x[0]]) for x, t in zip(outputs, output_dtypes)]
     scalars = scalars_of(program)
     options = {
-        "expression": Expression.of(program, output_dtypes, far),
+        "expression": Expression.of(program, output_dtypes, paging.far),
         "arrangement": arrangement if across is None else "tile",
+        "strands": _STRANDS if paging.huge and across is None else 1,
         "rank": len(shape),
         "lanes": lanes,
         "vectors": vectors,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .formulas import expand
+from .inlining import MARK, flatten
 from .templates import DECLARATION, ROOT, render
 from .types import NAMES, Type, Types
 
@@ -66,6 +67,8 @@ class Library:
                 continue
             elif (text := self._expanded.get(name, "")) == "":
                 text = self._expanded[name] = self._finish(source, self._is_shared)
+                if text.startswith(MARK):
+                    text = self._expanded[name] = flatten(text, self._find)
             module.append(text)
             new = [word for word in dict.fromkeys(_WORD.findall(text)) if word not in seen]
             seen.update(new)

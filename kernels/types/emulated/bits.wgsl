@@ -1,7 +1,4 @@
 // Steps on 64 bits that the emulations share.
-//
-// Drivers inline every call, and NVIDIA's spends as long on a call as on several instructions. So the
-// functions of this folder work on words directly, and call few others.
 
 // The high word of a product.
 fn wide_carry(a: u32, b: u32) -> u32 {

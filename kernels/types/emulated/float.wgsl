@@ -24,10 +24,10 @@ fn soft_precedes(a: T, b: T) -> bool {
     return select((a.high ^ flip) < (b.high ^ flip), (a.low ^ flip) < (b.low ^ flip), a.high == b.high);
 }
 
-fn lt_T(a: T, b: T) -> bool {
+@flat fn lt_T(a: T, b: T) -> bool {
     return soft_precedes(a, b) & (max(soft_key(a), soft_key(b)) - 1u < SOFT_INFINITY);
 }
-fn le_T(a: T, b: T) -> bool {
+@flat fn le_T(a: T, b: T) -> bool {
     let key = max(soft_key(a), soft_key(b));
     return (key == 0u) | (!soft_precedes(b, a) & (key <= SOFT_INFINITY));
 }
@@ -37,7 +37,7 @@ fn eq_T(a: T, b: T) -> bool {
     return (a.low == b.low) & ((a.high | ignored) == (b.high | ignored)) & (key <= SOFT_INFINITY);
 }
 
-fn add_T(a: T, b: T) -> T {
+@flat fn add_T(a: T, b: T) -> T {
     let swap = (a.high & SOFT_SIZE) < (b.high & SOFT_SIZE) + u32(a.low < b.low);
     let larger = select_T(a, b, swap);
     let big = soft_parts(larger);
@@ -60,7 +60,7 @@ fn add_T(a: T, b: T) -> T {
     return soft_packed(sign, wide_left_shift(sum, count), scale, key >= SOFT_INFINITY, undefined);
 }
 
-fn sub_T(a: T, b: T) -> T { return add_T(a, neg_T(b)); }
+@flat fn sub_T(a: T, b: T) -> T { return add_T(a, neg_T(b)); }
 
 // The bits below the binary point, for a magnitude of at least one.
 fn soft_fraction_mask(x: T) -> U { return U(0xfffffffffffff >> u32(min(soft_field(x) - 1023u, 52u))); }

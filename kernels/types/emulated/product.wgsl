@@ -42,7 +42,7 @@ fn soft_long_shift(x: vec4<u32>, count: u32) -> vec4<u32> {
     return (words >> vec4(places)) | vec4(spilled.y | min(lost, 1u), spilled.zw, 0u);
 }
 
-fn mul_T(a: T, b: T) -> T {
+@flat fn mul_T(a: T, b: T) -> T {
     let key = max(soft_key(a), soft_key(b));
     let zero = min(soft_key(a), soft_key(b)) == 0u;
     let product = soft_product(a, b, zero);
@@ -76,7 +76,7 @@ fn soft_long_head(x: vec4<u32>, count: u32) -> Words {
     return Words(head.x | min(words.x | (words.y << count), 1u), head.y);
 }
 
-fn fma_T(a: T, b: T, c: T) -> T {
+@flat fn fma_T(a: T, b: T, c: T) -> T {
     let key = max(soft_key(a), soft_key(b));
     let vanishes = min(soft_key(a), soft_key(b)) == 0u;
     let product = soft_product(a, b, vanishes);

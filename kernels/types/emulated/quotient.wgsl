@@ -25,7 +25,7 @@ fn soft_completed(result: Words, rest: Words, unit: Words) -> Words {
 }
 
 // Three digits of 18 bits. The remainder stays below twice the divisor.
-fn div_T(a: T, b: T) -> T {
+@flat fn div_T(a: T, b: T) -> T {
     let x = soft_raised(soft_parts(a), 52u);
     let y = soft_raised(soft_parts(b), 52u);
     let inverse = WIDE_CAUTION * 262144.0 / wide_estimate(y.significand);
@@ -47,7 +47,7 @@ fn div_T(a: T, b: T) -> T {
 }
 
 // A float32 root gives 27 bits, the last few too low. Two Newton steps from below add 13 and 14.
-fn root_T(a: T) -> T {
+@flat fn root_T(a: T) -> T {
     let x = soft_raised(soft_parts(a), 52u);
     let square = wide_left_shift(x.significand, u32(x.scale & 1));
     let estimate = sqrt(wide_estimate(square));

@@ -53,7 +53,7 @@ fn soft_rounded(sign: u32, x: SoftParts, endless: bool, undefined: bool) -> Word
 }
 
 // x * 2^exponent.
-fn soft_ldexp(x: Words, exponent: i32) -> Words {
+@flat fn soft_ldexp(x: Words, exponent: i32) -> Words {
     let parts = soft_raised(soft_parts(x), 62u);
     let size = SoftParts(parts.significand, parts.scale + exponent);
     return soft_rounded(x.high, size, soft_key(x) >= SOFT_INFINITY, soft_key(x) > SOFT_INFINITY);
