@@ -26,6 +26,14 @@ def cases(every_dtype, float32, hardware):
     ]
 
 
+def longest_emulated(*shapes):
+    """Emulated complex products are loops, and these shapes come nearest to Mesa 22's limit."""
+    return [
+        pytest.param("complex128", shape, id=f"longest-{shape}", marks=pytest.mark.portable)
+        for shape in shapes
+    ]
+
+
 def wide(x):
     """An array or a NumPy array, on the host in double precision."""
     x = x if isinstance(x, np.ndarray) else host(x)

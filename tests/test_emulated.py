@@ -122,9 +122,23 @@ def test_fma_rounds_once(emulating, rng):
     operands = floats(rng, 3, 10_000)
     a, b, c = operands = np.hstack([operands[:, :-10_000:7], operands[:, -10_000:]])
     with np.errstate(all="ignore"):
-        c[-3000:] = -(a * b)[-3000:]  # leaves only the product's rounding error
+        a[-4000::4] = (words(rng, 1000) >> 12).view("float64")  # subnormal, often of a few bits
+        # These leave little more than the product's rounding error.
+        nudges = rng.integers(-1, 2, 3000) << rng.integers(0, 53, 3000)
+        c[-3000:] = ((-a * b)[-3000:].view("int64") + nudges).view("float64")
         expected = np.array([exact_fma(*each) for each in operands.T.tolist()])
     assert_same_bits(raw("fma", emulating, a, b, c), expected)
+
+
+def test_powers_of_two_scale_with_one_rounding(emulating, rng):
+    (x,) = floats(rng, 1)
+    exponents = rng.choice([-2200, -1075, -1022, -53, 0, 1023, 2100], x.size)
+    exponents += rng.integers(-60, 60, x.size)
+    exponents = exponents.astype("int32")
+    op = Op("ldexp_f64", ANY, lambda given: (tuple(given), x.dtype), None, source=" ")
+    got = elementwise(op, *(xp.asarray(each, device=emulating) for each in (x, exponents)))
+    with np.errstate(all="ignore"):
+        assert_same_bits(host(got), np.ldexp(x, exponents))
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])

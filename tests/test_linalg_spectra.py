@@ -10,6 +10,7 @@ from spectra_cases import (
     cases,
     hard_matrices,
     hard_spectra,
+    longest_emulated,
     norm,
     unit_of,
     unitary,
@@ -27,9 +28,9 @@ RECTANGLES = cases(
     [(1, 1), (7, 7), (33, 33), (11, 3)],
     [(5, 12), (32, 32), (64, 64), (65, 65), (300, 40)],
     [(17, 17), (70, 130), (300, 300), (3000, 50), (1050, 1030)],
-)
+) + longest_emulated((16, 16))
 # The QR sweeps change their window past 16 rows, and move it past 32 or 64.
-GENERAL = cases([2, 7], [1, 3, 16, 17, 33, 50], [64, 65, 200, 1010])
+GENERAL = cases([2, 7], [1, 3, 16, 17, 33, 50], [64, 65, 200, 1010]) + longest_emulated(20, 27)
 
 
 def affordable(stack):

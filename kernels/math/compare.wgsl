@@ -6,7 +6,7 @@ fn choose_T(condition: bool, a: T, b: T) -> T { return select_T(b, a, condition)
 fn ordered_T(a: T, b: T) -> bool { return !(isnan_T(a) | isnan_T(b)); }
 {% if T.kind == "c" %}
 fn equal_T(a: T, b: T) -> bool { return equal_R(a.re, b.re) & equal_R(a.im, b.im); }
-{% elif T.kind == "f" and not T.narrow %}
+{% elif T.kind == "f" and T.native and not T.narrow %}
 // On the bits, subnormals stay distinct where the hardware flushes them.
 fn equal_T(a: T, b: T) -> bool {
     return (U(to_bits_T(a) == to_bits_T(b)) & !isnan_T(a)) | (iszero_T(a) & iszero_T(b));

@@ -1,4 +1,4 @@
-"""Typed formulas: `F32(a * b + 1)` becomes `add_f32(mul_f32(a, b), 1.0f)`.
+"""Typed formulas: `C64(a * b + c)` becomes `add_c64(mul_c64(a, b), c)`.
 
 WGSL has no operator overloading, yet complex and emulated numbers need the same loops and formulas
 as native ones. This lets those be written once, in ordinary notation.
@@ -37,6 +37,8 @@ _BINARY = [
     {"*": "mul_{t}({a}, {b})", "/": "div_{t}({a}, {b})"},
 ]
 _LEVELS = {symbol: level for level, forms in enumerate(_BINARY) for symbol in forms}
+# A native float keeps these operators, since a driver takes longer to compile a call.
+_ARITHMETIC = ("+", "-", "*", "/")
 _UNARY = {"-": "neg_{t}({a})", "~": "not_{t}({a})", "!": "(!{a})"}
 
 
@@ -76,7 +78,10 @@ class _Parser:
             symbol = self.take()
             right_type = self.types.named["u32"] if symbol in ("<<", ">>") else type
             right = self.binary(right_type, level + 1)
-            left = _BINARY[level][symbol].format(t=type.name, a=left, b=right)
+            if symbol in _ARITHMETIC and type.kind == "f" and type.native and not type.narrow:
+                left = f"({left} {symbol} {right})"
+            else:
+                left = _BINARY[level][symbol].format(t=type.name, a=left, b=right)
         return left
 
     def unary(self, type: Type) -> str:

@@ -1,7 +1,7 @@
 """Write out the calls of a function that is marked `@flat`.
 
-A driver inlines every call anyway, but NVIDIA's takes far longer over that than over the code itself.
-For an emulated operation, which has a dozen calls and a hundred callers, we do it once instead.
+A driver inlines every call anyway, but NVIDIA's is slow at it. For an emulated operation, which
+has a dozen calls and a hundred callers, it pays to do that once, here.
 """
 
 from __future__ import annotations
