@@ -26,6 +26,10 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--large-gigabytes", type=float, default=0.5, help="for test_large.py")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "numeric: CI repeats it on the newer lavapipe")
     config.addinivalue_line("markers", "portable: CI repeats it in the portable profile")

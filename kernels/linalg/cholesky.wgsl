@@ -64,22 +64,15 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
         let square = real_T(columns[slot][0]);
         failed |= vanishes_R(square) | signbit_R(square) | isnan_R(square);
-{% if R.size == 8 and R.native and FUSED_FMA %}
-        let roots = roots_R(square);
-        let pivot = Pivot_R(square, R(roots.inverse * roots.inverse));
-        let length = R(select(square, roots.root, isfinite(square)));
-{% else %}
-        let pivot = pivot_R(square);
-        let length = sqrt_R(square);
-{% endif %}
-        let factor = over_real_pivot_T(x[0], pivot);
+        let corner = diagonal_of_R(square);
+        let factor = over_real_pivot_T(x[0], corner.pivot);
         {% call each("j", width - 1) %}
         x[j] = T(fma(-factor, columns[slot][j + 1u], x[j + 1u]));
         {% endcall %}
 
         let column = start + k;
-        let below = T(select(0, scaled_T(factor, length), bool(row > column)));
-        let entry = T(select(below, cast_R_T(length), bool(row == column)));
+        let below = T(select(0, scaled_T(factor, corner.root), bool(row > column)));
+        let entry = T(select(below, cast_R_T(corner.root), bool(row == column)));
         if writes {
             store_l({{ at("l", "matrix", "row", "k") }}, scaled_T(entry, power_of_two_R(-shift)));
         }

@@ -61,6 +61,9 @@ fn diminished_T(x: T, exponent: i32) -> T {
 // The root of a positive normal number and its reciprocal, each within about an ULP.
 struct Roots_T { root: T, inverse: T }
 
+// Cholesky's pivot, which may be any number, and its root.
+struct Diagonal_T { pivot: Pivot_T, root: T }
+
 {% if T.name == "f64" and T.native and FUSED_FMA %}
 // The adapter's root and quotient are two long routines in a row, and a whole workgroup often waits
 // for them. This refines an estimate in float32 by Newton's method instead.
@@ -75,11 +78,19 @@ fn roots_T(x: T) -> Roots_T {
     let root = T(fma(residual(near, first, first), 0.5 * inverse, first));
     return Roots_T(T(root * power_of_two_T(half)), T(inverse * power_of_two_T(-half)));
 }
+
+fn diagonal_of_T(square: T) -> Diagonal_T {
+    let roots = roots_T(square);
+    let pivot = Pivot_T(square, T(roots.inverse * roots.inverse));
+    return Diagonal_T(pivot, T(select(square, roots.root, isfinite(square))));
+}
 {% else %}
 fn roots_T(x: T) -> Roots_T {
     let root = root_T(x);
     return Roots_T(root, T(1 / root));
 }
+
+fn diagonal_of_T(square: T) -> Diagonal_T { return Diagonal_T(pivot_T(square), sqrt_T(square)); }
 {% endif %}
 
 // Many quotients share a pivot. One that vanishes gives quotients of zero.
