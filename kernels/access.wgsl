@@ -59,13 +59,6 @@ fn load_{{ name }}(position: u32) -> T {
     return {{ name }}_element(index / {{ per_cell }}u, index % {{ per_cell }}u);
 }
 
-// For arrays that span 2^32 elements or more.
-fn load_far_{{ name }}(position: I64) -> T {
-    let index = I64(position + cast_u32_i64(p.{{ name }}_offset));
-    let at = cast_i64_u32(I64(index >> {{ per_cell.bit_length() - 1 }}));
-    return {{ name }}_element(at, cast_i64_u32(index) % {{ per_cell }}u);
-}
-
 fn store_{{ name }}(position: u32, value: T) {
     let index = p.{{ name }}_offset + position;
     let at = index / {{ per_cell }}u;

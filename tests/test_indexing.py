@@ -7,7 +7,8 @@ import pytest
 from support import DTYPES, PAGE_BYTES, assert_same, counting, on_hardware, sample
 
 import array_api_gpu as xp
-from array_api_gpu._gpu.ordering import writing
+from array_api_gpu._gpu import backend
+from array_api_gpu._gpu.ordering import gather, writing
 
 WIDTHS = ["bool", "int8", "float16", "float32", "int64", "complex128"]
 EXAMPLES = 300 if on_hardware() else 40
@@ -302,6 +303,17 @@ def test_arrays_of_several_pages(paged, rng):
     check_read_and_write(a, rng.integers(0, size, size), paged, rng)
     check_read_and_write(a, rng.random(size) < 0.7, paged, rng)
     check_read_and_write(a[:-5].reshape(-1, 8), rng.integers(0, size // 8, 5000), paged, rng)
+
+
+def test_more_elements_than_a_kernel_can_count(paged, rng, monkeypatch):
+    for module in (backend, gather):
+        monkeypatch.setattr(module, "MAX_SPAN", PAGE_BYTES // 2)
+    a = sample(rng, 2 * PAGE_BYTES + 5, "int8")
+    index = np.hstack([0, a.size - 1, rng.integers(0, a.size, 500)])
+    x, moved = (xp.asarray(each, device=paged) for each in (a, index))
+    with counting(paged) as change:
+        assert_same(x[::-1][moved], a[::-1][index])
+    assert change.dispatches >= 5
 
 
 def test_more_pages_than_a_kernel_can_bind(paged, rng):

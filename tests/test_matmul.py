@@ -1,6 +1,7 @@
 """The matrix product's kernels and plans. Values are small whole numbers, so results are exact."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from array_api_gpu._gpu.contraction import execute, matmul_into
 
 
 def whole(rng, shape, dtype="float32"):
+    if dtype == "bool":  # few enough that not every sum is true
+        return rng.random(shape) < 0.1
     values = sample(rng, shape, dtype)
     return np.round(2 * values) if values.dtype.kind in "fc" else values
 
@@ -68,6 +71,10 @@ SHAPES = [
     ((50, 5001, 50), "float64", "ts"),
     ((150, 40, 150), "float32", "ns"),
     ((2, 20, 3001, 20), "complex64", "ts"),
+    ((200, 64, 132), "bool", "nt"),
+    ((24, 80, 28), "bool", "nn"),
+    ((60, 72, 60), "bool", "ns"),
+    ((3000, 60, 2), "bool", "nn"),
 ]
 
 
@@ -75,6 +82,17 @@ SHAPES = [
 @pytest.mark.parametrize("shape, dtype, order", SHAPES)
 def test_shapes(as_hardware, rng, shape, dtype, order):
     check_product(rng, as_hardware, shape, dtype, order)
+
+
+@pytest.mark.parametrize("portable, dtype", [(True, "float32"), (False, "bool")])
+def test_no_two_threads_write_one_vector_where_that_is_a_race(
+    rng, monkeypatch, tmp_path, portable, dtype
+):
+    monkeypatch.setenv("ARRAY_API_GPU_DUMP", str(tmp_path))
+    check_product(rng, xp.Domain(portable=portable).gpu, (68, 76, 60), dtype, "nt")
+    (kernel,) = tmp_path.glob("*tiled.wgsl")
+    stores = re.findall(r"\(\*layers\)\.cells.* =\s*(\w+)", kernel.read_text())
+    assert set(stores) == {"Cell"}
 
 
 @pytest.mark.parametrize("shape", [(1536, 36, 1408), (1537, 19, 1413)])

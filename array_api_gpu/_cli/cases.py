@@ -151,6 +151,12 @@ def _(xp: Any) -> list[Any]:
     return [empty + 1, empty.T @ empty, wide.astype("float64"), wide // 3]
 
 
+@_case(TRAPS, "threads that write the components of one vector")
+def _(xp: Any) -> list[Any]:
+    sparse = xp.asarray(np.random.default_rng(0).random((2, 68, 76)) < 0.1)
+    return [a @ b.T for a, b in (sparse, sparse.astype("float32"))]
+
+
 @_case(TRAPS, "more operands than bindings")
 def _(xp: Any) -> list[Any]:
     return [sum(xp.asarray(np.full(5, n, "int32")) for n in range(40))]

@@ -23,7 +23,7 @@ from . import contraction, factorisations, fourier, ordering, spectra
 from .compiler import BoundedCache, Compiler, Hardware
 from .launch import launch
 from .map import Mapper, Target
-from .paging import pages_of
+from .paging import MAX_SPAN, pages_of
 from .reduce import reduce
 from .replay import MAX_TAPES
 from .shader.types import Types
@@ -56,6 +56,7 @@ def _describe(runtime: Runtime) -> Hardware:
         workgroup_bytes=limits["max-compute-workgroup-storage-size"],
         software=runtime.adapter.type == "software",
         max_work=1 << 36 if runtime.adapter.type == "discrete" else 1 << 33,
+        separate_components=runtime.adapter.backend == "Vulkan" and not runtime.portable,
     )
 
 
@@ -145,11 +146,9 @@ class GpuBackend(DeferringBackend):
             pages, _ = pages_of(source.cell.allocation, itemsize, source.layout, source.offset)
             if len(pages) == 1:
                 return super().gather(source, positions)
-            if len(pages) + 2 > self.hardware.max_bindings:
-                raise LimitError(
-                    f"indexing: the array spans {len(pages)} buffers, and a kernel on this device "
-                    f"can choose among {self.hardware.max_bindings - 2}; index smaller slices of it"
-                )
+            span = source.layout.high - source.layout.low
+            if len(pages) + 2 > self.hardware.max_bindings or span >= MAX_SPAN:
+                raise LimitError("indexing: one kernel cannot reach all of the array")
             # Fused with other work, a table of several pages could run out of bindings.
             self.evaluate((positions,))
             result = super().gather(source, positions)

@@ -81,6 +81,8 @@ class Hardware:
     software: bool
     max_work: int
     """The most work for one launch, in bytes moved, to stay clear of the desktop's watchdog."""
+    separate_components: bool
+    """Whether threads may write the components of one vector. WGSL does not promise it."""
     subgroup_size: int = 0
     """Zero if there are no subgroups, or their size may vary."""
     fused_fma: bool = False

@@ -102,16 +102,14 @@ class Expression:
 
     steps: Program
     outputs: tuple[DType, ...]
-    far: bool = False
-    """Whether a table spans more than 32-bit positions reach."""
 
     @classmethod
-    def of(cls, program: Program, outputs: Sequence[DType], far: bool = False) -> Expression:
+    def of(cls, program: Program, outputs: Sequence[DType]) -> Expression:
         steps = [
             (INDEX, INT64) if step[0] is INDEX else step[:2] if step[0] is LOAD else step
             for step in program
         ]
-        return cls(tuple(steps), tuple(outputs), far)
+        return cls(tuple(steps), tuple(outputs))
 
     def spell(self, types: Types) -> Spelling:
         values: dict[int, Value] = {}
@@ -164,8 +162,6 @@ class Expression:
             return args[0]
         if op is GATHER:
             table, position = args
-            if self.far:
-                return f"load_far_{table}({position})"
             return f"load_{table}(cast_i64_u32({position}))"
         function = op.wgsl if op.source else f"{op.wgsl}_{types[signature.inputs[-1]].name}"
         call = f"{function}({', '.join(args)})"

@@ -46,8 +46,6 @@ class Plan(NamedTuple):
 class _Paging(NamedTuple):
     tables: Shape = ()
     """The number of pages of each array that is read at random."""
-    far: bool = False
-    """Whether one of those needs positions of 64 bits."""
     huge: bool = False
     """Whether any array has several pages."""
 
@@ -147,9 +145,8 @@ class Mapper:
             for i, v in enumerate(views[: len(kinds)])
             if kinds[i] is TABLE
         }
-        far = any(views[i][2].high - views[i][2].low >= MAX_SPAN for i in tables)
         huge = any(len(view[0].pages) > 1 for view in views)
-        paging = _Paging(tuple(len(pages) for pages, _ in tables.values()), far, huge)
+        paging = _Paging(tuple(len(pages) for pages, _ in tables.values()), huge)
         shape = targets[0][2].shape
         walks = [
             Walk(
@@ -288,7 +285,7 @@ def _make_plan(
     bindings += [Binding(x[0], t, "write", wide[x[0]]) for x, t in zip(outputs, output_dtypes)]
     scalars = scalars_of(program)
     options = {
-        "expression": Expression.of(program, output_dtypes, paging.far),
+        "expression": Expression.of(program, output_dtypes),
         "arrangement": arrangement if across is None else "tile",
         "strands": _STRANDS if paging.huge and across is None else 1,
         "rank": len(shape),

@@ -22,6 +22,7 @@ class Runtime:
         self, adapter: Adapter, *, portable: bool, shared: bool, memory_limit: int | None
     ) -> None:
         self.adapter = adapter
+        self.portable = portable
         self.memory_limit = memory_limit
         self.features = frozenset() if portable else adapter.features - {"mappable-primary-buffers"}
         if shared:

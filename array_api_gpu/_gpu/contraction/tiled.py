@@ -59,12 +59,16 @@ def _width(type: Type) -> int:
     return 16 // max(type.size, 4) if type.native and type.kind != "c" else 1
 
 
-def _side(name: str, x: Matrix, size: int, owned: int, tile: Tile, width: int, run: int) -> Side:
+def _side(name: str, x: Matrix, tile: Tile, width: int, run: int, shared_cells: bool) -> Side:
+    """With vector loads along the inner axis, several threads must share in writing each cell."""
+    size, owned = (
+        (tile.rows, tile.block_rows) if name == "a" else (tile.columns, tile.block_columns)
+    )
     cells = size // width
     if not x.is_row_major:
         lanes = x.transposed().lanes_across(width)
         return Side(name, owned, size // owned, cells, False, lanes, lanes)
-    lanes = x.lanes_across(math.gcd(width, tile.depth // tile.teams))
+    lanes = x.lanes_across(math.gcd(width, tile.depth // tile.teams)) if shared_cells else 1
     run = width if lanes > 1 else run
     return Side(name, owned, size // owned, cells, True, lanes, run)
 
@@ -102,8 +106,10 @@ def plan_tiled(hardware: Hardware, product: Product) -> Pass:
 
     width = _width(type)
     out_lanes = 1 if symmetric else product.out.lanes_across(width, product.columns)
-    a = _side("a", product.a, tile.rows, tile.block_rows, tile, width, out_lanes)
-    b = _side("b", product.b, tile.columns, tile.block_columns, tile, width, out_lanes)
+    # A vector of bools has no layout in memory, and NVIDIA's driver writes all of it at once.
+    shared_cells = hardware.separate_components and type.kind != "b"
+    a = _side("a", product.a, tile, width, out_lanes, shared_cells)
+    b = _side("b", product.b, tile, width, out_lanes, shared_cells)
     out_lanes = product.out.lanes_across(min(out_lanes, b.run))
     return Pass(
         "matmul/tiled",

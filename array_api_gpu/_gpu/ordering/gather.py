@@ -11,6 +11,7 @@ from ..._core.errors import LimitError
 from ..._core.layout import collapse, contiguous, strided
 from ..._core.tensor import Tensor, where
 from ..launch import gpu_of
+from ..paging import MAX_SPAN
 from .extremes import known_range
 
 
@@ -37,11 +38,12 @@ def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
 
 
 def _gather(source: Tensor, positions: Tensor) -> Tensor:
-    """`Backend.gather`, in several passes if one kernel cannot reach all of the pages."""
+    """`Backend.gather`, in several passes if one kernel cannot reach all of the source."""
     gpu, low, high = gpu_of(source), source.layout.low, source.layout.high
     with contextlib.suppress(LimitError):
         return gpu.gather(source, positions)
-    step = (gpu.hardware.max_bindings - 3) * gpu.runtime.pool.page_bytes // source.dtype.itemsize
+    bound_bytes = (gpu.hardware.max_bindings - 3) * gpu.runtime.pool.page_bytes
+    step = min(bound_bytes // source.dtype.itemsize, MAX_SPAN)
     result = gpu.empty(positions.shape, source.dtype)
     for start in range(low, high + 1, step):
         part = source.view(contiguous((min(step, high + 1 - start),)), start)
