@@ -84,12 +84,9 @@ def test_shapes(as_hardware, rng, shape, dtype, order):
     check_product(rng, as_hardware, shape, dtype, order)
 
 
-@pytest.mark.parametrize("portable, dtype", [(True, "float32"), (False, "bool")])
-def test_no_two_threads_write_one_vector_where_that_is_a_race(
-    rng, monkeypatch, tmp_path, portable, dtype
-):
+def test_the_portable_profile_writes_only_whole_vectors(rng, monkeypatch, tmp_path):
     monkeypatch.setenv("ARRAY_API_GPU_DUMP", str(tmp_path))
-    check_product(rng, xp.Domain(portable=portable).gpu, (68, 76, 60), dtype, "nt")
+    check_product(rng, xp.Domain(portable=True).gpu, (68, 76, 60), order="nt")
     (kernel,) = tmp_path.glob("*tiled.wgsl")
     stores = re.findall(r"\(\*layers\)\.cells.* =\s*(\w+)", kernel.read_text())
     assert set(stores) == {"Cell"}

@@ -65,6 +65,16 @@ def test_dtypes(device, rng, dtype):
         assert_same(getattr(xp, name)(x, axis=1), getattr(np, name)(a, axis=1))
 
 
+@pytest.mark.parametrize("shape", [(300, 300), (5000, 70), (33, 1025), (40, 70_001)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_no_rare_truth_is_lost(gpu, rng, shape, axis):
+    a = rng.random(shape) < 0.7 / shape[axis]
+    x = xp.asarray(a, device=gpu)
+    assert_same(xp.any(x, axis=axis), a.any(axis))
+    assert_same(xp.all(~x, axis=axis), ~a.any(axis))
+    assert_same(xp.argmax(x, axis=axis), a.argmax(axis))
+
+
 @pytest.mark.numeric
 @pytest.mark.parametrize("name", ["min", "max", "argmin", "argmax", "sum", "var", "any"])
 def test_nan_and_infinity(device, name):

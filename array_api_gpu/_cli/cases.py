@@ -151,10 +151,11 @@ def _(xp: Any) -> list[Any]:
     return [empty + 1, empty.T @ empty, wide.astype("float64"), wide // 3]
 
 
-@_case(TRAPS, "threads that write the components of one vector")
+@_case(TRAPS, "threads that write neighbouring bools, or the parts of one vector")
 def _(xp: Any) -> list[Any]:
     sparse = xp.asarray(np.random.default_rng(0).random((2, 68, 76)) < 0.1)
-    return [a @ b.T for a, b in (sparse, sparse.astype("float32"))]
+    products = [a @ b.T for a, b in (sparse, sparse.astype("float32"))]
+    return [*products, xp.any(sparse[0] & sparse[1], axis=1)]
 
 
 @_case(TRAPS, "more operands than bindings")

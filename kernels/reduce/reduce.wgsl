@@ -10,7 +10,7 @@
 {% include "expression.wgsl" %}
 {% include "reduce/states.wgsl" %}
 
-var<workgroup> states: array<array<State, THREADS>, {{ width }}>;
+var<workgroup> states: array<array<Handed, THREADS>, {{ width }}>;
 
 {% macro unravel(name, rank) %}
 fn unravel_{{ name }}(index: u32) -> array<u32, {{ rank }}> {
@@ -140,13 +140,13 @@ fn run(group: u32, thread: u32) {
         let half = (left + 1u) / 2u;
         if member >= half && member < left {
 {% for w in range(width) %}
-            states[{{ w }}][thread] = state{{ w }};
+            states[{{ w }}][thread] = handed(state{{ w }});
 {% endfor %}
         }
         workgroupBarrier();
         if live && member + half < left {
 {% for w in range(width) %}
-            state{{ w }} = merge(state{{ w }}, states[{{ w }}][thread + half * p.inner]);
+            state{{ w }} = merge(state{{ w }}, received(states[{{ w }}][thread + half * p.inner]));
 {% endfor %}
         }
     }

@@ -49,3 +49,18 @@ fn merge(a: State, b: State) -> State {
     return State({{ combine }}_T(a.value, b.value));
 }
 {% endif %}
+
+// A state in workgroup memory, where neighbouring bools would overwrite each other.
+{% if T.kind != "b" %}
+alias Handed = State;
+fn handed(state: State) -> State { return state; }
+fn received(state: State) -> State { return state; }
+{% elif kind in ("argmin", "argmax") %}
+alias Handed = vec2<u32>;
+fn handed(state: State) -> Handed { return vec2(state.index, u32(state.value)); }
+fn received(words: Handed) -> State { return State(words.x, words.y != 0u); }
+{% else %}
+alias Handed = u32;
+fn handed(state: State) -> Handed { return u32(state.value); }
+fn received(word: Handed) -> State { return State(word != 0u); }
+{% endif %}

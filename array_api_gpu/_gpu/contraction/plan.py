@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._core.dtypes import DType, accumulator_of, promote
+from ..._core.dtypes import BOOL, FLOAT32, DType, accumulator_of, promote
 from ..._core.errors import LimitError
 from ..._core.layout import Layout, collapse
 from ..compiler import Hardware
@@ -65,6 +65,8 @@ def _describe(out: View, a: View, b: View, update: Update) -> Product:
         for x, steps in zip((a, b, out), strides)
     )
     dtype = accumulator_of(promote(a.dtype, b.dtype))
+    if dtype is BOOL:  # which workgroup memory cannot hold; a count in floats never wraps to zero
+        dtype = FLOAT32
     depth = a.layout.shape[-1]
     product = Product(dtype, batch, rows, columns, depth, left, right.transposed(), result, update)
     folded = _fold_batch(_fold_batch(product).transposed()).transposed()

@@ -106,10 +106,8 @@ def plan_tiled(hardware: Hardware, product: Product) -> Pass:
 
     width = _width(type)
     out_lanes = 1 if symmetric else product.out.lanes_across(width, product.columns)
-    # A vector of bools has no layout in memory, and NVIDIA's driver writes all of it at once.
-    shared_cells = hardware.separate_components and type.kind != "b"
-    a = _side("a", product.a, tile, width, out_lanes, shared_cells)
-    b = _side("b", product.b, tile, width, out_lanes, shared_cells)
+    a = _side("a", product.a, tile, width, out_lanes, hardware.separate_components)
+    b = _side("b", product.b, tile, width, out_lanes, hardware.separate_components)
     out_lanes = product.out.lanes_across(min(out_lanes, b.run))
     return Pass(
         "matmul/tiled",
