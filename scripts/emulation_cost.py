@@ -1,6 +1,7 @@
 """Time 64-bit work on an adapter's own types and on the emulated ones of the portable profile."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 
@@ -17,6 +18,18 @@ WORK: dict[str, tuple[str, tuple[int, ...], Callable[[xp.Array], xp.Array]]] = {
     "x * x - x": ("int64", (LONG,), lambda x: x * x - x),
     "x // 1000": ("int64", (LONG,), lambda x: x // 1000),
 }
+LARGEST_KERNELS: dict[str, tuple[str, Callable[[xp.Array], xp.Array]]] = {
+    "pow": ("complex128", lambda x: x**x),
+    "betainc": ("float64", lambda x: xp.special.betainc(x, x, x)),
+}
+
+
+def first_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
+    """Mesa compiles a kernel at its first launch, so this waits for that."""
+    start = time.perf_counter()
+    xp.evaluate(function(x))
+    x.device.synchronize()
+    return time.perf_counter() - start
 
 
 def best_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
@@ -31,8 +44,13 @@ def best_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
 
 
 def main() -> None:
+    os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
     devices = xp.Domain().gpu, xp.Domain(portable=True).gpu
-    print(f"{xp.adapters()[0]}\n{'':36} native ms  portable ms  ratio")
+    print(xp.adapters()[0])
+    for label, (dtype, function) in LARGEST_KERNELS.items():
+        seconds = first_time(function, xp.asarray([0.5, 0.25], dtype=dtype, device=devices[1]))
+        print(f"compiling {label} for emulated {dtype}: {seconds:.1f} s")
+    print(f"{'':36} native ms  portable ms  ratio")
     for label, (dtype, shape, function) in WORK.items():
         times = []
         for device in devices:
