@@ -44,7 +44,7 @@ def workgroup_bytes(source):
                 size, alignment = layout(member.partition(":")[2].strip())
                 end, widest = _round_up(end, alignment) + size, max(widest, alignment)
             return _round_up(end, widest), widest
-        assert name != "bool", "threads that write neighbouring bools race"
+        assert name != "bool", "an array of bools reads back wrong on NVIDIA"
         if "<" not in name:
             return (8, 8) if name.endswith("64") else (4, 4)
         kind, _, inner = name[:-1].partition("<")

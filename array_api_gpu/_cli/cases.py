@@ -151,7 +151,7 @@ def _(xp: Any) -> list[Any]:
     return [empty + 1, empty.T @ empty, wide.astype("float64"), wide // 3]
 
 
-@_case(TRAPS, "threads that write neighbouring bools, or the parts of one vector")
+@_case(TRAPS, "bools and parts of vectors in workgroup memory")
 def _(xp: Any) -> list[Any]:
     sparse = xp.asarray(np.random.default_rng(0).random((2, 68, 76)) < 0.1)
     products = [a @ b.T for a, b in (sparse, sparse.astype("float32"))]

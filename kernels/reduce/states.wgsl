@@ -50,7 +50,7 @@ fn merge(a: State, b: State) -> State {
 }
 {% endif %}
 
-// A state in workgroup memory, where neighbouring bools would overwrite each other.
+// A state in workgroup memory. wgpu gives a bool there one byte, which not every GPU can write alone.
 {% if T.kind != "b" %}
 alias Handed = State;
 fn handed(state: State) -> State { return state; }
