@@ -126,6 +126,11 @@ def test_fusion_changes_no_bit(gpu, rng, axis):
     assert_same(xp.sum(fused, axis=axis), host(xp.sum(stored, axis=axis)))
 
 
+def test_no_axis_of_the_greatest_rank(device):
+    a = np.array([1j, 2]).reshape((1,) * 63 + (2,))
+    assert_same(xp.mean(xp.asarray(a, device=device), axis=()), a)
+
+
 def test_diff_and_where(device, rng):
     a = sample(rng, (4, 9), "float32")
     x = xp.asarray(a, device=device)

@@ -16,6 +16,7 @@ from .._core.dtypes import (
     as_dtype,
     convert_scalar,
 )
+from .._core.errors import named_errors
 from .._core.tensor import Tensor
 from .._devices.device import CPU, Device
 from .._devices.placement import DeviceLike, as_device
@@ -138,6 +139,7 @@ def _first_array(item: Any) -> Array:
     return item
 
 
+@named_errors
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
     """An array from any object with `__dlpack__`.
 

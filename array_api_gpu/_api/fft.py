@@ -283,10 +283,11 @@ def _frequencies(function: str, k: Tensor, n: int, d: Any, dtype: DTypeLike | No
     check_kind(function, dtype, "f")
     if not isinstance(d, numbers.Real):
         raise TypeError(f"{function}: d must be a real number, got {type(d).__name__}")
-    if float(d) == 0 or math.isnan(d):
+    d = dtypes.convert_scalar(function, d, FLOAT64).real
+    if d == 0 or math.isnan(d):
         raise ValueError(f"{function}: the spacing d must be a number other than zero, got {d}")
     k.backend.refuse_impossible(k.size * dtype.itemsize)
-    return Array((k * (1 / (n * float(d)))).astype(dtype))
+    return Array((k * (1 / (n * d))).astype(dtype))
 
 
 def _shift(function: str, x: Array, axes: Any, direction: int) -> Array:

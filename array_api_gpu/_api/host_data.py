@@ -75,11 +75,13 @@ def _read(function: str, obj: Any, dtype: DType | None) -> np.ndarray:
     try:
         with np.errstate(all="ignore"):
             return np.asarray(obj, dtype)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         if "inhomogeneous" in str(error):
             raise ValueError(
                 f"{function}: the nested sequences are ragged; give them all the same length"
             ) from error
+        if dtype is not None:  # a Python number that does not convert
+            raise type(error)(f"{function}: {error}") from None
         raise
     except OverflowError as error:
         raise OverflowError(f"{function}: {error}; use a wider dtype") from None

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core import host_math, ops
 from .._core.backend import Reduction
-from .._core.dtypes import DType, accumulator_of, inexact_of
+from .._core.dtypes import FLOAT64, DType, accumulator_of, convert_scalar, inexact_of
 from .._core.layout import Shape
 from .._core.operation import INEXACT, REAL, Op
 from .._core.tensor import Tensor, apply, where
@@ -34,7 +34,8 @@ def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
         raise TypeError(
             f"leaky_relu: negative_slope must be a real number, got {type(negative_slope).__name__}"
         )
-    tensor, slope = tensor.astype(inexact_of(tensor.dtype)), float(negative_slope)
+    slope = convert_scalar("leaky_relu", negative_slope, FLOAT64)
+    tensor = tensor.astype(inexact_of(tensor.dtype))
     return Array(where(tensor < 0, tensor * slope if slope else 0, tensor))
 
 

@@ -203,6 +203,7 @@ class Generator:
             raise TypeError(f"{function}: out is {target.dtype}; pass dtype={target.dtype}")
         if size is not None and as_shape(function, size) != target.shape:
             raise ValueError(f"{function}: size {size} is not the shape of out, {target.shape}")
+        check_writable(function, target)
         out[...] = Array(self._draw(signatures[dtype], target.shape))
         return out
 

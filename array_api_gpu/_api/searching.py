@@ -19,9 +19,13 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
 
     It waits for the device, to learn their number.
     """
-    tensor = tensor_of("nonzero", x)
+    return indices_of_nonzeros("nonzero", x)
+
+
+def indices_of_nonzeros(function: str, x: Array) -> tuple[Array, ...]:
+    tensor = tensor_of(function, x)
     if not tensor.ndim:
-        raise ValueError("nonzero: needs at least one axis, got a 0-d array; use reshape(x, (1,))")
+        raise ValueError(f"{function}: needs at least one axis, so reshape a 0-d array to (1,)")
     positions = tensor.backend.ordering.nonzero(tensor.astype(BOOL))
     return tuple(map(Array, unravel(positions, tensor.shape)))
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from .._core import dtypes, ops
 from .._core.backend import Reduction
 from .._core.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, DTypeLike
@@ -31,6 +33,7 @@ __all__ = [
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
+_NOT_REAL = (complex, np.datetime64, np.timedelta64, np.flexible)  # though they have __float__
 _WIDENED = {"b": INT64, "i": INT64, "u": UINT64}
 
 
@@ -47,7 +50,7 @@ def _count(x: Tensor, axes: Shape) -> int:
 
 def _reduce(kind: Reduction, x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
     if not axes:
-        return x.backend.reduce(kind, x[None], (0,))
+        return x.backend.reduce(kind, x.reshape((1, x.size)), (0,)).reshape(x.shape)
     result = x.backend.reduce(kind, x, axes)
     return result.view(_with_axes(result.layout, axes)) if keepdims else result
 
@@ -92,8 +95,8 @@ def _divided(total: Tensor, count: float) -> Tensor:
     """Complex numbers are divided part by part, so that NaN in one part stays out of the other."""
     if total.dtype.kind != "c":
         return total / count
-    parts = total.contiguous()[..., None].reinterpret(dtypes.real_of(total.dtype))
-    return (parts / count).reinterpret(total.dtype)[..., 0]
+    parts = total.contiguous().reshape((total.size,)).reinterpret(dtypes.real_of(total.dtype))
+    return (parts / count).reinterpret(total.dtype).reshape(total.shape)
 
 
 def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bool) -> Tensor:
@@ -101,7 +104,7 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
     tensor = tensor_of(function, x)
     axes = _sorted_axes(function, axis, tensor)
     is_scalar = hasattr(correction, "__float__") and not getattr(correction, "ndim", 0)
-    if not is_scalar or isinstance(correction, complex):
+    if not is_scalar or isinstance(correction, _NOT_REAL):
         raise TypeError(f"{function}: correction must be a real number, got {correction!r}")
     if tensor.dtype.kind == "c":
         real, imaginary = apply(ops.REAL_PART, tensor), apply(ops.IMAG, tensor)

@@ -12,7 +12,7 @@ from .._core.tensor import apply
 from .arguments import as_axis, as_int, elementwise, operands_of, tensor_of
 from .array import Array
 from .joining import concat
-from .searching import nonzero
+from .searching import indices_of_nonzeros
 
 __all__ = ["diff", "where"]
 
@@ -22,8 +22,7 @@ def where(
 ) -> Any:
     """`x1` where `condition` is true, else `x2`. With neither, `nonzero(condition)`."""
     if x1 is None and x2 is None:
-        tensor_of("where", condition)
-        return nonzero(condition)
+        return indices_of_nonzeros("where", condition)
     if x1 is None or x2 is None:
         raise ValueError("where: needs both x1 and x2, or neither")
     return elementwise(WHERE, condition, x1, x2)

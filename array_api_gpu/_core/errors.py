@@ -46,7 +46,7 @@ def named_errors(function: Callable[_Parameters, _Result]) -> Callable[_Paramete
     def call(*args: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
         try:
             return function(*args, **options)
-        except (TypeError, ValueError, IndexError, OverflowError) as error:
+        except (TypeError, ValueError, IndexError, OverflowError, BufferError) as error:
             message = re.sub(r"^([\w.]+: )?", f"{function.__name__}: ", str(error))
             if message == str(error) or isinstance(error, UnicodeError):
                 raise

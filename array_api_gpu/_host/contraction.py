@@ -13,6 +13,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     dtype = promote(a.dtype, b.dtype)
     # Allocating through the back end reports a result that is too large in the usual way.
     out = a.backend.empty((*a.shape[:-1], b.shape[-1]), accumulator_of(dtype))
-    with np.errstate(all="ignore"):
-        np.matmul(as_numpy(a), as_numpy(b), out=as_numpy(out), dtype=out.dtype)
+    if out.size:  # NumPy would visit each empty matrix of a stack
+        with np.errstate(all="ignore"):
+            np.matmul(as_numpy(a), as_numpy(b), out=as_numpy(out), dtype=out.dtype)
     return out.astype(dtype)

@@ -52,6 +52,9 @@ def solve(x1: Array, x2: Array, /) -> Array:
             f"(..., {a.shape[-1]}, k), got {given.shape}; for a stack of vectors use x2[..., None]"
         )
     dtype = promote(floating_of(a.dtype), floating_of(b.dtype))
+    if not a.size:  # NumPy would visit each of the right side's empty columns
+        stack = broadcast_shapes("solve", a.shape[:-2], b.shape[:-2])
+        return Array(a.backend.empty((*stack, *given.shape[-2:]), dtype))
     working = accumulator_of(dtype)
     a, b = a.astype(working), b.astype(working)
     if a.shape[:-2] == b.shape[:-2]:
@@ -108,6 +111,10 @@ def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRRe
     a = matrices_of("qr", x)
     if not isinstance(mode, str) or mode not in ("reduced", "complete"):
         raise ValueError(f'qr: mode must be "reduced" or "complete", got {mode!r}')
+    *stack, rows, columns = a.shape
+    if not rows:  # NumPy would visit each empty matrix of a stack
+        dtype = floating_of(a.dtype)
+        return QRResult(*(Array(a.backend.empty((*stack, 0, n), dtype)) for n in (0, columns)))
     q, r = a.backend.factorisations.qr(as_floating(a), mode)
     assert q is not None
     return QRResult(as_result(q, a), as_result(r, a))

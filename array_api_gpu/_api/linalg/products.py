@@ -6,8 +6,8 @@ import math
 import numbers
 
 from ..._core import ops
-from ..._core.dtypes import DTypeLike, promote
-from ..._core.errors import AxisError
+from ..._core.dtypes import FLOAT64, DTypeLike, convert_scalar, promote
+from ..._core.errors import AxisError, named_errors
 from ..._core.layout import broadcast_shapes
 from ..._core.operation import NUMERIC
 from ..._core.tensor import Tensor, apply
@@ -65,6 +65,7 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     return Array(matrices_of("diagonal", x).diagonal(as_int("diagonal", "offset", offset)))
 
 
+@named_errors
 def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum of a diagonal of each matrix. Integers are summed in 64 bits, as by `sum`."""
     elements = matrices_of("trace", x).diagonal(as_int("trace", "offset", offset))
@@ -114,7 +115,7 @@ def vector_norm(
     axes = as_axes("vector_norm", axis, given.ndim)
     if not isinstance(ord, numbers.Real):
         raise TypeError(f"vector_norm: ord must be a real number, got {ord!r}")
-    a, order = as_floating(given), float(ord)
+    a, order = as_floating(given), convert_scalar("vector_norm", ord, FLOAT64).real
 
     def total(terms: Tensor) -> Tensor:
         return statistics.sum(Array(terms), axis=axes, keepdims=keepdims)._tensor

@@ -10,7 +10,16 @@ import numpy as np
 
 from ..._core import ops
 from ..._core.backend import Reduction
-from ..._core.dtypes import INT64, DType, accumulator_of, complex_of, promote, real_of
+from ..._core.dtypes import (
+    FLOAT64,
+    INT64,
+    DType,
+    accumulator_of,
+    complex_of,
+    convert_scalar,
+    promote,
+    real_of,
+)
 from ..._core.errors import LinAlgError, named_errors
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.primitives.spectra import Spectrum
@@ -248,7 +257,7 @@ def _tolerance(
         eps = np.finfo(floating_of(a.dtype) if dtype is None else dtype).eps
         return max(a.shape[-2:]) * float(eps)
     if isinstance(value, numbers.Real):
-        return float(value)
+        return convert_scalar(function, value, FLOAT64).real
     if type(value) is not Array or value._tensor.dtype.kind == "c":
         got = value._tensor.dtype if type(value) is Array else type(value).__name__
         raise TypeError(f"{function}: {name} must be a real number or array, got {got}")
