@@ -33,8 +33,10 @@ def first_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
 
 
 def best_time(function: Callable[[xp.Array], xp.Array], x: xp.Array) -> float:
-    best = math.inf
-    for _ in range(4):  # the first compiles
+    """Repeats for half a second, since a card that has idled may have lowered its clocks."""
+    first_time(function, x)
+    best, end = math.inf, time.perf_counter() + 0.5
+    while time.perf_counter() < end:
         start = time.perf_counter()
         for _ in range(5):
             xp.evaluate(function(x))
