@@ -52,12 +52,10 @@ def flatten(function: str, source_of: Callable[[str], str | None]) -> str:
             if piece == ")":
                 callee, arguments = stack.pop()
                 source = source_of(callee) or ""
-                is_function = source.startswith((MARK, "fn "))
-                piece = (
-                    write_out(source, arguments)
-                    if is_function
-                    else f"{callee}({','.join(arguments)})"
-                )
+                if source.startswith((MARK, "fn ")):
+                    piece = write_out(source, arguments)
+                else:
+                    piece = f"{callee}({','.join(arguments)})"
             stack[-1][1][-1] += piece
         return stack[0][1][0]
 

@@ -66,9 +66,10 @@ class Library:
             elif (source := self._find(name)) is None:
                 continue
             elif (text := self._expanded.get(name, "")) == "":
-                text = self._expanded[name] = self._finish(source, self._is_shared)
+                text = self._finish(source, self._is_shared)
                 if text.startswith(MARK):
-                    text = self._expanded[name] = flatten(text, self._find)
+                    text = flatten(text, self._find)
+                self._expanded[name] = text
             module.append(text)
             new = [word for word in dict.fromkeys(_WORD.findall(text)) if word not in seen]
             seen.update(new)

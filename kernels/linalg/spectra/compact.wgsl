@@ -1,5 +1,5 @@
-// Complex products as loops over one real operation, for the largest kernels. These
-// replace the shared functions where the type is emulated, and compile in a quarter of the time.
+// Complex products as loops over one real operation, for the largest kernels. Where the type is
+// emulated they replace the shared functions, which are three or four times as large.
 // Mesa 22 counts every turn, so a kernel that includes them must keep its own loops short.
 {% if T.kind == "c" and not T.native %}
 
