@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from typing import Any
 
+from .._core.dtypes import FLOAT64, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
@@ -50,6 +52,12 @@ def elementwise(op: Op, *values: Any) -> Array:
     except AttributeError:
         operands = operands_of(op.name, *values)
     return Array(apply(op, *operands))
+
+
+def as_float(function: str, name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{function}: {name} must be a real number, got {type(value).__name__}")
+    return convert_scalar(function, value, FLOAT64).real
 
 
 def as_int(function: str, name: str, value: Any) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -13,7 +12,7 @@ from .._core.layout import Shape
 from .._core.operation import REAL, check_kind
 from .._core.tensor import Tensor, where
 from .._devices.placement import DeviceLike, as_device
-from .arguments import as_axis, as_int, as_ints, as_shape, tensor_of
+from .arguments import as_axis, as_float, as_int, as_ints, as_shape, tensor_of
 from .array import Array
 from .joining import roll
 
@@ -281,9 +280,7 @@ def _resized(function: str, x: Tensor, axis: int, n: int, dtype: DType) -> Tenso
 def _frequencies(function: str, k: Tensor, n: int, d: Any, dtype: DTypeLike | None) -> Array:
     dtype = FLOAT64 if dtype is None else dtypes.as_dtype(function, dtype)
     check_kind(function, dtype, "f")
-    if not isinstance(d, numbers.Real):
-        raise TypeError(f"{function}: d must be a real number, got {type(d).__name__}")
-    d = dtypes.convert_scalar(function, d, FLOAT64).real
+    d = as_float(function, "d", d)
     if d == 0 or math.isnan(d):
         raise ValueError(f"{function}: the spacing d must be a number other than zero, got {d}")
     k.backend.refuse_impossible(k.size * dtype.itemsize)

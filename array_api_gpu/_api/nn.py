@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
 from .._core import host_math, ops
 from .._core.backend import Reduction
-from .._core.dtypes import FLOAT64, DType, accumulator_of, convert_scalar, inexact_of
+from .._core.dtypes import DType, accumulator_of, inexact_of
 from .._core.layout import Shape
 from .._core.operation import INEXACT, REAL, Op
 from .._core.tensor import Tensor, apply, where
-from .arguments import as_axes, elementwise, tensor_of
+from .arguments import as_axes, as_float, elementwise, tensor_of
 from .array import Array
 
 __all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
@@ -30,11 +29,7 @@ def relu(x: Array, /) -> Array:
 def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
     """`x` where it is not negative, else `negative_slope * x`."""
     tensor = tensor_of("leaky_relu", x, REAL)
-    if not isinstance(negative_slope, numbers.Real):
-        raise TypeError(
-            f"leaky_relu: negative_slope must be a real number, got {type(negative_slope).__name__}"
-        )
-    slope = convert_scalar("leaky_relu", negative_slope, FLOAT64)
+    slope = as_float("leaky_relu", "negative_slope", negative_slope)
     tensor = tensor.astype(inexact_of(tensor.dtype))
     return Array(where(tensor < 0, tensor * slope if slope else 0, tensor))
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import numbers
 
 from ..._core import ops
-from ..._core.dtypes import FLOAT64, DTypeLike, convert_scalar, promote
+from ..._core.dtypes import DTypeLike, promote
 from ..._core.errors import AxisError, named_errors
 from ..._core.layout import broadcast_shapes
 from ..._core.operation import NUMERIC
 from ..._core.tensor import Tensor, apply
 from .. import statistics
-from ..arguments import as_axes, as_int, as_shape, tensor_of, tensors_of
+from ..arguments import as_axes, as_float, as_int, as_shape, tensor_of, tensors_of
 from ..array import Array
 from ..linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from .checks import as_floating, as_result, matrices_of
@@ -113,9 +112,8 @@ def vector_norm(
     """
     given = tensor_of("vector_norm", x)
     axes = as_axes("vector_norm", axis, given.ndim)
-    if not isinstance(ord, numbers.Real):
-        raise TypeError(f"vector_norm: ord must be a real number, got {ord!r}")
-    a, order = as_floating(given), convert_scalar("vector_norm", ord, FLOAT64).real
+    order = as_float("vector_norm", "ord", ord)
+    a = as_floating(given)
 
     def total(terms: Tensor) -> Tensor:
         return statistics.sum(Array(terms), axis=axes, keepdims=keepdims)._tensor
