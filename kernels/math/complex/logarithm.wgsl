@@ -62,8 +62,10 @@ fn pow_T(z: T, w: T) -> T {
     var turn = size;
     for (var part = {{ "0u" if T.native else "p.zero" }}; part < 2u; part++) {
         growth = turn;
-        let factors = select_T(T(w.im, w.re), conj_T(w), part == 0u);
-        turn = pair_combination_T(factors.re, size, factors.im, angle);
+        turn = pair_combination_T(
+            select_R(w.im, w.re, part == 0u), size,
+            select_R(w.re, neg_R(w.im), part == 0u), angle
+        );
     }
 
     let reduced = reduced_R(abs_R(turn.high));
