@@ -43,6 +43,9 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("selftest", help="check an adapter, and print a bug report")
     command.add_argument("--device", type=_device, default="gpu", help="default: %(default)s")
+    command.add_argument(
+        "--skip", action="append", default=[], metavar="TEXT", help="leave out cases so named"
+    )
     command.set_defaults(run=selftest.main)
 
     command = commands.add_parser(

@@ -28,9 +28,30 @@ use_conda_lavapipe() {
     export VK_ICD_FILENAMES LD_LIBRARY_PATH=$prefix/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
+apt_get() {
+    if ((EUID == 0)); then apt-get -qq "$@"; else sudo apt-get -qq "$@"; fi >/dev/null
+}
+
 use_debian_lavapipe() {
-    local apt=(apt-get -qq)
     command -v apt-get >/dev/null || return
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update && "${apt[@]}" install --yes mesa-vulkan-drivers libvulkan1 >/dev/null
+    apt_get update && apt_get install --yes mesa-vulkan-drivers libvulkan1
+}
+
+# Unpacks SwiftShader, Chromium's software Vulkan driver, from Debian's package, and selects it.
+use_swiftshader() {
+    local prefix=$PWD/.venv-swiftshader
+    if [[ ! -d $prefix/usr ]]; then
+        mkdir -p "$prefix"
+        apt_get update
+        (cd "$prefix" && apt-get -qq download chromium-common)
+        dpkg-deb --fsys-tarfile "$prefix"/*.deb | tar -x -C "$prefix" --wildcards '*swiftshader*'
+        rm "$prefix"/*.deb
+    fi
+    export VK_ICD_FILENAMES=$prefix/usr/lib/chromium/vk_swiftshader_icd.json
+}
+
+# Installs Dawn, which brings Tint and Microsoft's two HLSL compilers, into .venv-dawn.
+install_dawn() {
+    [[ -d .venv-dawn/node_modules/webgpu ]] ||
+        npm install --silent --ignore-scripts --prefix .venv-dawn webgpu
 }

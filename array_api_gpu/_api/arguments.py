@@ -7,6 +7,8 @@ import numbers
 import operator
 from typing import Any
 
+import numpy as np
+
 from .._core.dtypes import FLOAT64, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
@@ -54,7 +56,13 @@ def elementwise(op: Op, *values: Any) -> Array:
     return Array(apply(op, *operands))
 
 
+def unboxed(value: Any) -> Any:
+    """The Python scalar in a 0-d array; anything else as it is."""
+    return value.item() if isinstance(value, (Array, np.ndarray)) and not value.ndim else value
+
+
 def as_float(function: str, name: str, value: Any) -> float:
+    value = unboxed(value)
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{function}: {name} must be a real number, got {type(value).__name__}")
     return convert_scalar(function, value, FLOAT64).real

@@ -106,7 +106,7 @@ class ElementwiseKernel:
             return
         if device.domain is None or not _is_gpu(device):
             self._refuse_host()
-        if complaint := device.domain._complaint_about(self._function.source):
+        if complaint := device.domain._complaint_about(self._function.program):
             raise self._explain(complaint, device)
         self._checked.add(device)
 

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.dtypes import accumulator_of, promote
+from .._core.dtypes import accumulator_of, convert_scalar, promote
 from .._core.layout import Shape, strided
 from .._core.tensor import Tensor
-from .arguments import as_int, as_shape, tensors_of
+from .arguments import as_int, as_shape, operands_of, tensors_of
 from .array import Array
 from .contraction import contract, sum_over
 
@@ -36,7 +36,7 @@ def einsum(*operands: Any, optimize: bool | str | Sequence[Any] = True) -> Array
     single operand with nothing to sum gives a view.
     """
     subscripts, arrays = _split_arguments(operands)
-    tensors = tensors_of("einsum", *arrays)
+    tensors = _as_tensors(arrays)
     terms, output, sizes = _parse(subscripts, tuple(x.shape for x in tensors))
     dtype = promote(*(x.dtype for x in tensors))
     pending = [_distinct_axes(x, labels) for x, labels in zip(tensors, terms)]
@@ -69,6 +69,19 @@ def _split_arguments(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
     if len(operands) % 2:
         return f"{inputs}->{_spell(operands[-1])}", operands[:-1:2]
     return inputs, operands[::2]
+
+
+def _as_tensors(values: Sequence[Any]) -> list[Tensor]:
+    """A scalar becomes a 0-d operand, and promotes as it does in a product."""
+    operands = operands_of("einsum", *values)
+    first, *_ = tensors_of("einsum", *(x for x in values if type(x) is Array))
+    dtype = promote(*(x.dtype if type(x) is Tensor else type(x) for x in operands))
+    return [
+        x
+        if type(x) is Tensor
+        else first.backend.full((), convert_scalar("einsum", x, dtype), dtype)
+        for x in operands
+    ]
 
 
 def _spell(sublist: Any) -> str:
@@ -115,8 +128,6 @@ def _parse(
                 f"einsum: each letter of the result {result!r} must appear in it once, "
                 f"and in {inputs!r}"
             )
-        if unnamed and "..." not in result:
-            raise ValueError(f"einsum: ... stands for {unnamed} axes, so the result needs it too")
     else:
         uses = collections.Counter(label for labels in terms for label in labels)
         output = tuple(sorted(label for label in uses if label < 0 or uses[label] == 1))

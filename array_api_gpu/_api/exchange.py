@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import ctypes
+import operator
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -125,12 +126,18 @@ def pickled(tensor: Tensor) -> dict[str, Any]:
     }
 
 
-def unpickled(state: dict[str, Any]) -> Tensor:
-    if state.get("format") != _PICKLE_FORMAT:
+def unpickled(state: Any) -> Tensor:
+    try:
+        version = operator.index(state["format"])
+        if version == _PICKLE_FORMAT:
+            dtype = as_dtype("pickle", state["dtype"]).newbyteorder("<")
+            data = np.frombuffer(state["data"], dtype).reshape(state["shape"])
+            device = device_named(state["device"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"pickle: this array is damaged ({error!r}); save it again") from error
+    if version != _PICKLE_FORMAT:
         raise ValueError(
-            f"this array was pickled in format {state.get('format')}, and this version of "
+            f"this array was pickled in format {version}, and this version of "
             f"array_api_gpu reads format {_PICKLE_FORMAT}; upgrade array_api_gpu"
         )
-    dtype = as_dtype("pickle", state["dtype"]).newbyteorder("<")
-    data = np.frombuffer(state["data"], dtype).reshape(state["shape"])
-    return from_numpy(data, device_named(state["device"]), copy=True)
+    return from_numpy(data, device, copy=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from .._core import host_math, ops
-from .._core.backend import Reduction
 from .._core.dtypes import DType, accumulator_of, inexact_of
 from .._core.layout import Shape
 from .._core.operation import INEXACT, REAL, Op
 from .._core.tensor import Tensor, apply, where
 from .arguments import as_axes, as_float, elementwise, tensor_of
 from .array import Array
+from .sums import log_of_sum, reduced
 
 __all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
 
@@ -58,14 +58,14 @@ def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
     """`exp(x)`, scaled to sum to 1 over `axis`. None means all axes."""
     shifted, axes, dtype = _below_peak("softmax", x, axis)
     weights = apply(ops.EXP, shifted)
-    return Array((weights / _reduced("sum", weights, axes)).astype(dtype))
+    return Array((weights / reduced("sum", weights, axes)).astype(dtype))
 
 
 def log_softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
     """The logarithm of `softmax`, which stays finite where that underflows."""
     shifted, axes, dtype = _below_peak("log_softmax", x, axis)
-    total = _reduced("sum", apply(ops.EXP, shifted), axes)
-    return Array((shifted - apply(ops.LOG, total)).astype(dtype))
+    logarithm, _ = log_of_sum(apply(ops.EXP, shifted), shifted >= 0, axes)
+    return Array((shifted - logarithm).astype(dtype))
 
 
 def _below_peak(function: str, x: Any, axis: Any) -> tuple[Tensor, Shape, DType]:
@@ -74,12 +74,4 @@ def _below_peak(function: str, x: Any, axis: Any) -> tuple[Tensor, Shape, DType]
     axes = tuple(sorted(as_axes(function, axis, tensor.ndim)))
     dtype = inexact_of(tensor.dtype)
     tensor = tensor.astype(accumulator_of(dtype))
-    return tensor - _reduced("max", tensor, axes), axes, dtype
-
-
-def _reduced(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-    """A reduction that broadcasts against `x`."""
-    if not axes or not x.size:
-        return x
-    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
-    return x.backend.reduce(kind, x, axes).reshape(shape)
+    return tensor - reduced("max", tensor, axes), axes, dtype

@@ -15,8 +15,9 @@ from .._core.errors import named_errors
 from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import INTEGRAL, REAL, Signature, check_kind
 from .._core.tensor import Tensor, apply, apply_typed, device_mismatch, where
+from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
-from .arguments import as_axis, as_int, as_shape, tensor_of
+from .arguments import as_axis, as_int, as_shape, tensor_of, unboxed
 from .array import Array, check_writable
 from .conversion import asarray
 from .cumulative import cumulative_sum
@@ -26,6 +27,7 @@ from .sorting import argsort, sort
 Size = int | Shape | None
 
 _counting = threading.Lock()
+_STATE = {"device": Device, "_key": int, "_draws": int}
 
 
 def default_rng(seed: Any = None, *, device: DeviceLike | None = None) -> Generator:
@@ -55,7 +57,7 @@ class Generator:
     def __init__(self, seed: Any = None, *, device: DeviceLike | None = None) -> None:
         if not isinstance(seed, np.random.SeedSequence):
             try:
-                seed = np.random.SeedSequence(seed)
+                seed = np.random.SeedSequence(_as_entropy(seed))
             except (TypeError, ValueError) as error:
                 raise type(error)(
                     "default_rng: seed must be a non-negative integer, a sequence of them or None, "
@@ -64,6 +66,13 @@ class Generator:
         self.device = as_device("default_rng", device)
         self._key = int(seed.generate_state(1, np.uint64)[0])
         self._draws = 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if {name: type(value) for name, value in state.items()} != _STATE:
+            raise ValueError(
+                "pickle: this generator's state is damaged; make it again from its seed"
+            )
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         return f"<Generator (Philox) on {self.device}>"
@@ -272,7 +281,7 @@ class Generator:
 
     def _population(self, function: str, value: Any, axis: int) -> tuple[Tensor | None, int]:
         """The array to pick from, if there is one, and how many there are to pick from."""
-        if isinstance(value, (int, np.integer)):
+        if isinstance(value := unboxed(value), (int, np.integer)):
             return None, int(value)
         items = self._array(function, value)
         return items, items.shape[as_axis(function, axis, items.ndim)]
@@ -288,6 +297,12 @@ class Generator:
         if not _holds(abs(total - 1) <= slack):
             raise ValueError("choice: p must be non-negative and sum to 1")
         return weights
+
+
+def _as_entropy(seed: Any) -> Any:
+    if isinstance(seed, (Array, np.ndarray)):
+        return seed.tolist()
+    return list(map(unboxed, seed)) if isinstance(seed, (list, tuple)) else seed
 
 
 def _shape(function: str, size: Size, *parameters: Any) -> Shape:

@@ -16,6 +16,7 @@ from .array import Array
 _CHEAP_POWERS = {2: ops.SQUARE, 3: ops.CUBE, 0.5: ops.HALF_POWER, -1: ops.RECIPROCAL}
 # Those that take so few roundings that the result stays within 4 ULP.
 _SMALL_POWERS = {-4, -3, -2.5, -2, -1.5, -0.5, 1, 1.5, 2.5, 4}
+_MULTIPLIED_BELOW = 100
 
 
 def _operands(function: str, x1: Any, x2: Any) -> list[Any]:
@@ -40,7 +41,31 @@ def power(x1: Any, x2: Any) -> Array:
             return Array(apply_typed(op.typed((dtype,), dtype), base))
         if dtype.kind == "f" and exponent in _SMALL_POWERS:
             return Array(apply(ops.SMALL_POWER, base, exponent))
+    types = [x.dtype if type(x) is Tensor else type(x) for x in (base, exponent)]
+    if (dtype := promote(*types)).kind == "c":
+        return Array(_complex_power(base, exponent, dtype))
     return Array(apply(ops.POW, base, exponent))
+
+
+def _complex_power(z: Any, w: Any, dtype: DType) -> Tensor:
+    """As in NumPy, small whole exponents are multiplied out."""
+    if type(w) is Tensor:
+        w = w.astype(dtype)
+        count = apply(ops.REAL_PART, w)
+        whole = apply(ops.EQUAL, w, apply(ops.TRUNC, count)) & (abs(count) < _MULTIPLIED_BELOW)
+        product = apply(ops.WHOLE_POWER, z, w)
+        multiplied = where(count < 0, _inverted(product, z), product)
+        return where(whole, multiplied, apply(ops.POW, z, w))
+    if w.imag or not abs(w.real) < _MULTIPLIED_BELOW or w.real % 1:
+        return apply(ops.POW, z, w)
+    product = apply(ops.WHOLE_POWER, z, complex(w))
+    return _inverted(product, z) if w.real < 0 else product
+
+
+def _inverted(product: Tensor, z: Any) -> Tensor:
+    """The reciprocal of a power of `z`, which is zero where the power has overflowed."""
+    numbers = ~apply(ops.ISNAN, z) if type(z) is Tensor else z == z
+    return where(~apply(ops.ISFINITE, product) & numbers, 0, apply(ops.RECIPROCAL, product))
 
 
 def compare(op: Op, x1: Any, x2: Any) -> Array:

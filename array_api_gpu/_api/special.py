@@ -6,7 +6,6 @@ import math
 from typing import Any, TypeAlias
 
 from .._core import ops, special_ops
-from .._core.backend import Reduction
 from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
 from .._core.errors import named_errors
 from .._core.layout import Shape
@@ -14,6 +13,7 @@ from .._core.operation import REAL, Op, check_kind
 from .._core.tensor import Tensor, apply, where
 from .arguments import as_axes, elementwise, operands_of, tensor_of
 from .array import Array
+from .sums import log_of_sum, reduced
 
 __all__ = [
     "betainc",
@@ -238,17 +238,17 @@ def logsumexp(
     kept = tuple(1 if i in axes else n for i, n in enumerate(x.shape))
     shape = kept if keepdims else tuple(n for i, n in enumerate(x.shape) if i not in axes)
 
-    def reduce(kind: Reduction, terms: Tensor) -> Tensor:
-        return x.backend.reduce(kind, terms, axes).reshape(kept) if axes else terms
-
     if x.size:
-        largest = reduce("max", x)
+        largest = reduced("max", x, axes)
         shift = where(apply(ops.ISFINITE, largest), largest, 0)
         terms = apply(ops.EXP, x - shift)
-        total = reduce("sum", terms if b is None else terms * weights)
+        terms = terms if b is None else terms * weights
+        leading = abs(terms) >= (1 if b is None else reduced("max", abs(terms), axes))
+        logarithm, total = log_of_sum(terms, leading, axes)
     else:
         shift = total = x.backend.full(kept, 0, x.dtype)
-    results = [apply(ops.LOG, abs(total) if return_sign else total) + shift]
+        logarithm = apply(ops.LOG, total)
+    results = [(logarithm if return_sign else where(total < 0, math.nan, logarithm)) + shift]
     results += [apply(ops.SIGN, total)] * bool(return_sign)
     arrays = tuple(Array(each.astype(dtype).reshape(shape)) for each in results)
     return arrays if return_sign else arrays[0]

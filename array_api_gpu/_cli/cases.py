@@ -85,6 +85,38 @@ def _(xp: Any) -> list[Any]:
     return [x * x - 1 for x in _both(xp, [1 + 2**-12, 1 + 2**-27, 0.1])]
 
 
+# Metal compiles with fast math, which may assume that no value is NaN, infinite or a negative zero,
+# regroup sums, and divide by way of a reciprocal.
+@_case(TRAPS, "NaN and infinity in tests, sums and products")
+def _(xp: Any) -> list[Any]:
+    results = []
+    for x in _both(xp, [[1, math.nan], [math.inf, -math.inf], [0, math.inf]], "float32 float16"):
+        results += [xp.isnan(x), xp.isinf(x), x == x, x < 2, xp.sum(x, axis=1), x @ x.T]
+        results += [xp.argmax(x, axis=1), xp.cumulative_sum(x, axis=1), xp.exp(-abs(x[1:]))]
+    return results
+
+
+@_case(TRAPS, "zeros keep their sign")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray([0.0, -0.0], dtype="float32")
+    return [
+        *map(xp.signbit, (-x, x * -3, x - x[::-1], x + x, xp.sqrt(x), xp.trunc(x - 0.5))),
+        1 / x,
+    ]
+
+
+@_case(TRAPS, "sums keep their grouping, and a divisor is not inverted")
+def _(xp: Any) -> list[Any]:
+    a, b, c = _noise(xp, 3, 999)
+    return [(a + b) + c - (a + (b + c)), a * c + b * c, a / c + b / c, a / 3, xp.sqrt(abs(a)) ** 2]
+
+
+@_case(TRAPS, "compensated steps survive", roundings=4)
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray([1e-9, 3e-5, 0.3], dtype="float32")
+    return [xp.log1p(x), xp.expm1(x), (1 + x) ** 250.5, xp.cos(x + 1e4)]
+
+
 @_case(TRAPS, "narrowing casts are not dropped")
 def _(xp: Any) -> list[Any]:
     return [x.astype(f"f{x.itemsize // 2}").astype(x.dtype) for x in _both(xp, [0.1, 1e-3, 999.7])]
@@ -278,4 +310,7 @@ def _(xp: Any) -> list[Any]:
     device = "cpu" if xp is np else _domain(xp, portable=True).gpu
     x = xp.asarray([1e-310, 0.1, 3e150, 7.0], device=device)
     k = xp.asarray([3**39, -(5**20), 1 << 32], device=device)
-    return [xp.sqrt(x) / (x * x + 3) - x, k * k + k // 1000]
+    # Quotients and roots are guessed in float32, and sums shift by every count.
+    noise = np.random.default_rng(0).random((2, 999)) * 2.0 ** (np.arange(999) % 70)
+    a, b = (xp.asarray(row, device=device) for row in (noise[0], noise[1, ::-1]))
+    return [xp.sqrt(x) / (x * x + 3) - x, k * k + k // 1000, xp.sqrt(a) / b + (a - b)]

@@ -36,7 +36,7 @@ _QUIRKS = {
 }
 
 
-def main(device: Device) -> int:
+def main(device: Device, skip: list[str]) -> int:
     if device.domain is None:
         raise ValueError("selftest checks a GPU; pass --device gpu or gpu:N")
     started = time.perf_counter()
@@ -45,16 +45,16 @@ def main(device: Device) -> int:
     print("\nQuirks of this adapter, which the library expects:")
     for quirk in _quirks(device):
         print(f"  {quirk}")
-    failures = 0
+    outcomes: list[bool] = []
     with default_device(device), profile() as record:
         for title, cases in (("Traps", TRAPS), ("Kernel families", FAMILIES)):
             print(f"\n{title}:")
-            failures += sum(not _passes(case) for case in cases)
+            outcomes += [_passes(c) for c in cases if not any(text in c.name for text in skip)]
     compiles = [event for event in record.events if event.kind == "compile"]
     if compiles:
         slowest = max(compiles, key=lambda event: event.seconds or 0)
         print(f"\n{len(compiles)} kernels; the slowest to compile took {slowest.seconds:.1f} s")
-    total = len(TRAPS) + len(FAMILIES)
+    total, failures = len(outcomes), outcomes.count(False)
     print(f"passed {total - failures} of {total} in {time.perf_counter() - started:.0f} s")
     if failures:
         print("Please put this whole report in a bug report.")

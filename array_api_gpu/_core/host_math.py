@@ -39,6 +39,12 @@ def power(base: ndarray, exponent: ndarray) -> ndarray:
     return np.power(base, exponent)
 
 
+def whole_power(z: ndarray, exponent: ndarray) -> ndarray:
+    """NumPy multiplies out an exponent below 100 itself, but gives 0 for either sign of zero."""
+    count = np.abs(exponent.real)
+    return np.where(count == 1, z, np.power(z, np.where(count < 100, np.floor(count), 0)))
+
+
 def half_power(x: ndarray) -> ndarray:
     if x.dtype.kind == "c":
         return np.sqrt(x)

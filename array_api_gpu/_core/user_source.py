@@ -50,6 +50,13 @@ class UserFunction(NamedTuple):
     """The user's lines, without comments and with the unique names."""
     cost: int
 
+    @property
+    def program(self) -> str:
+        """A kernel that calls the function. A compiler checks less of one that is never called."""
+        names = {dtype: name for name, dtype in _DTYPES.items()}
+        call = f"{self.unique_name}({', '.join(f'{names[dtype]}()' for dtype in self.inputs)})"
+        return f"{self.source}\n@compute @workgroup_size(1) fn main() {{ _ = {call}; }}"
+
 
 def mistake(text: str, line: int, problem: str) -> ValueError:
     """An error that shows a line of the user's source, counted from 1."""
@@ -110,6 +117,8 @@ class _Reader:
     def _refuse_dangerous_calls(self) -> None:
         float64, int64 = (any(map(kind.fullmatch, self.words)) for kind in (_FLOAT64, _INT64))
         for place, word in enumerate(self.words[:-1]):
+            if word == "discard":
+                raise self._mistake(place, "discard is for fragments; return a value instead")
             if self.words[place + 1] != "(" or word in self.declared:
                 continue
             if _COLLECTIVE.fullmatch(word):

@@ -10,13 +10,11 @@ import contextlib
 import importlib.util
 import io
 import os
-import zlib
-from pathlib import Path
 from typing import Any
 
 import _cffi_backend
 
-from .._core.disk_cache import cache_folder
+from .._core import disk_cache
 
 
 def _generate() -> str:
@@ -28,34 +26,22 @@ def _generate() -> str:
     return f"{source.getvalue()}\nlib = ffi.dlopen({_ffi.lib_path!r})\n"
 
 
-def _cache_file() -> Path | None:
-    """A name that changes with whatever the generated code depends on."""
-    folder, spec = cache_folder(), importlib.util.find_spec("wgpu")
-    if folder is None or spec is None or spec.origin is None:
-        return None
+def _key() -> str:
+    """Whatever the generated code depends on."""
+    spec = importlib.util.find_spec("wgpu")
+    installed = spec and spec.origin and (spec.origin, os.stat(spec.origin).st_mtime_ns)
     choices = os.getenv("WGPU_LIB_PATH"), os.getenv("WGPU_DEBUG")
-    facts = spec.origin, os.stat(spec.origin).st_mtime_ns, _cffi_backend.__version__, choices
-    return folder / f"bindings-{zlib.crc32(repr(facts).encode()):08x}.py"
-
-
-def _run(source: str) -> tuple[Any, Any]:
-    names: dict[str, Any] = {}
-    exec(source, names)
-    return names["ffi"], names["lib"]
+    return repr(("bindings", installed, _cffi_backend.__version__, choices))
 
 
 def _load() -> tuple[Any, Any]:
-    path = _cache_file()
-    if path is not None:
-        with contextlib.suppress(Exception):  # missing or damaged, it is made again
-            return _run(path.read_text("utf-8"))
-    source = _generate()
-    if path is not None:
-        with contextlib.suppress(OSError):
-            draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_text(source, "utf-8")
-            draft.replace(path)
-    return _run(source)
+    source = disk_cache.load(_key())
+    if source is None:
+        source = _generate().encode()
+        disk_cache.store(_key(), source)
+    names: dict[str, Any] = {}
+    exec(source, names)
+    return names["ffi"], names["lib"]
 
 
 ffi, lib = _load()

@@ -46,10 +46,9 @@ class Runtime:
         self.staging = (SharedStaging if shared else Staging)(self.stream, adapter.backend)
         _runtimes.add(self)
 
-    def complaint_about(self, declarations: str) -> str | None:
+    def complaint_about(self, source: str) -> str | None:
         """What the compiler finds wrong with some WGSL, if anything."""
         connection = self.stream.connection
-        source = f"{declarations}\n@compute @workgroup_size(1) fn main() {{}}"
         try:
             connection.create_pipeline(source, connection.create_layout((), False), 0)
         except KernelError as error:

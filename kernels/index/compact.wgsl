@@ -8,7 +8,7 @@ fn run(group: u32, thread: u32) {
     if tile > 0u {
         start = load_ends(tile - 1u);
     }
-    let own = 1u << thread % 16u;
+    let own = 1u << (thread % 16u);
 
 {% for i in range(items) %}
     let entry{{ i }} = load_entries((first + {{ i * THREADS }}u) / 16u);

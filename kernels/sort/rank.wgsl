@@ -41,7 +41,7 @@ fn order_peers(thread: u32) {
         }
         var lanes = 0u;
         for (var place = first; staged[place] / TEAM == peers; place++) {
-            lanes |= 1u << staged[place] % TEAM;
+            lanes |= 1u << (staged[place] % TEAM);
         }
         for (var place = first; lanes != 0u; place++) {
             staged[place] = peers * TEAM + firstTrailingBit(lanes);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ..._core import ops
 from ..._core.backend import Reduction
 from ..._core.dtypes import (
+    FLOAT16,
     FLOAT64,
     INT64,
     DType,
@@ -24,7 +26,7 @@ from ..._core.errors import LinAlgError, named_errors
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.primitives.spectra import Spectrum
 from ..._core.tensor import Tensor, apply, where
-from ..arguments import tensors_of
+from ..arguments import tensors_of, unboxed
 from ..array import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
 
@@ -142,9 +144,10 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
 def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqResult:
     """The shortest x that minimises the 2-norm of `a @ x - b`, as in NumPy, also for stacks.
 
-    `b` is one vector or a stack of matrices. `rcond` is `matrix_rank`'s `rtol`; a negative number
-    means eps. The residuals are the squared norms of the columns of `a @ x - b`, and are empty
-    unless every matrix has full rank and more rows than columns.
+    `b` is one vector or a stack of matrices. Singular values below `rcond` times the largest count
+    as zero. By default that is what rounding could leave of a zero, and a negative number means
+    eps. The residuals are the squared norms of the columns of `a @ x - b`, and are empty unless
+    every matrix has full rank and more rows than columns.
     """
     _, given = tensors_of("lstsq", a, b)
     matrix = matrices_of("lstsq", a)
@@ -193,7 +196,7 @@ def matrix_norm(
     row. -2, -1 and -inf take the smallest instead.
     """
     given = matrices_of("matrix_norm", x)
-    ord = "fro" if ord is None else ord
+    ord = "fro" if ord is None else unboxed(ord)
     if not isinstance(ord, (str, numbers.Real)) or ord not in _NORMS:
         raise ValueError(f"matrix_norm: ord must be one of {_NORMS}, got {ord!r}")
     a = as_floating(given)
@@ -254,9 +257,8 @@ def _tolerance(
     """A relative tolerance that broadcasts against the singular values of `x`."""
     a = x._tensor
     if value is None:
-        eps = np.finfo(floating_of(a.dtype) if dtype is None else dtype).eps
-        return max(a.shape[-2:]) * float(eps)
-    if isinstance(value, numbers.Real):
+        return _default_tolerance(function, floating_of(a.dtype) if dtype is None else dtype, a)
+    if isinstance(value := value if type(value) is Array else unboxed(value), numbers.Real):
         return convert_scalar(function, value, FLOAT64).real
     if type(value) is not Array or value._tensor.dtype.kind == "c":
         got = value._tensor.dtype if type(value) is Array else type(value).__name__
@@ -264,6 +266,18 @@ def _tolerance(
     _, tolerance = tensors_of(function, x, value)
     broadcast_shapes(function, a.shape[:-2], tolerance.shape)
     return tolerance[..., None]
+
+
+def _default_tolerance(function: str, dtype: DType, a: Tensor) -> float:
+    short, long = sorted(a.shape[-2:])
+    eps = float(np.finfo(dtype).eps)
+    if dtype is FLOAT16:  # computed in float32, so only the rounding of the data hides a zero
+        return eps * math.sqrt(short)
+    if function != "lstsq":  # as the standard says
+        return eps * long
+    # NumPy's is that of float64 for every dtype. In float32, a zero comes out as large as the
+    # solver's error, which grows with the depth of its tree of rows and not with their number.
+    return max(long * sys.float_info.epsilon, eps * min(long, short + long.bit_length()))
 
 
 def _significant(values: Tensor, tolerance: Tensor | float) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from ..._core.disk_cache import cache_folder
+from ..._core import disk_cache
 from .types import Type
 
 # Inside the package in a wheel, beside it in a checkout.
@@ -18,26 +17,21 @@ _PACKAGE = Path(__file__).parents[2]
 ROOT = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 
 
-class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """A cache that never fails a kernel."""
-
+class _CompiledTemplates(jinja2.BytecodeCache):
     def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with contextlib.suppress(Exception):
-            super().load_bytecode(bucket)
+        bucket.bytecode_from_string(disk_cache.load(f"template {bucket.key}") or b"")
 
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with contextlib.suppress(OSError):
-            super().dump_bytecode(bucket)
+        disk_cache.store(f"template {bucket.key}", bucket.bytecode_to_string())
 
 
-_CACHE = cache_folder()
 _environment = jinja2.Environment(
     loader=jinja2.FileSystemLoader(ROOT),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
-    bytecode_cache=_CompiledTemplates(str(_CACHE)) if _CACHE else None,
+    bytecode_cache=_CompiledTemplates(),
 )
 
 DECLARATION = re.compile(

@@ -59,3 +59,24 @@ fn sqrt_T(z: T) -> T {
 }
 
 fn half_power_T(z: T) -> T { return sqrt_T(z); }
+
+// z^|w| by repeated squaring, for a whole w below 128. Unlike exp and log, it keeps exact cases exact.
+fn whole_power_T(z: T, w: T) -> T {
+    var power = T(1);
+    var square = z;
+    var started = false;
+    // A turn takes the square into the power if the count is odd, and else squares it.
+    for (var count = cast_R_u32(abs_R(w.re)) & 127u; count != 0u;) {
+        let odd = (count & 1u) != 0u;
+        let product = firm_mul_T(square, select_T(square, power, odd));
+        if odd {
+            power = select_T(square, product, started);
+            started = true;
+            count--;
+        } else {
+            square = product;
+            count >>= 1u;
+        }
+    }
+    return power;
+}

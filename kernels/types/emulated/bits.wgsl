@@ -16,23 +16,25 @@ fn wide_leading_zeros(x: Words) -> u32 {
     return countLeadingZeros(select(x.high, x.low, short)) + select(0u, 32u, short);
 }
 
-// The count is below 64. A word's shift wraps at 32, and bits cross over in two shifts, so that
-// none do for a count of zero.
+// A word's shift by 32 or more is undefined, so every count is masked. Bits cross from one word to
+// the other in two shifts, so that none do for a count of zero.
 fn wide_left_shift(x: Words, count: u32) -> Words {
-    let low = x.low << count;
-    let high = (x.high << count) | ((x.low >> 1u) >> ~count);
+    let places = count & 31u;
+    let low = x.low << places;
+    let high = (x.high << places) | ((x.low >> 1u) >> (31u - places));
     let near = count < 32u;
     return Words(select(0u, low, near), select(low, high, near));
 }
 
 // Shifts right, and sets the last bit if any set bit was lost. That bit decides ties in rounding.
 fn wide_sticky_shift(x: Words, count: u32) -> Words {
-    let places = min(count, 63u);
-    let far = places >= 32u;
+    let places = min(count, 63u) & 31u;
+    let far = count >= 32u;
     let low = select(x.low, x.high, far);
     let high = select(x.high, 0u, far);
-    let lost = ((low << 1u) << ~places) | select(0u, x.low, far);
-    return Words((low >> places) | ((high << 1u) << ~places) | min(lost, 1u), high >> places);
+    let back = 31u - places;
+    let lost = ((low << 1u) << back) | select(0u, x.low, far);
+    return Words((low >> places) | ((high << 1u) << back) | min(lost, 1u), high >> places);
 }
 
 // Within 2 ULP.

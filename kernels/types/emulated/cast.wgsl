@@ -64,7 +64,7 @@ fn cast_u64_T(x: U64) -> T { return soft_finite(0u, soft_magnitude_u64(x)); }
 
 fn cast_f32_T(x: f32) -> T {
     let size = magnitude_bits_f32(x);
-    let count = max(countLeadingZeros(size), 8u) - 8u;
+    let count = max(countLeadingZeros(size), 8u) - 8u; // at most 24
     let bits = size << count;
     let rebias = select(select(1792u, 896u - count, isfinite_f32(x)), 0u, size == 0u);
     return Words(bits << 29u, ((bits >> 3u) + (rebias << 20u)) | (to_bits_f32(x) & SOFT_SIGN));

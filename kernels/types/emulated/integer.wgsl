@@ -39,7 +39,8 @@ fn not_T(x: T) -> T { return Words(~x.low, ~x.high); }
 fn shl_T(x: T, count: u32) -> T { return wide_left_shift(x, count); }
 fn shr_T(x: T, count: u32) -> T {
     let fill = {{ "bitcast<u32>(bitcast<i32>(x.high) >> 31u)" if T.kind == "i" else "0u" }};
-    let high = bitcast<u32>(bitcast<{{ Half }}>(x.high) >> count);
-    let low = (x.low >> count) | ((x.high << 1u) << ~count);
+    let places = count & 31u;
+    let high = bitcast<u32>(bitcast<{{ Half }}>(x.high) >> places);
+    let low = (x.low >> places) | ((x.high << 1u) << (31u - places));
     return select_T(Words(high, fill), Words(low, high), count < 32u);
 }

@@ -32,12 +32,13 @@ fn soft_product(a: T, b: T, zero: bool) -> SoftLong {
 
 // Shifts right, and sets the last bit if any set bit was lost.
 fn soft_long_shift(x: vec4<u32>, count: u32) -> vec4<u32> {
-    let places = min(count, 127u);
-    let by_two = places >= 64u;
-    let by_one = (places & 32u) != 0u;
+    let limited = min(count, 127u);
+    let by_two = limited >= 64u;
+    let by_one = (limited & 32u) != 0u;
+    let places = limited & 31u;
     let half = select(x, vec4(x.zw, 0u, 0u), by_two);
     let words = select(half, vec4(half.yzw, 0u), by_one);
-    let spilled = (words << vec4(1u)) << vec4(~places);
+    let spilled = (words << vec4(1u)) << vec4(31u - places);
     let lost = select(0u, x.x | x.y, by_two) | select(0u, half.x, by_one) | spilled.x;
     return (words >> vec4(places)) | vec4(spilled.y | min(lost, 1u), spilled.zw, 0u);
 }
@@ -72,8 +73,9 @@ fn soft_long_increment(x: vec4<u32>, wanted: bool) -> vec4<u32> {
 fn soft_long_head(x: vec4<u32>, count: u32) -> Words {
     let half = select(x, vec4(0u, 0u, x.xy), count >= 64u);
     let words = select(half, vec4(0u, half.xyz), (count & 32u) != 0u);
-    let head = (words.zw << vec2(count)) | ((words.yz >> vec2(1u)) >> vec2(~count));
-    return Words(head.x | min(words.x | (words.y << count), 1u), head.y);
+    let places = count & 31u;
+    let head = (words.zw << vec2(places)) | ((words.yz >> vec2(1u)) >> vec2(31u - places));
+    return Words(head.x | min(words.x | (words.y << places), 1u), head.y);
 }
 
 @flat fn fma_T(a: T, b: T, c: T) -> T {

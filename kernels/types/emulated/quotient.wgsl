@@ -11,7 +11,7 @@ fn soft_appended(x: Words, places: u32, digit: u32) -> Words {
 // rest * 2^places - digit * factor, for fewer than 32 places.
 fn soft_remainder(rest: Words, places: u32, digit: u32, factor: Words) -> Words {
     let low = rest.low << places;
-    let high = (rest.high << places) | ((rest.low >> 1u) >> ~places);
+    let high = (rest.high << places) | ((rest.low >> 1u) >> (31u - places));
     let taken = digit * factor.low;
     let above = digit * factor.high + wide_carry(digit, factor.low);
     return Words(low - taken, high - above - u32(low < taken));
