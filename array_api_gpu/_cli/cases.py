@@ -282,6 +282,21 @@ def _(xp: Any) -> list[Any]:
     return [values, vectors * values @ vectors.T, linalg.svdvals(small), moduli]
 
 
+@_case(FAMILIES, "small eigenvectors and singular vectors", roundings=200, normwise=True)
+def _(xp: Any) -> list[Any]:
+    a, linalg = _noise(xp, 5, 9, 9), xp.linalg
+    (values, vectors), (u, s, vh) = linalg.eigh(a + a.mT), linalg.svd(a)
+    roots, directions = linalg.eig(a[0])
+    residual = a[0] @ directions - directions * roots
+    return [vectors * values[:, None] @ vectors.mT, u * s[:, None] @ vh, abs(residual) < 1e-4]
+
+
+@_case(FAMILIES, "products of complex64 and int64", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    z, k = _noise(xp, 90, 70) * (1 + 2j), (100 * _noise(xp, 70, 90)).astype("int64")
+    return [z @ z[::-1].T, k @ k[::-1].T]
+
+
 _POINTS = [0.001, 0.7, 3.5, 9.0]
 
 

@@ -80,25 +80,26 @@ fn lowest_block_of_{{ place }}(matrix: u32, below: i32, tries: u32, thread: u32)
 }
 {% endfor %}
 
+// FXC refuses barriers after an early return here.
 fn next_plan(matrix: u32, last: Plan, thread: u32) -> Plan {
     var plan = last;
     if last.task == CHASE {
         plan.origin = max(last.front - CHAIN - 1, last.low);
         plan.width = min(i32(WINDOW), last.high - plan.origin);
-        return plan;
+    } else {
+        let block = lowest_block_of_matrix(matrix, last.high, u32(last.tries), thread);
+        plan.tries = select(0, last.tries + 1, all(block == vec2(last.low, last.high)));
+        plan.low = block.x;
+        plan.high = block.y;
+        plan.front = block.x;
+        plan.origin = select(block.x, 0, block.y <= i32(WINDOW));
+        plan.task = SOLVE;
+        if block.y - block.x > i32(WINDOW) {
+            plan.task = SAMPLE;
+            plan.origin = block.y - 2 * i32(BULGES);
+        }
+        plan.width = block.y - plan.origin;
     }
-    let block = lowest_block_of_matrix(matrix, last.high, u32(last.tries), thread);
-    plan.tries = select(0, last.tries + 1, all(block == vec2(last.low, last.high)));
-    plan.low = block.x;
-    plan.high = block.y;
-    plan.front = block.x;
-    plan.origin = select(block.x, 0, block.y <= i32(WINDOW));
-    plan.task = SOLVE;
-    if block.y - block.x > i32(WINDOW) {
-        plan.task = SAMPLE;
-        plan.origin = block.y - 2 * i32(BULGES);
-    }
-    plan.width = block.y - plan.origin;
     return plan;
 }
 

@@ -50,7 +50,9 @@ fn load_scaled(matrix: u32, corner: u32, lane: u32, thread: u32) -> u32 {
 struct Line { at: u32, step: u32 }
 
 // Multiplies a column by H^H from the left, or with `as_row` a row by H from the right.
-fn reflect(line: Line, pivot: Line, first: u32, h: Reflector, as_row: bool) {
+// Idle threads call this too: FXC refuses a barrier in a loop that also holds loops which only some
+// threads enter.
+fn reflect(line: Line, pivot: Line, first: u32, h: Reflector, as_row: bool, busy: bool) {
     let tau = select_T(conj_T(h.tau), h.tau, as_row);
     let scale = select_T(h.scale, conj_T(h.scale), as_row);
     var dot = T(0);
@@ -61,11 +63,15 @@ fn reflect(line: Line, pivot: Line, first: u32, h: Reflector, as_row: bool) {
     let head = tiles[line.at + first * line.step];
     let change = T(-tau * fma(conj(scale), dot, head));
     let factor = T(change * scale);
-    tiles[line.at + first * line.step] = T(head + change);
+    if busy {
+        tiles[line.at + first * line.step] = T(head + change);
+    }
     for (var j = first + 1u; j < p.n; j++) {
         let x = tiles[pivot.at + j * pivot.step];
         let at = line.at + j * line.step;
-        tiles[at] = T(fma(factor, select(x, conj(x), as_row), tiles[at]));
+        if busy {
+            tiles[at] = T(fma(factor, select(x, conj(x), as_row), tiles[at]));
+        }
     }
 }
 
@@ -85,14 +91,13 @@ fn reduce(member: u32, corner: u32, lane: u32) {
         workgroupBarrier();
         let pivot = Line(corner + k, ROW);
         let h = reflector_along(pivot, k + 1u);
-        if lane > k {
-            reflect(column, pivot, k + 1u, h, false);
-        } else if lane == k {
+        reflect(column, pivot, k + 1u, h, false, lane > k);
+        if lane == k {
             beside[k * MEMBERS + member] = h.beta;
         }
         workgroupBarrier();
-        for (var layer = u32(lane <= k); layer <= KEPT; layer++) {
-            reflect(Line(row.at + layer * LAYER, 1u), pivot, k + 1u, h, true);
+        for (var layer = 0u; layer <= KEPT; layer++) {
+            reflect(Line(row.at + layer * LAYER, 1u), pivot, k + 1u, h, true, layer > 0u || lane > k);
         }
     }
     diagonal[lane * MEMBERS + member] = real_T(tiles[row.at + lane]);
@@ -105,15 +110,15 @@ fn reduce(member: u32, corner: u32, lane: u32) {
         let along = select(ROW, 1u, side == 1u);
         let pivot = Line(corner + k * (ROW + 1u - along), along);
         let h = reflector_along(pivot, k + side);
-        if lane > k {
-            reflect(Line(select(column.at, row.at, side == 1u), along), pivot, k + side, h, false);
-        } else if lane == k && side == 0u {
+        let line = Line(select(column.at, row.at, side == 1u), along);
+        reflect(line, pivot, k + side, h, false, lane > k);
+        if lane == k && side == 0u {
             diagonal[k * MEMBERS + member] = h.beta;
         } else if lane == k {
             beside[k * MEMBERS + member] = h.beta;
         }
         if KEPT > 0u {
-            reflect(Line(row.at + (side + 1u) * LAYER, 1u), pivot, k + side, h, true);
+            reflect(Line(row.at + (side + 1u) * LAYER, 1u), pivot, k + side, h, true, true);
         }
     }
 {% endif %}
