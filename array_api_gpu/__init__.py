@@ -2,28 +2,26 @@
 
 # ruff: noqa: F403
 from . import fft as fft, linalg as linalg, nn as nn, random as random, special as special
-from ._api.array import Array as Array
+from ._api import names as _names
+from ._api.array_object import Array as Array
 from ._api.constants import *
-from ._api.conversion import *
-from ._api.creation import *
-from ._api.cumulative import *
+from ._api.creation_functions import *
 from ._api.custom import *
-from ._api.data_types import *
+from ._api.data_type_functions import *
 from ._api.einsum import *
-from ._api.elementwise import *
+from ._api.elementwise_functions import *
 from ._api.exchange import *
 from ._api.execution import *
 from ._api.extras import *
-from ._api.indexing import *
-from ._api.inspection import *
-from ._api.joining import *
-from ._api.linear_algebra import *
-from ._api.manipulation import *
-from ._api.searching import *
-from ._api.sets import *
-from ._api.sorting import *
-from ._api.statistics import *
-from ._api.utility import *
+from ._api.indexing_functions import *
+from ._api.info import *
+from ._api.linear_algebra_functions import *
+from ._api.manipulation_functions import *
+from ._api.searching_functions import *
+from ._api.set_functions import *
+from ._api.sorting_functions import *
+from ._api.statistical_functions import *
+from ._api.utility_functions import *
 from ._core.errors import (
     DeviceLostError as DeviceLostError,
     DeviceMismatchError as DeviceMismatchError,
@@ -31,9 +29,16 @@ from ._core.errors import (
     OutOfMemoryError as OutOfMemoryError,
 )
 from ._devices.device import Device as Device
-from ._devices.domain import Domain as Domain, adapters as adapters, is_available as is_available
-from ._devices.placement import default_device as default_device
-from ._devices.profile import profile as profile
+from ._devices.domain import (
+    Domain as Domain,
+    Stats as Stats,
+    adapters as adapters,
+    is_available as is_available,
+)
+from ._devices.placement import default_device as default_device, device_named as device_named
+from ._devices.profile import Profile as Profile, profile as profile
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
+
+_names.publish()

@@ -13,12 +13,12 @@ from typing import Any
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
-from . import ecosystem, operations, paging, programs, report, sharing, startup  # noqa: E402
+from . import ecosystem, host, operations, paging, programs, report, sharing, startup  # noqa: E402
 from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import growth, measure  # noqa: E402
 from .rows import Measured, Scale  # noqa: E402
 
-_OWN_METHODS = {"sharing": sharing, "paging": paging, "start-up": startup}
+_OWN_METHODS = {"host": host, "sharing": sharing, "paging": paging, "start-up": startup}
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:

@@ -106,6 +106,108 @@ def spectral_filter(xp: Any, image: Any) -> Any:
     return xp.fft.irfftn(xp.fft.rfftn(image) * gain, s=(rows, columns), axes=(0, 1))
 
 
+def transformer(xp: Any, x: Any, attention: Any, widen: Any, narrow: Any) -> Any:
+    (tokens, width), heads = x.shape, 8
+
+    def normalised(v: Any) -> Any:
+        mean, variance = xp.mean(v, axis=-1, keepdims=True), xp.var(v, axis=-1, keepdims=True)
+        return (v - mean) / xp.sqrt(variance + 1e-5)
+
+    def split(v: Any) -> Any:
+        return xp.permute_dims(xp.reshape(v, (tokens, heads, -1)), (1, 0, 2))
+
+    for layer in range(attention.shape[0]):
+        h = normalised(x)
+        q, k, v = (split(h @ attention[layer, i]) for i in range(3))
+        scores = q @ xp.permute_dims(k, (0, 2, 1)) / math.sqrt(width / heads)
+        weights = xp.exp(scores - xp.max(scores, axis=-1, keepdims=True))
+        mixed = weights / xp.sum(weights, axis=-1, keepdims=True) @ v
+        x = x + xp.reshape(xp.permute_dims(mixed, (1, 0, 2)), x.shape) @ attention[layer, 3]
+        h = normalised(x) @ widen[layer]
+        x = x + 0.5 * h * (1 + xp.tanh(0.79788456 * (h + 0.044715 * h**3))) @ narrow[layer]
+    return x
+
+
+def training(xp: Any, x: Any, y: Any, w1: Any, w2: Any) -> Any:
+    """Gradient descent on a network of two layers, with the derivatives written out."""
+    b1, b2, batch = xp.zeros_like(w1[0]), xp.zeros_like(w2[0]), x.shape[0] // 5
+    for step in range(30):
+        rows = slice(step % 5 * batch, (step % 5 + 1) * batch)
+        hidden = xp.tanh(x[rows] @ w1 + b1)
+        error = (hidden @ w2 + b2 - y[rows]) / batch
+        back = error @ w2.T * (1 - hidden * hidden)
+        rate = 0.05 / (1 + 0.1 * step)
+        w2, b2 = w2 - rate * (hidden.T @ error), b2 - rate * xp.sum(error, axis=0)
+        w1, b1 = w1 - rate * (x[rows].T @ back), b1 - rate * xp.sum(back, axis=0)
+    return w1, w2
+
+
+def masked_updates(xp: Any, c: Any) -> Any:
+    """Newton's method for cube roots, on those that have not converged."""
+    x = c + 1
+    for _ in range(20):
+        active = xp.abs(x**3 - c) > 1e-9 * c
+        x[active] = (2 * x[active] + c[active] / x[active] ** 2) / 3
+    return x
+
+
+def row_sweep(xp: Any, start: Any, source: Any) -> Any:
+    """An implicit step's forward and backward sweeps."""
+    u = xp.asarray(start, copy=True)
+    for i in range(1, u.shape[0]):
+        u[i, 1:-1] += 0.25 * (u[i - 1, 2:] + u[i - 1, :-2]) - 0.1 * source[i, 1:-1]
+    for i in range(u.shape[0] - 2, -1, -1):
+        u[i] = 0.5 * (u[i] + u[i + 1])
+    return u
+
+
+def triangular_loop(xp: Any, x: Any) -> Any:
+    """The upper half of a covariance matrix, whose shapes are new at every step."""
+    c = xp.zeros((x.shape[1], x.shape[1]), dtype=x.dtype, device=x.device)
+    for i in range(x.shape[1]):
+        c[i, i:] = x[:, i] @ x[:, i:]
+    return c
+
+
+def loops(scale: Scale) -> Iterator[Row]:
+    tokens, width = scale.length(200), 8 * max(scale.side(384) // 8, 2)
+    yield Row(
+        "programs",
+        "transformer, 6 layers of 200 x 384 float32",
+        transformer,
+        lambda: (
+            centred(tokens, width),
+            centred(6, 4, width, width, seed=1) / width**0.5,
+            centred(6, width, 4 * width, seed=2) / width**0.5,
+            centred(6, 4 * width, width, seed=3) / width**0.5,
+        ),
+        flops=144 * tokens * width**2,
+    )
+    samples = 5 * scale.length(250)
+    yield Row(
+        "programs",
+        "training, 30 steps of a 100 x 130 x 10 network, float32",
+        training,
+        lambda: (
+            centred(samples, 100),
+            centred(samples, 10, seed=1),
+            centred(100, 130, seed=2) / 5,
+            centred(130, 10, seed=3) / 5,
+        ),
+    )
+    roots = scale.length(1_000_003)
+    name = "masked updates, 1e6 float64, 20 steps"
+    yield Row(
+        "programs", name, masked_updates, lambda: (1 + 999 * uniform(roots, dtype="float64"),)
+    )
+    grid = 150, scale.length(3001)
+    name = "row sweep, 150 x 3,001 float32"
+    yield Row("programs", name, row_sweep, lambda: (uniform(*grid), uniform(*grid, seed=1)))
+    data = scale.side(1200), scale.side(1400)
+    name = "triangular loop, 1,200 x 1,400 float64"
+    yield Row("programs", name, triangular_loop, lambda: (uniform(*data, dtype="float64"),))
+
+
 def programs(scale: Scale) -> Iterator[Row]:
     n = scale.length(30_000_000)
     yield Row(
@@ -168,6 +270,7 @@ def programs(scale: Scale) -> Iterator[Row]:
     image = scale.side(3000), scale.side(5000)
     name = "spectral filter, 3000 x 5000 float32"
     yield Row("programs", name, spectral_filter, lambda: (uniform(*image),), 24 * math.prod(image))
+    yield from loops(scale)
 
 
 FAMILIES = [programs]

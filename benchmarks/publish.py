@@ -24,6 +24,7 @@ _SECTIONS = {
     "Single operations": ("single", "tensor cores"),
     "Math functions": ("functions",),
     "General eigenvalues, beside NumPy": ("beside NumPy",),
+    "The host's pace": ("host",),
     "Start-up": ("start-up",),
     "Arrays of several buffers": ("paging",),
     "Shared domains": ("sharing",),

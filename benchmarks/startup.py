@@ -14,7 +14,7 @@ from pathlib import Path
 from .libraries import LIBRARIES, OURS
 from .measure import first_call_seconds
 from .programs import programs
-from .rows import Measured, Scale, measured
+from .rows import Measured, Row, Scale, centred, measured
 
 _FIRST_RESULT = {
     OURS: "import array_api_gpu as xp; x = xp.ones(1024, device='gpu')",
@@ -27,6 +27,25 @@ _NO_CACHES = {
     "MESA_SHADER_CACHE_DISABLE": "true",
     "CUDA_CACHE_DISABLE": "1",
 }
+
+
+def _rows(scale: Scale) -> list[Row]:
+    n, tall = scale.side(2500), (scale.length(300_000) + 90, 90)
+    return [
+        *programs(scale),
+        Row(
+            "",
+            "solve of 2500",
+            lambda xp, a, b: xp.linalg.solve(a, b),
+            lambda: (centred(n, n), centred(n)),
+        ),
+        Row(
+            "",
+            "svd of 300000 x 90",
+            lambda xp, a: tuple(xp.linalg.svd(a, full_matrices=False)),
+            lambda: (centred(*tall),),
+        ),
+    ]
 
 
 def _printed_by(*arguments: str, **variables: str) -> float:
@@ -55,7 +74,7 @@ def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:
     with ThreadPoolExecutor(max((os.cpu_count() or 1) // 3, 1)) as pool:
         runs = [
             (row.name, {name: pool.submit(_first_run, name, number, scale) for name in names})
-            for number, row in enumerate(programs(scale))
+            for number, row in enumerate(_rows(scale))
         ]
         for title, futures in runs:
             seconds = {name: future.result() for name, future in futures.items()}
@@ -64,5 +83,5 @@ def measurements(scale: Scale, libraries: Sequence[str]) -> Iterator[Measured]:
 
 if __name__ == "__main__":
     library, number, factor = sys.argv[1:]
-    row = list(programs(Scale(float(factor))))[int(number)]
+    row = _rows(Scale(float(factor)))[int(number)]
     print(first_call_seconds(row, LIBRARIES[library]()))

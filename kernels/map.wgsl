@@ -1,10 +1,10 @@
 // The elementwise loop. A thread computes `lanes` elements, which the plan arranges in one of
 // these ways:
 //
-//   row      neighbours along the last axis, found with one division for each axis
-//   flat     neighbours in row-major order, which may cross the end of a row
-//   spread   a workgroup's width apart, when the output cannot be written in vectors
-//   tile     within 32 x 32 of the last two axes, so that a transposed input is read in whole lines
+//   row          neighbours along the last axis, found with one division for each axis
+//   flat         neighbours in row-major order, which may cross the end of a row
+//   interleaved  a workgroup's width apart, when the output cannot be written in vectors
+//   tile         within 32 x 32 of the last two axes, to read a transposed input in whole lines
 //
 // An operand is a whole "vector", the "same" element for all lanes, or found for "each" lane.
 // Lanes past the end may load garbage, but store nothing.
@@ -31,7 +31,7 @@ fn find_place(group: u32, thread: u32, lane: u32) -> Place {
     place.axes[{{ last - 1 }}] = row;
     place.axes[{{ last }}] = column;
     var rest = group / across / down;
-{% elif arrangement == "spread" %}
+{% elif arrangement == "interleaved" %}
     place.index = (group * {{ lanes }}u + lane) * THREADS + thread;
     place.live = place.index < p.size;
     var rest = place.index;
@@ -72,7 +72,7 @@ fn position_{{ operand.name }}(place: Place) -> u32 {
 {% if strands > 1 %}
 // A huge array's addresses outgrow the GPU's translation cache, and all threads then wait together at
 // each miss. Workgroups that take turns among several strands of the array overlap those waits.
-fn spread_out(group: u32) -> u32 {
+fn stranded(group: u32) -> u32 {
     let length = p.end_group / {{ strands }}u;
     let step = group / {{ strands }}u;
     return select(group, group % {{ strands }}u * length + step, step < length);
@@ -81,7 +81,7 @@ fn spread_out(group: u32) -> u32 {
 
 fn run(group: u32, thread: u32) {
 {% for lane in range(lanes) %}
-    let place{{ lane }} = find_place({{ "spread_out(group)" if strands > 1 else "group" }}, thread, {{ lane }}u);
+    let place{{ lane }} = find_place({{ "stranded(group)" if strands > 1 else "group" }}, thread, {{ lane }}u);
 {% endfor %}
     if !place0.live {
         return;

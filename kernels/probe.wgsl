@@ -7,11 +7,10 @@ fn run(group: u32, thread: u32) {
     let subgroup_size = 0u;
 {% endif %}
     // The square of 1 + 2^-12 is 1 + 2^-11 + 2^-24, whose last term a rounded product loses.
-    let x = settle_f32(1.000244140625);
-    let fused = fma(x, x, settle_f32(-1.00048828125)) > 0.0;
+    let x = fence_f32(1.000244140625);
+    let fused = fma(x, x, fence_f32(-1.00048828125)) > 0.0;
     if thread == 0u {
         store_facts(0u, u32(fused));
         store_facts(1u, subgroup_size);
-        store_facts(2u, 0u); // for vet.wgsl
     }
 }

@@ -7,7 +7,7 @@ const SQRT_FAULT = 4u;
 
 {% for F in (types.f32, types.f64) if F.native %}
 {% for way, add, sub, mul in (
-    ("fenced", "firm_add", "firm_sub", "firm_mul"),
+    ("fenced", "fenced_add", "fenced_sub", "fenced_mul"),
     ("by_fma", "add_by_fma", "sub_by_fma", "mul_by_fma"),
 ) %}
 // What compilers like to contract, cancel, factor or reorder. `s` and `t` are the same in all threads.
@@ -26,18 +26,18 @@ fn {{ way }}_{{ F.name }}(a: {{ F }}, b: {{ F }}, s: {{ F }}, t: {{ F }}) -> arr
 }
 {% endfor %}
 
-fn fma_is_firm_{{ F.name }}(trial: u32) -> bool {
-    let a = {{ F }}(settle(cast_u32_{{ F.name }}(trial) * 1.1e-7));
-    let b = {{ F }}(settle(cast_u32_{{ F.name }}(trial * 2654435761u) * 1.3e-9));
-    let fenced = {{ F }}(fenced(settle(a), settle(b), settle(0.3), settle(-1.7)));
-    let by_fma = {{ F }}(by_fma(a, b, settle(0.3), settle(-1.7)));
+fn fma_is_stable_{{ F.name }}(trial: u32) -> bool {
+    let a = {{ F }}(fence(cast_u32_{{ F.name }}(trial) * 1.1e-7));
+    let b = {{ F }}(fence(cast_u32_{{ F.name }}(trial * 2654435761u) * 1.3e-9));
+    let fenced = {{ F }}(fenced(fence(a), fence(b), fence(0.3), fence(-1.7)));
+    let by_fma = {{ F }}(by_fma(a, b, fence(0.3), fence(-1.7)));
     return true{% for i in range(9) %} & (fenced[{{ i }}] == by_fma[{{ i }}]){% endfor %};
 }
 {% endfor %}
 
 fn exp_is_close(x: f32) -> bool {
-    let quick = settle_f32(quick_exp_f32(x));
-    let careful = settle_f32(exp_sum_f32(x, 0.0));
+    let quick = fence_f32(quick_exp_f32(x));
+    let careful = fence_f32(exp_sum_f32(x, 0.0));
     if isnan_f32(x) {
         return isnan_f32(quick);
     }
@@ -49,14 +49,14 @@ fn run(group: u32, thread: u32) {
     let first = (group * THREADS + thread) * p.trials;
     var faults = 0u;
 {% for F in (types.f32, types.f64) if F.native %}
-    faults |= select(FMA_FAULT, 0u, fma_is_firm_{{ F.name }}(first));
+    faults |= select(FMA_FAULT, 0u, fma_is_stable_{{ F.name }}(first));
 {% endfor %}
     for (var trial = first; trial < first + p.trials; trial++) {
         faults |= select(EXP_FAULT, 0u, exp_is_close(from_bits_f32((trial << 8u) | (trial & 0xffu))));
         let x = from_bits_f32(to_bits_f32(1.0) + trial);
-        faults |= select(SQRT_FAULT, 0u, settle_f32(quick_sqrt_f32(x)) == careful_sqrt_f32(x));
+        faults |= select(SQRT_FAULT, 0u, fence_f32(quick_sqrt_f32(x)) == careful_sqrt_f32(x));
     }
     if faults != 0u {
-        atomic_or_facts(2u, faults);
+        atomic_or_faults(0u, faults);
     }
 }

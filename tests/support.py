@@ -2,6 +2,11 @@
 
 import contextlib
 import dataclasses
+import inspect
+import os
+import subprocess
+import sys
+import textwrap
 import types
 
 import numpy as np
@@ -56,3 +61,24 @@ def counting(device):
     yield change
     for name, value in dataclasses.asdict(device.domain.stats()).items():
         setattr(change, name, value - before[name])
+
+
+def run_script(script, **options):
+    """What a script prints. It must end cleanly and write nothing to stderr."""
+    variables = {"PYTHONPATH": os.pathsep.join(sys.path), **options.pop("env", {})}
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    done = subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, timeout=300, **options
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def in_own_process(test):
+    """Run a test's body as a script."""
+    body = textwrap.dedent(inspect.getsource(test).split("\n", 2)[2])
+
+    def run():
+        run_script(f"from {test.__module__} import *\n{body}")
+
+    return run

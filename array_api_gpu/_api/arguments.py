@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import FLOAT64, convert_scalar
+from .._core.dtypes import FLOAT64, SCALAR_TYPES, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
-from .._core.tensor import Tensor, apply, apply_one, device_mismatch
-from .array import Array, as_operand
+from .._core.tensor import Tensor, apply, device_mismatch
+from .array_object import Array, as_operand, new
+
+_USUAL = {Array, *SCALAR_TYPES}
 
 
 def tensor_of(function: str, x: Any, kinds: str | None = None) -> Tensor:
@@ -40,6 +42,9 @@ def tensors_of(function: str, *arrays: Any, kinds: str | None = None) -> list[Te
 
 def operands_of(function: str, *values: Any) -> list[Any]:
     """Tensors and Python scalars from arrays and scalars, of which one must be an array."""
+    operands = [x._tensor if type(x) is Array else x for x in values]
+    if Array in map(type, values) and set(map(type, values)) <= _USUAL:
+        return operands
     first = tensor_of(function, next((x for x in values if type(x) is Array), values[0]))
     operands = [as_operand(value, first) for value in values]
     return [tensor_of(function, v) if x is None else x for x, v in zip(operands, values)]
@@ -47,13 +52,26 @@ def operands_of(function: str, *values: Any) -> list[Any]:
 
 def elementwise(op: Op, *values: Any) -> Array:
     """Apply an operation to arrays and scalars."""
-    if len(values) == 1 and type(values[0]) is Array:
-        return Array(apply_one(op, values[0]._tensor))
-    try:
-        operands = [x._tensor for x in values]
-    except AttributeError:
-        operands = operands_of(op.name, *values)
-    return Array(apply(op, *operands))
+    return Array(apply(op, *operands_of(op.name, *values)))
+
+
+def unary(op: Op, x: Any) -> Array:
+    tensor = x._tensor if type(x) is Array else tensor_of(op.name, x)
+    result = new(Array)
+    result._tensor = tensor.backend.bind_pair(op, tensor, None)
+    return result
+
+
+def binary(op: Op, x1: Any, x2: Any) -> Array:
+    if type(x1) is not Array:
+        return elementwise(op, x1, x2)
+    if type(x2) is Array:
+        x2 = x2._tensor
+    elif type(x2) not in SCALAR_TYPES:
+        return elementwise(op, x1, x2)
+    x, result = x1._tensor, new(Array)
+    result._tensor = x.backend.bind_pair(op, x, x2)
+    return result
 
 
 def unboxed(value: Any) -> Any:

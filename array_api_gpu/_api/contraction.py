@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from .._core.dtypes import BOOL, accumulator_of, promote
 from .._core.layout import Layout, Shape, cached, collapse, inverse
+from .._core.primitives import (
+    MATMUL,
+)
 from .._core.tensor import Tensor
 
 AxisPair = tuple[Shape, Shape]
@@ -43,7 +46,7 @@ def contract(a: Tensor, b: Tensor, contracting: AxisPair, batch: AxisPair) -> Te
         result = dot(a, b, plan.summed)
     else:
         a, b = a.broadcast_to(plan.batch + a.shape[-2:]), b.broadcast_to(plan.batch + b.shape[-2:])
-        result = a.backend.contraction.matmul(a, b)
+        result = MATMUL(a, b)
     return result.reshape(plan.result_shape).permute(plan.result_order)
 
 

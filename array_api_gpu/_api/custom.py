@@ -11,14 +11,13 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from .._core.dtypes import DType, promote
-from .._core.graph import DeferringBackend
 from .._core.operation import ANY, SAME, Op
-from .._core.tensor import Tensor, apply_typed
+from .._core.tensor import Tensor, apply
 from .._core.user_source import mistake, read_function
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
 from .arguments import operands_of
-from .array import Array
+from .array_object import Array
 
 __all__ = ["elementwise_kernel"]
 
@@ -82,13 +81,13 @@ class ElementwiseKernel:
             self._check_operand(number, operand, dtype)
         tensors = [operand for operand in operands if type(operand) is Tensor]
         self.check_on(tensors[0].backend.device)
-        most = cast(DeferringBackend, tensors[0].backend).max_arrays - 1
+        most = cast(Any, tensors[0].backend).limits.arrays - 1
         if len(tensors) > most:
             raise ValueError(
                 f"{name}: a kernel on this device can read {most} arrays, got {len(tensors)}; "
                 "split the function in two"
             )
-        return Array(apply_typed(self._signature, *operands))
+        return Array(apply(self._signature, *operands))
 
     def _check_operand(self, number: int, operand: Any, dtype: DType) -> None:
         kind: type = type(operand)

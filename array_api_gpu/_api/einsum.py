@@ -15,7 +15,7 @@ from .._core.dtypes import accumulator_of, convert_scalar, promote
 from .._core.layout import Shape, strided
 from .._core.tensor import Tensor
 from .arguments import as_int, as_shape, operands_of, tensors_of
-from .array import Array
+from .array_object import Array
 from .contraction import contract, sum_over
 
 __all__ = ["einsum"]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from .._core.backend import Backend
-from .._core.tensor import Tensor
+from .._core.tensor import Backend, Tensor
 from .._devices.domain import live_domains
 from .._devices.placement import DeviceLike, as_device
 from .arguments import tensor_of
-from .array import Array
+from .array_object import Array
 
 __all__ = ["evaluate", "synchronize"]
 
@@ -29,7 +28,7 @@ def evaluate(*arrays: Array) -> None:
 
 
 def synchronize(device: DeviceLike | None = None) -> None:
-    """Wait for the work that is queued on `device`, or on every device. Forces nothing more."""
+    """Run what has been called on `device`, or on every device, and wait for it."""
     if device is not None:
         as_device("synchronize", device).synchronize()
         return

@@ -2,31 +2,54 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal
 
-from .._core.dtypes import BOOL, FLOAT64, DTypeLike, accumulator_of, as_dtype, promote
-from .._core.errors import named_errors
+import numpy as np
+
+from .._core import ops
+from .._core.dtypes import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    DTypeLike,
+    accumulator_of,
+    as_dtype,
+    promote,
+)
 from .._core.layout import Shape, strided
-from .._core.operation import NUMERIC
-from .._core.tensor import Tensor, where
-from .._devices.placement import DeviceLike
-from . import elementwise, statistics
+from .._core.operation import INTEGRAL, NUMERIC, REAL
+from .._core.primitives import (
+    Histogram,
+    Sort,
+)
+from .._core.tensor import Tensor, apply, where
+from .._devices.placement import DeviceLike, as_device
+from .._devices.transfer import from_numpy
+from . import (
+    elementwise_functions as elementwise,
+    statistical_functions as statistics,
+    utility_functions as utility,
+)
 from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
-from .array import Array
-from .creation import linspace
-from .data_types import astype
-from .linear_algebra import tensordot
+from .array_object import Array
+from .creation_functions import linspace
+from .data_type_functions import astype
+from .linear_algebra_functions import tensordot
 
 __all__ = [
     "allclose",
     "around",
     "array_equal",
+    "bincount",
     "convolve",
     "diag",
     "diagonal",
     "dot",
+    "frombuffer",
     "isclose",
     "logspace",
+    "median",
     "nansum",
     "swapaxes",
 ]
@@ -60,7 +83,6 @@ def diag(x: Array, /, k: int = 0) -> Array:
     return Array(matrix)
 
 
-@named_errors
 def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
@@ -102,7 +124,6 @@ def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "
     return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
 
 
-@named_errors
 def nansum(
     x: Array,
     /,
@@ -132,7 +153,6 @@ def around(x: Array, /, decimals: int = 0) -> Array:
     return elementwise.round(x * scale) / scale
 
 
-@named_errors
 def logspace(
     start: complex,
     stop: complex,
@@ -149,7 +169,6 @@ def logspace(
     return powers if dtype is None else astype(powers, as_dtype("logspace", dtype), copy=False)
 
 
-@named_errors
 def isclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
@@ -166,12 +185,11 @@ def isclose(
     return close | (elementwise.isnan(a) & elementwise.isnan(b)) if equal_nan else close
 
 
-@named_errors
 def allclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Whether `isclose` holds everywhere. Downloads one byte."""
-    return bool(statistics.all(isclose(x1, x2, rtol, atol, equal_nan)))
+    return bool(utility.all(isclose(x1, x2, rtol, atol, equal_nan)))
 
 
 def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
@@ -180,4 +198,93 @@ def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
     if a.shape != b.shape:
         return False
     same = x1 == x2
-    return bool(statistics.all(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))
+    return bool(utility.all(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))
+
+
+def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
+    """How often each of 0, 1, 2, ... occurs in a vector of integers that are not negative.
+
+    With `weights`, their float64 sum for each, added in an order that never varies. The result has
+    at least `minlength` elements.
+    """
+    name = "bincount"
+    bins = tensor_of(name, x, INTEGRAL)
+    bins = bins.astype(INT64) if bins.dtype.kind == "b" else bins
+    if bins.ndim != 1:
+        raise ValueError(f"{name}: x must have one axis, got shape {bins.shape}")
+    size = as_int(name, "minlength", minlength)
+    if size < 0:
+        raise ValueError(f"{name}: minlength cannot be negative, got {size}")
+    terms = []
+    if weights is not None:
+        terms.append(tensors_of(name, x, weights, kinds=REAL)[1].astype(FLOAT64))
+        if weights.shape != bins.shape:
+            raise ValueError(f"{name}: weights must have shape {bins.shape}, got {weights.shape}")
+    if bins.size:
+        ((low, high),) = bins.backend.ranges((bins,), exact=not size)
+        if size and (low < 0 or high >= size):
+            ((low, high),) = bins.backend.ranges((bins,), exact=True)
+        if low < 0:
+            raise ValueError(f"{name}: x cannot hold negative values, got {low}")
+        size = max(size, high + 1)
+    return Array(Histogram(as_shape(name, size)[0])(bins, *terms))
+
+
+def median(
+    x: Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False
+) -> Array:
+    """The middle value over some axes, or the mean of the middle two; float64 for integers.
+
+    It is NaN where a value is NaN or there are none.
+    """
+    tensor = tensor_of("median", x, REAL)
+    axes = as_axes("median", axis, tensor.ndim)
+    kept = [other for other in range(tensor.ndim) if other not in axes]
+    shape = tuple([tensor.shape[other] for other in kept])
+    count = math.prod([tensor.shape[other] for other in axes])
+    dtype = tensor.dtype if tensor.dtype.kind == "f" else FLOAT64
+    if not count:
+        middle = tensor.backend.full(shape, math.nan, dtype)
+    else:
+        rows = tensor.permute((*kept, *sorted(axes))).reshape((*shape, count))
+        ordered, wide = Sort()(rows), accumulator_of(dtype)
+        middle, last = ordered[..., count // 2].astype(wide), ordered[..., -1]
+        if not count % 2:
+            middle = (ordered[..., count // 2 - 1].astype(wide) + middle) * 0.5
+        middle = where(apply(ops.ISNAN, last), math.nan, middle).astype(dtype)
+    if keepdims:
+        middle = middle.reshape(tuple([1 if a in axes else n for a, n in enumerate(tensor.shape)]))
+    return Array(middle)
+
+
+def frombuffer(
+    data: Any,
+    /,
+    *,
+    dtype: DTypeLike,
+    shape: int | tuple[int, ...] | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """A copy of packed, row-major bytes as an array of `dtype`: one axis, or `shape`."""
+    element = as_dtype("frombuffer", dtype)
+    if isinstance(dtype, (np.dtype, str)):
+        element = np.dtype(dtype)  # keeps the byte order
+    try:
+        memory = memoryview(data)
+    except TypeError:
+        raise TypeError(
+            f"frombuffer: needs bytes or another buffer, got {type(data).__name__}; use asarray"
+        ) from None
+    if "O" in memory.format:
+        raise TypeError("frombuffer: the buffer holds Python objects, not packed numbers")
+    count, rest = divmod(memory.nbytes, element.itemsize)
+    sizes = (count,) if shape is None else as_shape("frombuffer", shape)
+    if rest or math.prod(sizes) != count:
+        needed = (
+            f"{element} needs a multiple of {element.itemsize}"
+            if shape is None
+            else f"shape {sizes} of {element} needs {math.prod(sizes) * element.itemsize}"
+        )
+        raise ValueError(f"frombuffer: {needed} bytes, got {memory.nbytes}")
+    packed = np.frombuffer(memory if memory.c_contiguous else memory.tobytes(), element)
+    return Array(from_numpy(packed.reshape(sizes), as_device("frombuffer", device), copy=True))

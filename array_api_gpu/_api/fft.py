@@ -10,11 +10,16 @@ from .._core import dtypes
 from .._core.dtypes import FLOAT16, FLOAT64, DType, DTypeLike, complex_of, real_of
 from .._core.layout import Shape
 from .._core.operation import REAL, check_kind
+from .._core.primitives import (
+    Fft,
+    Irfft,
+    Rfft,
+)
 from .._core.tensor import Tensor, where
 from .._devices.placement import DeviceLike, as_device
 from .arguments import as_axis, as_float, as_int, as_ints, as_shape, tensor_of
-from .array import Array
-from .joining import roll
+from .array_object import Array
+from .manipulation_functions import roll
 
 __all__ = [
     "fft",
@@ -229,7 +234,7 @@ def _along_each(function: str, x: Tensor, extents: _Extents, power: float, inver
     for axis, n in reversed(extents):
         n, dtype = _length(function, x, axis, n), _spectrum_dtype(x)
         x = _resized(function, x, axis, n, dtype if x.dtype.kind == "c" else real_of(dtype))
-        x = x.backend.fourier.transform(x, axis, inverse, n**-power) if x.size else x.clone(dtype)
+        x = Fft(axis, inverse, n**-power)(x) if x.size else x.clone(dtype)
     return x
 
 
@@ -240,7 +245,7 @@ def _from_real(function: str, x: Tensor, extents: _Extents, norm: Any, *, invers
     n = _length(function, x, axis, n)
     x = _resized(function, x, axis, n, real_of(dtype))
     if x.size:
-        x = x.backend.fourier.real_to_half(x, axis, n**-power)
+        x = Rfft(axis, n**-power)(x)
     else:
         x = _resized(function, x, axis, n // 2 + 1, dtype)
     return _along_each(function, x, extents[:-1], power, False)
@@ -255,7 +260,7 @@ def _to_real(function: str, x: Tensor, extents: _Extents, norm: Any, *, inverse:
     x = _resized(function, x, axis, n // 2 + 1, dtype)
     if not x.size:
         return Array(_resized(function, x, axis, n, result))
-    return Array(x.backend.fourier.half_to_real(x, axis, n, n**-power).astype(result))
+    return Array(Irfft(axis, n, n**-power)(x).astype(result))
 
 
 def _spectrum_dtype(x: Tensor) -> DType:

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import named_errors
-from .._core.tensor import Tensor
 from .._devices.transfer import to_numpy
 from . import exchange, printing
+from .base import ArrayBase
 
 
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
@@ -20,11 +19,10 @@ def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     return np.array_equal(np.asarray(a1), np.asarray(a2), equal_nan)
 
 
-class HostValues:
+class HostValues(ArrayBase):
     """The part of `Array` that gives Python scalars, text, NumPy arrays, capsules and pickles."""
 
     __slots__ = ()
-    _tensor: Tensor
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
@@ -88,7 +86,6 @@ class HostValues:
         others = tuple(kind for kind in types if kind is not type(self))
         return np.empty(0).__array_function__(function, others, args, kwargs)
 
-    @named_errors
     def __dlpack__(
         self,
         /,
@@ -107,4 +104,4 @@ class HostValues:
         return exchange.pickled(self._tensor)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._tensor = exchange.unpickled(state)  # type: ignore[misc]  # the slot is Array's
+        self._tensor = exchange.unpickled(state)

@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Self
 
 from .._core.dtypes import DTypeLike
 from .._core.layout import Shape
-from .._core.tensor import Tensor
 from .._devices.placement import DeviceLike
+from .base import ArrayBase, namespace
 
 Axes = int | Shape | None
-
-
-@functools.cache
-def _xp() -> Any:
-    """The namespace. Its functions take arrays, so it cannot be imported before `Array`."""
-    import array_api_gpu
-
-    return array_api_gpu
 
 
 def _call(name: str, out: None, /, *args: Any, **options: Any) -> Any:
     """`out=None` is accepted because `np.sum(x)` and its kin pass it to the method."""
     if out is not None:
         raise TypeError(f"{name}: out= is not supported; write `out[...] = x.{name}(...)`")
-    return getattr(_xp(), name)(*args, **options)
+    return getattr(namespace(), name)(*args, **options)
 
 
 def _unpacked(values: tuple[Any, ...]) -> Any:
@@ -33,11 +24,10 @@ def _unpacked(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-class NumpyMethods:
+class NumpyMethods(ArrayBase):
     """The part of `Array` that NumPy has and the standard lacks."""
 
     __slots__ = ()
-    _tensor: Tensor
 
     # Reductions and scans
 
@@ -137,7 +127,7 @@ class NumpyMethods:
 
     def reshape(self, *shape: Any, copy: bool | None = None) -> Self:
         """The elements under another shape, given as a tuple or as separate sizes."""
-        return _xp().reshape(self, _unpacked(shape), copy=copy)
+        return namespace().reshape(self, _unpacked(shape), copy=copy)
 
     def ravel(self) -> Self:
         """The elements in one axis: a view where strides allow one."""
@@ -151,20 +141,22 @@ class NumpyMethods:
         """A view without the given axes of size 1, or without all of them."""
         if axis is None:
             axis = tuple(i for i, n in enumerate(self._tensor.shape) if n == 1)
-        return _xp().squeeze(self, axis)
+        return namespace().squeeze(self, axis)
 
     def transpose(self, *axes: Any) -> Self:
         """A view with the axes in the given order, or reversed."""
         order = _unpacked(axes) if axes else None
-        return _xp().permute_dims(self, range(self._tensor.ndim)[::-1] if order is None else order)
+        return namespace().permute_dims(
+            self, range(self._tensor.ndim)[::-1] if order is None else order
+        )
 
     def swapaxes(self, axis1: int, axis2: int) -> Self:
         """A view with two axes exchanged."""
-        return _xp().swapaxes(self, axis1, axis2)
+        return namespace().swapaxes(self, axis1, axis2)
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """A view of the diagonal of two axes, as the last axis."""
-        return _xp().diagonal(self, offset, axis1, axis2)
+        return namespace().diagonal(self, offset, axis1, axis2)
 
     def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """The sum of the diagonal of two axes."""
@@ -176,7 +168,7 @@ class NumpyMethods:
         self, dtype: DTypeLike, *, copy: bool = True, device: DeviceLike | None = None
     ) -> Self:
         """The elements converted to `dtype`."""
-        return _xp().astype(self, dtype, copy=copy, device=device)
+        return namespace().astype(self, dtype, copy=copy, device=device)
 
     def clip(self, min: Any = None, max: Any = None, out: None = None) -> Self:
         """The elements limited to a range."""
@@ -184,7 +176,7 @@ class NumpyMethods:
 
     def conj(self) -> Self:
         """The complex conjugate."""
-        return _xp().conj(self)
+        return namespace().conj(self)
 
     conjugate = conj
 
@@ -194,30 +186,30 @@ class NumpyMethods:
 
     def dot(self, other: Any, /) -> Self:
         """NumPy's `dot` product."""
-        return _xp().dot(self, other)
+        return namespace().dot(self, other)
 
     # Order and selection
 
     def argsort(self, axis: int | None = -1) -> Self:
         """The positions that sort the array stably along `axis`, or flattened."""
-        return self.ravel().argsort() if axis is None else _xp().argsort(self, axis=axis)
+        return self.ravel().argsort() if axis is None else namespace().argsort(self, axis=axis)
 
     def sort(self, axis: int = -1) -> None:
         """Sort along `axis`, in place."""
-        self[...] = _xp().sort(self, axis=axis)  # type: ignore[index]
+        self[...] = namespace().sort(self, axis=axis)  # type: ignore[index]
 
     def nonzero(self) -> tuple[Self, ...]:
         """The indices of the elements that are not zero, one array for each axis."""
-        return _xp().nonzero(self)
+        return namespace().nonzero(self)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Self:
         """Each element along `axis`, repeated."""
-        return _xp().repeat(self, repeats, axis=axis)
+        return namespace().repeat(self, repeats, axis=axis)
 
     def searchsorted(self, values: Any, side: str = "left", sorter: Any = None) -> Self:
         """Where `values` would go in this sorted array."""
-        return _xp().searchsorted(self, values, side=side, sorter=sorter)
+        return namespace().searchsorted(self, values, side=side, sorter=sorter)
 
     def take(self, indices: Any, axis: int | None = None) -> Self:
         """The elements at `indices` along `axis`, or in the flattened array."""
-        return _xp().take(self.ravel() if axis is None else self, indices, axis=axis)
+        return namespace().take(self.ravel() if axis is None else self, indices, axis=axis)

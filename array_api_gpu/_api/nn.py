@@ -9,9 +9,9 @@ from .._core.dtypes import DType, accumulator_of, inexact_of
 from .._core.layout import Shape
 from .._core.operation import INEXACT, REAL, Op
 from .._core.tensor import Tensor, apply, where
-from .arguments import as_axes, as_float, elementwise, tensor_of
-from .array import Array
-from .sums import log_of_sum, reduced
+from .arguments import as_axes, as_float, tensor_of, unary
+from .array_object import Array
+from .reductions import log_of_sum, reduced
 
 __all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
 
@@ -36,22 +36,22 @@ def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
 
 def sigmoid(x: Array, /) -> Array:
     """The logistic function, `1 / (1 + exp(-x))`."""
-    return elementwise(_SIGMOID, x)
+    return unary(_SIGMOID, x)
 
 
 def softplus(x: Array, /) -> Array:
     """`log(1 + exp(x))`."""
-    return elementwise(_SOFTPLUS, x)
+    return unary(_SOFTPLUS, x)
 
 
 def gelu(x: Array, /) -> Array:
     """`x` times the standard normal distribution function at `x`: the exact form, not tanh's."""
-    return elementwise(_GELU, x)
+    return unary(_GELU, x)
 
 
 def silu(x: Array, /) -> Array:
     """`x * sigmoid(x)`."""
-    return elementwise(_SILU, x)
+    return unary(_SILU, x)
 
 
 def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:

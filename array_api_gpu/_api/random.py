@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 
 from .._core import ops, philox
-from .._core.backend import Reduction
 from .._core.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, DTypeLike, as_dtype
-from .._core.errors import named_errors
 from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import INTEGRAL, REAL, Signature, check_kind
-from .._core.tensor import Tensor, apply, apply_typed, device_mismatch, where
+from .._core.primitives import (
+    Reduction,
+)
+from .._core.tensor import Tensor, apply, device_mismatch, where
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
 from .arguments import as_axis, as_int, as_shape, tensor_of, unboxed
-from .array import Array, check_writable
-from .conversion import asarray
-from .cumulative import cumulative_sum
-from .searching import searchsorted
-from .sorting import argsort, sort
+from .array_object import Array, check_writable
+from .creation_functions import asarray
+from .searching_functions import searchsorted
+from .sorting_functions import argsort, sort
+from .statistical_functions import cumulative_sum
 
 Size = int | Shape | None
 
@@ -89,7 +90,6 @@ class Generator:
         """Normal floats of mean 0 and standard deviation 1, as float32 or float64."""
         return self._standard("standard_normal", philox.NORMAL, size, dtype, out)
 
-    @named_errors
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None) -> Array:
         """Uniform float64 in [low, high)."""
         low, high = self._real("uniform", low), self._real("uniform", high)
@@ -102,20 +102,17 @@ class Generator:
             raise ValueError("uniform: high must not be below low")
         return Array(self._draw(philox.UNIFORM[FLOAT64], shape) * width + low)
 
-    @named_errors
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None) -> Array:
         """Normal float64 of mean `loc` and standard deviation `scale`."""
         loc, scale = self._real("normal", loc), self._scale("normal", scale)
         shape = _shape("normal", size, loc, scale)
         return Array(self._draw(philox.NORMAL[FLOAT64], shape) * scale + loc)
 
-    @named_errors
     def exponential(self, scale: Any = 1.0, size: Size = None) -> Array:
         """Exponential float64 of mean `scale`."""
         scale = self._scale("exponential", scale)
         return Array(self._exponential(_shape("exponential", size, scale)) * scale)
 
-    @named_errors
     def integers(
         self,
         low: Any,
@@ -142,10 +139,9 @@ class Generator:
         offsets = self._draw(philox.BELOW, shape, _wrapped(_wrapped(high) - start + (1 - gap)))
         result = (offsets + start).astype(dtype)
         if dtype is not BOOL:
-            result.cell.bounds = (least, greatest - gap)
+            result.bounded((least, greatest - gap))
         return Array(result)
 
-    @named_errors
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """0 to `x` - 1 in random order, or a copy of an array shuffled along `axis`."""
         items, count = self._population("permutation", x, axis)
@@ -159,7 +155,6 @@ class Generator:
         order = self._permutation(items.shape[as_axis("shuffle", axis, items.ndim)])
         items.assign(_take(items, order, axis))
 
-    @named_errors
     def choice(
         self,
         a: Any,
@@ -194,10 +189,7 @@ class Generator:
         with _counting:
             number, self._draws = self._draws, self._draws + 1
         index = self.device._backend.arange(math.prod(shape)).reshape(shape)
-        drawn = apply_typed(signature, index, number, self._key, *operands)
-        # Drawing costs as much as reading, so what is used again and again should be stored.
-        drawn.cell.input_bytes += drawn.nbytes
-        return drawn
+        return apply(signature, index, number, self._key, *operands)
 
     def _standard(
         self, function: str, signatures: dict[DType, Signature], size: Size, dtype: Any, out: Any

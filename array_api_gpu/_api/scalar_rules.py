@@ -9,9 +9,9 @@ import numpy as np
 from .._core import ops
 from .._core.dtypes import BOOL, INT64, UINT64, DType, promote
 from .._core.operation import REAL, Op, check_kind
-from .._core.tensor import Tensor, apply, apply_typed, where
+from .._core.tensor import Tensor, apply, where
 from .arguments import operands_of, tensor_of
-from .array import Array
+from .array_object import Array
 
 _CHEAP_POWERS = {2: ops.SQUARE, 3: ops.CUBE, 0.5: ops.HALF_POWER, -1: ops.RECIPROCAL}
 # Those that take so few roundings that the result stays within 4 ULP.
@@ -38,7 +38,7 @@ def power(x1: Any, x2: Any) -> Array:
                 f"{exponent}; convert it to a floating dtype with astype"
             )
         if op := _CHEAP_POWERS.get(exponent):
-            return Array(apply_typed(op.typed((dtype,), dtype), base))
+            return Array(base.backend.bind_pair(op.typed((dtype,), dtype), base, None))
         if dtype.kind == "f" and exponent in _SMALL_POWERS:
             return Array(apply(ops.SMALL_POWER, base, exponent))
     types = [x.dtype if type(x) is Tensor else type(x) for x in (base, exponent)]
@@ -77,7 +77,7 @@ def compare(op: Op, x1: Any, x2: Any) -> Array:
         if b.dtype is UINT64 and a.dtype.kind == "i":
             return Array(where(a < 0, _outcome(op, -1), apply(op, a.astype(UINT64), b)))
     try:
-        return Array(apply(op, a, b))
+        return Array(a.backend.bind_pair(op, a, b) if type(a) is Tensor else apply(op, a, b))
     except OverflowError:
         array, number = (a, b) if type(a) is Tensor else (b, a)
         if array.dtype.kind not in "biu":

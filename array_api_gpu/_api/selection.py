@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from .._core import ops
 from .._core.dtypes import INT64
 from .._core.layout import MAX_RANK, Shape, broadcast_shapes
+from .._core.primitives import (
+    Select,
+)
 from .._core.tensor import Tensor, apply, where
 
 
@@ -21,10 +24,9 @@ def checked(
         raise IndexError(f"{error} (these are the shapes of the index arrays)") from None
     if 0 in common:
         return [indices[0].backend.empty(common, INT64)] * len(indices)
-    ordering = indices[0].backend.ordering
-    ranges = ordering.ranges(indices)
+    ranges = indices[0].backend.ranges(indices)
     if not all(-size <= low and high < size for (low, high), size in zip(ranges, sizes)):
-        ranges = ordering.ranges(indices, exact=True)
+        ranges = indices[0].backend.ranges(indices, exact=True)
     result = []
     for index, (low, high), axis, size in zip(indices, ranges, axes, sizes):
         if low < -size or high >= size:
@@ -49,7 +51,7 @@ def to_front(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 def pick(x: Tensor, index: Tensor, axis: int = 0) -> Tensor:
     """The slices of `x` along an axis, at trusted indices."""
-    return x.backend.ordering.select(x.moveaxis(axis, 0) if axis else x, (index,), axis)
+    return Select(axis)(x.moveaxis(axis, 0) if axis else x, index)
 
 
 def unravel(positions: Tensor, shape: Shape) -> list[Tensor]:
@@ -66,5 +68,4 @@ def unravel(positions: Tensor, shape: Shape) -> list[Tensor]:
 
 def within(index: Tensor, size: int) -> Tensor:
     """Note that a new tensor holds indices below `size`, so that using them needs no check."""
-    index.cell.bounds = (0, size - 1)
-    return index
+    return index.bounded((0, size - 1))

@@ -7,13 +7,12 @@ from typing import Any, TypeAlias
 
 from .._core import ops, special_ops
 from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
-from .._core.errors import named_errors
 from .._core.layout import Shape
 from .._core.operation import REAL, Op, check_kind
 from .._core.tensor import Tensor, apply, where
-from .arguments import as_axes, elementwise, operands_of, tensor_of
-from .array import Array
-from .sums import log_of_sum, reduced
+from .arguments import as_axes, binary, operands_of, tensor_of, unary
+from .array_object import Array
+from .reductions import log_of_sum, reduced
 
 __all__ = [
     "betainc",
@@ -84,27 +83,27 @@ def chdtrc(v: Real, x: Real, /) -> Array:
 
 def entr(x: Array, /) -> Array:
     """-x log(x): zero at zero, and minus infinity below."""
-    return elementwise(special_ops.ENTR, x)
+    return unary(special_ops.ENTR, x)
 
 
 def erf(x: Array, /) -> Array:
     """The error function."""
-    return elementwise(special_ops.ERF, x)
+    return unary(special_ops.ERF, x)
 
 
 def erfc(x: Array, /) -> Array:
     """1 - `erf(x)`, accurate where that is tiny."""
-    return elementwise(special_ops.ERFC, x)
+    return unary(special_ops.ERFC, x)
 
 
 def erfinv(y: Array, /) -> Array:
     """The inverse of `erf`."""
-    return elementwise(special_ops.ERFINV, y)
+    return unary(special_ops.ERFINV, y)
 
 
 def expit(x: Array, /) -> Array:
     """The logistic function, 1 / (1 + exp(-x))."""
-    return elementwise(special_ops.EXPIT, x)
+    return unary(special_ops.EXPIT, x)
 
 
 def gammainc(a: Real, x: Real, /) -> Array:
@@ -119,57 +118,57 @@ def gammaincc(a: Real, x: Real, /) -> Array:
 
 def gammaln(x: Array, /) -> Array:
     """The logarithm of the gamma function's absolute value."""
-    return elementwise(special_ops.GAMMALN, x)
+    return unary(special_ops.GAMMALN, x)
 
 
 def i0(x: Array, /) -> Array:
     """The modified Bessel function of the first kind and order 0."""
-    return elementwise(special_ops.I0, x)
+    return unary(special_ops.I0, x)
 
 
 def i0e(x: Array, /) -> Array:
     """exp(-|x|) `i0(x)`, which does not overflow."""
-    return elementwise(special_ops.I0E, x)
+    return unary(special_ops.I0E, x)
 
 
 def i1(x: Array, /) -> Array:
     """The modified Bessel function of the first kind and order 1."""
-    return elementwise(special_ops.I1, x)
+    return unary(special_ops.I1, x)
 
 
 def i1e(x: Array, /) -> Array:
     """exp(-|x|) `i1(x)`, which does not overflow."""
-    return elementwise(special_ops.I1E, x)
+    return unary(special_ops.I1E, x)
 
 
 def log_ndtr(x: Array, /) -> Array:
     """The logarithm of `ndtr(x)`, accurate in both tails."""
-    return elementwise(special_ops.LOG_NDTR, x)
+    return unary(special_ops.LOG_NDTR, x)
 
 
 def logit(p: Array, /) -> Array:
     """The inverse of `expit`, log(p / (1 - p))."""
-    return elementwise(special_ops.LOGIT, p)
+    return unary(special_ops.LOGIT, p)
 
 
 def ndtr(x: Array, /) -> Array:
     """The standard normal distribution's probability below `x`."""
-    return elementwise(special_ops.NDTR, x)
+    return unary(special_ops.NDTR, x)
 
 
 def ndtri(p: Array, /) -> Array:
     """The inverse of `ndtr`."""
-    return elementwise(special_ops.NDTRI, p)
+    return unary(special_ops.NDTRI, p)
 
 
 def psi(x: Array, /) -> Array:
     """The digamma function: the derivative of `gammaln`."""
-    return elementwise(special_ops.PSI, x)
+    return unary(special_ops.PSI, x)
 
 
 def rel_entr(x: Real, y: Real, /) -> Array:
     """x log(x / y): zero where x is zero, and infinity outside the domain."""
-    return elementwise(special_ops.REL_ENTR, x, y)
+    return binary(special_ops.REL_ENTR, x, y)
 
 
 def stdtr(df: Real, t: Real, /) -> Array:
@@ -179,12 +178,12 @@ def stdtr(df: Real, t: Real, /) -> Array:
 
 def xlog1py(x: Real, y: Real, /) -> Array:
     """x log(1 + y), and zero where x is zero."""
-    return elementwise(special_ops.XLOG1PY, x, y)
+    return binary(special_ops.XLOG1PY, x, y)
 
 
 def xlogy(x: Real, y: Real, /) -> Array:
     """x log(y), and zero where x is zero."""
-    return elementwise(special_ops.XLOGY, x, y)
+    return binary(special_ops.XLOGY, x, y)
 
 
 digamma = psi
@@ -197,7 +196,6 @@ def zeta(x: Real, q: Real | None = None) -> Array:
     return _in_float64(special_ops.HURWITZ_ZETA, x, q)
 
 
-@named_errors
 def polygamma(n: Array | int, x: Real) -> Array:
     """The `n`th derivative of `psi`."""
     operands = operands_of("polygamma", n, x)
@@ -213,7 +211,6 @@ def polygamma(n: Array | int, x: Real) -> Array:
     return Array(result.astype(dtype))
 
 
-@named_errors
 def logsumexp(
     a: Array,
     axis: int | Shape | None = None,

@@ -10,11 +10,16 @@ import numpy as np
 
 from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, convert_scalar
 from .._core.layout import Shape, reshaped
+from .._core.primitives import (
+    Compress,
+    Nonzero,
+    Scatter,
+    Select,
+)
 from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.transfer import from_numpy
-from .array import Array
-from .conversion import asarray
+from .base import ArrayBase, namespace
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -53,10 +58,10 @@ def getitem(tensor: Tensor, key: Any) -> Tensor:
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
-            return _read(_select(tensor, items))
+            return _read(_select(tensor, items)).as_scalar()
         view = tensor[items]
     # NumPy gives a scalar here, which is what lets `x[i], x[j] = x[j], x[i]` swap.
-    return view if view.layout.shape or Ellipsis in items else view.copy()
+    return view if view.layout.shape or Ellipsis in items else view.as_scalar().clone()
 
 
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
@@ -104,14 +109,14 @@ def _as_item(item: Any, tensor: Tensor) -> Any:
         return item
     if isinstance(item, (bool, np.bool_)):
         return tensor.backend.full((), bool(item), BOOL)
-    if type(item) is not Array and not isinstance(item, np.ndarray) and hasattr(item, "__index__"):
+    if not isinstance(item, (ArrayBase, np.ndarray)) and hasattr(item, "__index__"):
         return operator.index(item)
     return as_index(_NAME, item, tensor, masks=True)
 
 
 def as_index(function: str, item: Any, tensor: Tensor, *, masks: bool = False) -> Tensor:
     """An array or a sequence of indices into `tensor`, on its device."""
-    index = item._tensor if type(item) is Array else _upload_index(item, tensor)
+    index = item._tensor if isinstance(item, ArrayBase) else _upload_index(item, tensor)
     if index is None or index.dtype.kind not in ("biu" if masks else "iu"):
         got = type(item).__name__ if index is None else f"an array of {index.dtype}"
         if not masks:
@@ -132,7 +137,7 @@ def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
     try:
         array = np.asarray(item)
     except TypeError:  # it holds arrays that are on a GPU
-        return asarray(item, device=device)._tensor
+        return namespace().asarray(item, device=device)._tensor
     except ValueError:  # it is ragged
         return None
     if not array.size and not isinstance(item, np.ndarray):
@@ -141,7 +146,7 @@ def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
         return None
     index = from_numpy(array, device)
     if array.size and array.dtype.kind != "b":
-        index.cell.bounds = (int(array.min()), int(array.max()))
+        index.bounded((int(array.min()), int(array.max())))
     return index
 
 
@@ -190,23 +195,23 @@ def _check_mask(mask: Tensor, tensor: Tensor, first_axis: int) -> None:
 
 def _as_integers(selection: _Selection) -> tuple[Tensor, list[Tensor]]:
     """The view, and an index for each of its leading axes."""
-    view, ordering = selection.view, selection.view.backend.ordering
+    view = selection.view
     if (mask := selection.mask) is not None:
-        positions = ordering.nonzero(mask)
+        positions = Nonzero()(mask)
         if merged := reshaped(view.layout, (mask.size, *selection.others)):
             return view.view(merged), [positions]
         return view, unravel(positions, mask.shape)
     indices = []
     for array in selection.arrays:
-        indices += unravel(ordering.nonzero(array), array.shape) if array.dtype is BOOL else [array]
+        indices += unravel(Nonzero()(array), array.shape) if array.dtype is BOOL else [array]
     return view, checked(_NAME, indices, view.shape, selection.axes)
 
 
 def _read(selection: _Selection) -> Tensor:
-    ordering = selection.view.backend.ordering
     if not selection.others and (mask := selection.mask) is not None:
-        return ordering.compress(selection.view, mask)
-    return ordering.select(*_as_integers(selection), selection.place)
+        return Compress()(selection.view, mask)
+    view, indices = _as_integers(selection)
+    return Select(selection.place)(view, *indices)
 
 
 def _write(selection: _Selection, values: Tensor) -> None:
@@ -224,18 +229,18 @@ def _write(selection: _Selection, values: Tensor) -> None:
     shape = indices[0].shape
     values = stretched("assignment", values, (*others[:place], *shape, *others[place:]))
     values = to_front(values, range(place, place + len(shape)))
-    view.backend.ordering.scatter(view, indices, values, distinct=mask is not None)
+    Scatter(mask is not None)(view, values, *indices)
 
 
 def as_values(function: str, value: Any, target: Tensor) -> Tensor:
     """What is to be written to `target`, as a tensor on its device."""
     device, dtype = target.backend.device, target.dtype
-    if type(value) is Array:
+    if isinstance(value, ArrayBase):
         values = value._tensor
         if values.backend is not target.backend:
             raise device_mismatch(function, target, values)
     elif isinstance(value, (list, tuple, range)):
-        values = asarray(value, dtype=dtype, device=device)._tensor
+        values = namespace().asarray(value, dtype=dtype, device=device)._tensor
     elif isinstance(value, np.ndarray) and device is CPU:
         values = from_numpy(value, device)
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._api.array import Array
+from .._api.array_object import Array
 from .._core.dtypes import BOOL
 from .._devices.device import Device
 from .._devices.placement import default_device

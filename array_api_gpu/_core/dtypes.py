@@ -119,3 +119,11 @@ def _saturate(value: float, dtype: DType) -> float:
         return value
     with np.errstate(over="ignore"):
         return float(dtype.type(value))
+
+
+def plain_range(dtype: DType) -> tuple[float, float]:
+    """The real Python scalars that `convert_scalar` would leave as they are, but for their type."""
+    if dtype.kind in "iu":
+        return _RANGES[dtype].start, _RANGES[dtype].stop - 1
+    largest = _LARGEST.get(real_of(dtype), 1)
+    return -largest, largest

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
-
-import numpy as np
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -18,6 +15,16 @@ cached = functools.lru_cache(maxsize=8192)
 
 def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
+
+
+def common_lanes(most: int, *counts: int) -> int:
+    """The greatest power of two, up to `most`, that divides all the counts."""
+    bits = 0
+    for count in counts:
+        bits |= count
+    while bits & most - 1:
+        most >>= 1
+    return most
 
 
 class Layout:
@@ -33,12 +40,20 @@ class Layout:
     def __init__(self, shape: Shape, strides: Shape) -> None:
         self.shape = shape
         self.strides = strides
-        self.size = math.prod(shape)
-        self.is_contiguous = strides == _row_major(shape)
-        reach = [(n - 1) * stride for n, stride in zip(shape, strides)]
+        size, low, high, dense = 1, 0, 0, True
+        for axis in range(len(shape) - 1, -1, -1):
+            stride = strides[axis]
+            dense = dense and (stride == size or shape[axis] == 1)
+            if stride < 0:
+                low += (shape[axis] - 1) * stride
+            else:
+                high += (shape[axis] - 1) * stride
+            size *= shape[axis]
+        self.size = size
+        self.is_contiguous = dense or not size
         # The lowest and highest element touched, relative to the first.
-        self.low = sum(r for r in reach if r < 0)
-        self.high = sum(r for r in reach if r > 0)
+        self.low = low
+        self.high = high
 
     def __repr__(self) -> str:
         return f"Layout({self.shape}, {self.strides})"
@@ -61,12 +76,21 @@ def _row_major(shape: Shape) -> Shape:
 
 _intern = cached(Layout)
 
+SCALAR = Layout((), ())
+"""The layout of a result that NumPy would give as a scalar. A view of it has the usual one."""
 
-@cached
+
+def same(a: Layout, b: Layout) -> bool:
+    return a is b or (a.shape == b.shape and a.strides == b.strides)
+
+
 def strided(shape: Shape, strides: Shape) -> Layout:
     """The layout with these strides. Those that can never be stepped along become zero."""
-    empty = 0 in shape
-    return _intern(shape, tuple(0 if n == 1 or empty else s for n, s in zip(shape, strides)))
+    if 0 in shape:
+        strides = (0,) * len(shape)
+    elif 1 in shape:
+        strides = tuple([0 if n == 1 else s for n, s in zip(shape, strides)])
+    return _intern(shape, strides)
 
 
 @cached
@@ -169,7 +193,7 @@ def reshaped(layout: Layout, shape: Shape) -> Layout | None:
 @cached
 def memory_order(layout: Layout) -> Shape:
     """The axes from the slowest to the fastest in memory; broadcast axes keep their place."""
-    return common_order((layout,))
+    return tuple(range(len(layout.shape))) if layout.is_contiguous else common_order((layout,))
 
 
 def common_order(layouts: Sequence[Layout]) -> Shape:
@@ -203,6 +227,9 @@ def align(function: str, *layouts: Layout) -> tuple[Layout, Layout, tuple[Layout
     Returns the layout of the storage, the result's view of it, and the operands' layouts with
     the storage's shape.
     """
+    first = layouts[0]
+    if first.is_contiguous and first.shape and layouts.count(first) == len(layouts):
+        return first, first, layouts
     shape = broadcast_shapes(function, *(layout.shape for layout in layouts))
     stretched = [broadcast(layout, shape) for layout in layouts]
     order = common_order(stretched)
@@ -210,7 +237,6 @@ def align(function: str, *layouts: Layout) -> tuple[Layout, Layout, tuple[Layout
     return storage, permuted(storage, inverse(order)), tuple(permuted(x, order) for x in stretched)
 
 
-@cached
 def compose(view: Layout, offset: int, inner: Layout) -> tuple[Layout, int] | None:
     """Push a view of an elementwise result down to one of its operands.
 
@@ -241,21 +267,26 @@ def compose(view: Layout, offset: int, inner: Layout) -> tuple[Layout, int] | No
     return strided(view.shape, tuple(strides)), sum(i * step for i, step in zip(start, steps))
 
 
-@cached
 def may_overlap(first: Layout, second: Layout, distance: int) -> bool:
     """Whether two views may share an element, when the second starts `distance` later."""
     if distance + second.low > first.high or distance + second.high < first.low:
         return False
-    # NumPy solves this bounded Diophantine problem from addresses alone; nothing is read.
-    origin = np.empty(1, np.uint8)
-    as_strided = np.lib.stride_tricks.as_strided
-    shifted = as_strided(origin, (2,), (distance,))[1:]
-    a = as_strided(origin, first.shape, first.strides)
-    b = as_strided(shifted, second.shape, second.strides)
-    return bool(np.may_share_memory(a, b, max_work=1000))  # type: ignore[call-arg, arg-type]
+    # Rows of one array start at multiples of some stride. Two views miss each other if, within
+    # such a period, the one ends before the other starts.
+    for period in (abs(stride) for stride in first.strides + second.strides if stride):
+        (low, high), (other_low, other_high) = (_reach_within(x, period) for x in (first, second))
+        start = (distance + other_low - low) % period
+        if high - low < start and start + other_high - other_low < period:
+            return False
+    return True
 
 
-@cached
+def _reach_within(layout: Layout, period: int) -> tuple[int, int]:
+    """The lowest and highest element along the axes that do not step by whole periods."""
+    reach = [(n - 1) * stride for n, stride in zip(layout.shape, layout.strides) if stride % period]
+    return sum(r for r in reach if r < 0), sum(r for r in reach if r > 0)
+
+
 def gaps(layout: Layout, offset: int, size: int) -> list[tuple[Layout, int]] | None:
     """Views of what a box leaves untouched of `size` elements; None if it is not a box."""
     ordered = permuted(layout, memory_order(layout))

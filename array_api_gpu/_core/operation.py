@@ -62,8 +62,11 @@ class Op:
 
     `numpy` computes it on the host. A GPU calls the WGSL function `<wgsl>_<type>`, where the type
     is that of the last operand; `source` instead brings WGSL that defines `wgsl` itself. `cost` is
-    roughly the size of that code, in additions. A `settled` function fences its own result.
+    roughly the size of that code, in additions. A `fenced` function fences its own result. A
+    `random` one costs as much as a read, so its results are stored like data.
     """
+
+    written = ()
 
     def __init__(
         self,
@@ -75,7 +78,8 @@ class Op:
         cost: int = 1,
         wgsl: str | None = None,
         source: str | None = None,
-        settled: bool = False,
+        fenced: bool = False,
+        random: bool = False,
     ) -> None:
         self.name = name
         self.kinds = kinds
@@ -84,7 +88,8 @@ class Op:
         self.cost = cost
         self.wgsl = wgsl or name
         self.source = source
-        self.settled = settled
+        self.fenced = fenced
+        self.random = random
         # Keyed by each operand's class: a dtype's, or a Python scalar's. The dtypes themselves
         # would not do, since float64 compares equal to `float`.
         self.signatures: dict[tuple[type, ...], Signature] = {}
@@ -112,11 +117,16 @@ class Signature:
     """An operation with its dtypes fixed. Operands are cast to `inputs` as they are read."""
 
     __slots__ = ("inputs", "op", "output")
+    written = ()
 
     def __init__(self, op: Op, inputs: tuple[DType, ...], output: DType) -> None:
         self.op = op
         self.inputs = inputs
         self.output = output
+
+    @property
+    def name(self) -> str:
+        return self.op.name
 
     def __repr__(self) -> str:
         return f"{self.op.name}({', '.join(map(str, self.inputs))}) -> {self.output}"
@@ -129,7 +139,7 @@ def _choice(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
 
 # The operations that back ends know by name.
 COPY = Op("copy", ANY, SAME, np.array)
-WHERE = Op("where", ANY, _choice, np.where, wgsl="choose", settled=True)
+WHERE = Op("where", ANY, _choice, np.where, wgsl="choose", fenced=True)
 GATHER = Op("gather", ANY, SAME, np.take, cost=2)
 WRAP = Op(
     "wrap", INTEGER, SAME, lambda at, i, end, before, after: at + np.where(i < end, before, after)

@@ -51,7 +51,9 @@ def _normal(dtype: DType, index: Any, draw: Any, key: Any) -> Any:
 
 
 def _draw(name: str, numpy: Callable[..., Any], cost: int, arity: int, dtype: DType) -> Signature:
-    return Op(f"random_{name}", INTEGER, SAME, numpy, cost=cost).typed((UINT64,) * arity, dtype)
+    return Op(f"random_{name}", INTEGER, SAME, numpy, cost=cost, random=True).typed(
+        (UINT64,) * arity, dtype
+    )
 
 
 BELOW = _draw("below", _below, 60, 4, UINT64)

@@ -1,41 +1,131 @@
-"""The internal array: views and operators, so that an algorithm reads like its textbook form.
+"""The internal array, and the one door through which it reaches a device.
 
-Arguments are trusted. The API layer checks what users pass.
+A tensor has views and operators, so that an algorithm reads like its textbook form. Arguments are
+trusted: the API layer checks what users pass.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+import abc
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from . import layout as layouts, ops
-from .cell import Cell
 from .dtypes import DType, Scalar, convert_scalar
 from .errors import DeviceMismatchError
 from .layout import Layout, Shape, contiguous, strided
-from .operation import COPIES, WHERE, Op, Signature
+from .operation import COPIES, GATHER, POSITION, WHERE, Op, Signature
 from .plain_keys import plain_plan
+from .primitives import ASSIGN, Empty, Primitive, Reduce, Reduction
+from .storage import Storage
 
-if TYPE_CHECKING:
-    from .backend import Backend
+AnyPrimitive: TypeAlias = Primitive | Op | Signature
+Range: TypeAlias = tuple[int, int]
+"""The least and the greatest of some integers."""
+
+
+class Backend(abc.ABC):
+    """Computes on the tensors of one device."""
+
+    device: Any = None
+    """The public `Device` that this back end serves."""
+    observer: Callable[[Backend, AnyPrimitive, tuple[Any, ...]], Any] | None = None
+    """If set, it is given each call in place of `run`."""
+
+    def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
+        """The door: apply a primitive to tensors of this device, scalars and layouts."""
+        if self.observer is None:
+            return self.run(primitive, operands)
+        return self.observer(self, primitive, operands)
+
+    def bind_pair(self, op: Op | Signature, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
+        """`bind` for `op(x, other)`, for `op(other, x)` if `swapped`, or for `op(x)` if `other` is
+        None. These are most of all calls, and a fixed arity lets a back end spare itself a loop."""
+        if other is None:
+            return self.bind(op, x)
+        return self.bind(op, other, x) if swapped else self.bind(op, x, other)
+
+    @abc.abstractmethod
+    def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+        """Compute a call or record it. Returns a tensor, nested tuples of them, or None."""
+
+    # Shorthands for primitives
+
+    def empty(self, shape: Shape, dtype: DType) -> Tensor:
+        return self.bind(Empty(dtype), contiguous(shape))
+
+    def full(self, shape: Shape, value: Scalar, dtype: DType) -> Tensor:
+        layout = contiguous(shape)
+        self.refuse_impossible(layout.size * dtype.itemsize)
+        return self.bind(COPIES[dtype], convert_scalar("full", value, dtype), layout)
+
+    def arange(self, size: int) -> Tensor:
+        """0, 1, ... `size` - 1 as int64."""
+        return self.bind(POSITION, contiguous((size,))).bounded((0, size - 1))
+
+    def gather(self, source: Tensor, positions: Tensor) -> Tensor:
+        """The elements that lie `positions` (int64) after `source`'s first, in memory.
+
+        A position is a sum of indices times `source.strides`, and names an element of `source`.
+        """
+        signature = GATHER.typed((source.dtype, positions.dtype), source.dtype)
+        return self.bind(signature, source, positions, contiguous(positions.layout.shape))
+
+    def assign(self, target: Tensor, value: Tensor, *, consume: bool = False) -> None:
+        """With `consume`, the caller promises never to use `value`'s storage again."""
+        same = target.storage is value.storage and target.offset == value.offset
+        if not (same and target.dtype is value.dtype and target.strides == value.strides):
+            self.bind(ASSIGN, target, value)
+
+    def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
+        result = self.bind(Reduce(kind, axes), x)
+        if kind[0] == "a":
+            result.bounded((0, x.layout.size // (result.layout.size or 1) - 1))
+        return result
+
+    # What is no primitive, since it computes no array
+
+    def refuse_impossible(self, nbytes: int) -> None:  # noqa: B027
+        """Raise if an array that is not yet stored could never be."""
+
+    def evaluate(self, tensors: Iterable[Tensor]) -> None:  # noqa: B027
+        """Queue whatever work these tensors still wait for."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Run what is recorded, and wait for it."""
+
+    def peek(self, status: Tensor) -> np.ndarray:
+        """Read a few size or status words. This is a wait, not a transfer; never use it on data."""
+        raise NotImplementedError
+
+    def ranges(self, tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
+        """A range that holds the values of each non-empty integer tensor, in at most one wait.
+
+        Unless `exact`, a wider one may be given where that saves the wait.
+        """
+        raise NotImplementedError
 
 
 class Tensor:
-    """A dtype and a layout over a cell, on one back end. Never changed once made."""
+    """A dtype and a layout over a storage, on one back end. Never changed once made."""
 
-    __slots__ = ("backend", "cell", "dtype", "layout", "offset")
+    __slots__ = ("backend", "storage", "dtype", "layout", "offset")
 
     def __init__(
-        self, backend: Backend, cell: Cell, dtype: DType, layout: Layout, offset: int = 0
+        self, backend: Backend, storage: Storage, dtype: DType, layout: Layout, offset: int = 0
     ) -> None:
         self.backend = backend
-        self.cell = cell
+        self.storage = storage
         self.dtype = dtype
         self.layout = layout
         self.offset = offset
 
     def __repr__(self) -> str:
-        return f"Tensor(cell {self.cell.serial}, {self.dtype}, {self.layout}, {self.offset})"
+        return (
+            f"Tensor(storage {self.storage.identity}, {self.dtype}, {self.layout}, {self.offset})"
+        )
 
     @property
     def shape(self) -> Shape:
@@ -57,12 +147,23 @@ class Tensor:
     def nbytes(self) -> int:
         return self.layout.size * self.dtype.itemsize
 
+    @property
+    def bounds(self) -> Range | None:
+        """A range that holds these integers, if their history tells one."""
+        known = self.storage.bounds
+        return known[1:] if known and known[0] is self.dtype else None
+
+    def bounded(self, bounds: Range | None) -> Tensor:
+        """Note a range that holds the whole storage's integers, and return this tensor."""
+        self.storage.bounds = bounds and (self.dtype, *bounds)
+        return self
+
     # Views
 
     def view(self, layout: Layout, shift: int = 0) -> Tensor:
-        """Another layout over the same cell, starting `shift` elements later."""
+        """Another layout over the same storage, starting `shift` elements later."""
         offset = self.offset + shift if layout.size else 0
-        return Tensor(self.backend, self.cell, self.dtype, layout, offset)
+        return Tensor(self.backend, self.storage, self.dtype, layout, offset)
 
     def permute(self, axes: Iterable[int]) -> Tensor:
         return self.view(layouts.permuted(self.layout, tuple(axes)))
@@ -83,6 +184,8 @@ class Tensor:
 
     def reshape(self, shape: Shape) -> Tensor:
         """A view where strides allow one, else a copy."""
+        if shape == self.layout.shape:
+            return self
         layout = layouts.reshaped(self.layout, shape)
         return self.view(layout) if layout else self.copy().view(contiguous(shape))
 
@@ -112,7 +215,7 @@ class Tensor:
         if old != new:
             strides = (*(stride * old // new for stride in self.strides[:-1]), 1)
             layout = strided((*self.shape[:-1], self.shape[-1] * old // new), strides)
-        return Tensor(self.backend, self.cell, dtype, layout, self.offset * old // new)
+        return Tensor(self.backend, self.storage, dtype, layout, self.offset * old // new)
 
     def __getitem__(self, key: Any) -> Tensor:
         """Basic indexing: integers, slices, None and one ellipsis."""
@@ -127,7 +230,11 @@ class Tensor:
             return None
         layout, shift = plan
         offset = self.offset + shift if layout.size else 0
-        return Tensor(self.backend, self.cell, self.dtype, layout, offset)
+        return Tensor(self.backend, self.storage, self.dtype, layout, offset)
+
+    def as_scalar(self) -> Tensor:
+        """This tensor; if it has no axes, marked as one that NumPy would give as a scalar."""
+        return self if self.layout.shape else self.view(layouts.SCALAR)
 
     # Copies and writes
 
@@ -142,13 +249,12 @@ class Tensor:
 
     def copy(self, dtype: DType | None = None) -> Tensor:
         """A row-major copy."""
-        layout = contiguous(self.layout.shape)
         signature = COPIES[self.dtype if dtype is None else dtype]
-        return self.backend.map(signature, (self,), layout, layout)
+        return self.backend.bind(signature, self, contiguous(self.layout.shape))
 
     def clone(self, dtype: DType | None = None) -> Tensor:
         """A copy that keeps the order of the axes in memory."""
-        return apply_typed(COPIES[self.dtype if dtype is None else dtype], self)
+        return self.backend.bind(COPIES[self.dtype if dtype is None else dtype], self)
 
     def astype(self, dtype: DType) -> Tensor:
         """This tensor if it has `dtype`, else a converted copy."""
@@ -173,124 +279,74 @@ class Tensor:
         return apply(ops.BITWISE_INVERT, self)
 
     def __add__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.ADD, self, other)
+        return self.backend.bind_pair(ops.ADD, self, other)
 
     def __radd__(self, other: Scalar) -> Tensor:
-        return apply_pair(ops.ADD, other, self)
+        return self.backend.bind_pair(ops.ADD, self, other, True)
 
     def __sub__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.SUBTRACT, self, other)
+        return self.backend.bind_pair(ops.SUBTRACT, self, other)
 
     def __rsub__(self, other: Scalar) -> Tensor:
-        return apply_pair(ops.SUBTRACT, other, self)
+        return self.backend.bind_pair(ops.SUBTRACT, self, other, True)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.MULTIPLY, self, other)
+        return self.backend.bind_pair(ops.MULTIPLY, self, other)
 
     def __rmul__(self, other: Scalar) -> Tensor:
-        return apply_pair(ops.MULTIPLY, other, self)
+        return self.backend.bind_pair(ops.MULTIPLY, self, other, True)
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.DIVIDE, self, other)
+        return self.backend.bind_pair(ops.DIVIDE, self, other)
 
     def __rtruediv__(self, other: Scalar) -> Tensor:
-        return apply_pair(ops.DIVIDE, other, self)
+        return self.backend.bind_pair(ops.DIVIDE, self, other, True)
 
     def __and__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.BITWISE_AND, self, other)
+        return self.backend.bind_pair(ops.BITWISE_AND, self, other)
 
     def __or__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.BITWISE_OR, self, other)
+        return self.backend.bind_pair(ops.BITWISE_OR, self, other)
 
     def __lt__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.LESS, self, other)
+        return self.backend.bind_pair(ops.LESS, self, other)
 
     def __le__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.LESS_EQUAL, self, other)
+        return self.backend.bind_pair(ops.LESS_EQUAL, self, other)
 
     def __gt__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.GREATER, self, other)
+        return self.backend.bind_pair(ops.GREATER, self, other)
 
     def __ge__(self, other: Operand) -> Tensor:
-        return apply_pair(ops.GREATER_EQUAL, self, other)
-
-
-class Table(Tensor):
-    """An operand of an expression that is read at computed positions, not element by element."""
-
-    __slots__ = ()
+        return self.backend.bind_pair(ops.GREATER_EQUAL, self, other)
 
 
 Operand: TypeAlias = Tensor | Scalar
 
 
-def apply(op: Op, *operands: Any) -> Tensor:
+def apply(op: Op | Signature, *operands: Any) -> Tensor:
     """Promote and broadcast tensors and Python scalars, then apply `op` to them."""
-    key = tuple([type(x.dtype) if type(x) is Tensor else type(x) for x in operands])
-    signature = op.signatures.get(key)
-    if signature is None:
-        signature = op.resolve([x.dtype if type(x) is Tensor else type(x) for x in operands])
-    return apply_typed(signature, *operands)
+    for x in operands:
+        if type(x) is Tensor:
+            break
+    return x.backend.bind(op, *operands)
 
 
-def apply_one(op: Op, x: Tensor) -> Tensor:
-    """`apply`, with a short cut for one row-major operand."""
-    signature, layout = op.signatures.get((type(x.dtype),)), x.layout
-    if signature and layout.is_contiguous:
-        return x.backend.map(signature, (x,), layout, layout)
-    return apply(op, x)
+def map_tensors(function: Callable[[Any], Any], tree: Any, leaf: type = Tensor) -> Any:
+    """Nested tuples, named ones too, with `function` applied to each tensor."""
+    if type(tree) is leaf:
+        return function(tree)
+    if isinstance(tree, tuple):
+        return tuple.__new__(type(tree), [map_tensors(function, item, leaf) for item in tree])
+    return tree
 
 
-def apply_pair(op: Op, a: Any, b: Any) -> Tensor:
-    """`apply`, with short cuts for the row-major operands that are most of all calls."""
-    if type(b) is not Tensor:
-        signature, layout = op.signatures.get((type(a.dtype), type(b))), a.layout
-        if signature and layout.is_contiguous:
-            b = convert_scalar(op.name, b, signature.inputs[1])
-            return a.backend.map(signature, (a, b), layout, layout)
-    elif type(a) is not Tensor:
-        signature, layout = op.signatures.get((type(a), type(b.dtype))), b.layout
-        if signature and layout.is_contiguous:
-            a = convert_scalar(op.name, a, signature.inputs[0])
-            return b.backend.map(signature, (a, b), layout, layout)
-    else:
-        signature, layout = op.signatures.get((type(a.dtype), type(b.dtype))), a.layout
-        if signature and a.backend is b.backend:
-            if layout is b.layout and layout.is_contiguous:
-                return a.backend.map(signature, (a, b), layout, layout)
-            storage, result, (first, second) = layouts.align(op.name, layout, b.layout)
-            args = (
-                a if first is layout else a.view(first),
-                b if second is b.layout else b.view(second),
-            )
-            return a.backend.map(signature, args, storage, result)
-    return apply(op, a, b)
-
-
-def apply_typed(signature: Signature, *operands: Any) -> Tensor:
-    """Broadcast tensors and Python scalars, then apply `signature` to them."""
-    name = signature.op.name
-    args = list(operands)
-    first = None
-    aligned = True
-    for i, x in enumerate(operands):
-        if type(x) is not Tensor:
-            args[i] = convert_scalar(name, x, signature.inputs[i])
-        elif first is None:
-            first = x
-        elif x.backend is not first.backend:
-            raise device_mismatch(name, first, x)
-        elif x.layout is not first.layout:
-            aligned = False
-    assert first is not None
-    if aligned and first.layout.is_contiguous:
-        return first.backend.map(signature, args, first.layout, first.layout)
-    places = [i for i, x in enumerate(args) if type(x) is Tensor]
-    storage, result, views = layouts.align(name, *[args[i].layout for i in places])
-    for i, view in zip(places, views):
-        if view is not args[i].layout:
-            args[i] = args[i].view(view)
-    return first.backend.map(signature, args, storage, result)
+def check_devices(function: str, backend: Backend, operands: Sequence[Any]) -> None:
+    tensors = [x for x in operands if type(x) is Tensor]
+    for x in tensors:
+        if x.backend is not backend:
+            other = next(y for y in tensors if y.backend is backend)
+            raise device_mismatch(function, *sorted((x, other), key=tensors.index))
 
 
 def where(condition: Tensor, if_true: Operand, if_false: Operand) -> Tensor:

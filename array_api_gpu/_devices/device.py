@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from .._core.backend import Backend
+from .._core.tensor import Backend
 from .._host.backend import HostBackend
-
-if TYPE_CHECKING:
-    from .domain import Domain
 
 
 class Device:
@@ -17,11 +14,11 @@ class Device:
     Get one from `x.device` or `Domain().gpu`, or name one: "gpu", "gpu:N" or "cpu".
     """
 
-    def __init__(self, name: str, backend: Backend, domain: Domain | None) -> None:
+    def __init__(self, name: str, backend: Backend, domain: Any) -> None:
         self._name = name
         self._backend = backend
         self.domain = domain
-        """The allocation domain, or None for the plain "cpu" device."""
+        """The `Domain` of its memory, or None for the plain "cpu" device."""
         backend.device = self
 
     def __str__(self) -> str:

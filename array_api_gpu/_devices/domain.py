@@ -10,12 +10,13 @@ import weakref
 
 from .._core.errors import DeviceUnavailableError
 from .._gpu.backend import GpuBackend
-from .._gpu.fourier import forget_tables
+from .._gpu.probe import calibrate
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
 from .._runtime.staging import LASTING_BACKENDS
 from .device import Device
 from .shared import SharedGpuBackend, SharedHostBackend
+from .trials import guard_untried
 
 DRIVER_ADVICE = (
     "Install your GPU's Vulkan driver (on Debian or Ubuntu: libvulkan1, with mesa-vulkan-drivers "
@@ -87,6 +88,8 @@ class Domain:
             self.adapter, portable=portable, shared=shared, memory_limit=memory_limit
         )
         self._backend = (SharedGpuBackend if shared else GpuBackend)(self._runtime)
+        calibrate(self._backend)
+        guard_untried(self._backend)
         self._uploaded_bytes = self._downloaded_bytes = 0
         self._counting = threading.Lock()  # never held for long, unlike the back end's
         self.gpu = Device(f"domain{self.id}:gpu", self._backend, self)
@@ -107,9 +110,10 @@ class Domain:
         return f"<Domain {self.id} on {self.adapter}>"
 
     def stats(self) -> Stats:
-        """The counters as they stand. Work that is still deferred is not in them."""
+        """The counters as they stand. Elementwise work that is still deferred is not in them."""
         stream, pool = self._runtime.stream, self._runtime.pool
         with self._backend.lock:
+            self._backend.catch_up()
             pool.collect()
             return Stats(
                 uploaded_bytes=self._uploaded_bytes,
@@ -126,7 +130,8 @@ class Domain:
         """Give the pooled memory, cached tables and staging buffers back to the driver."""
         runtime = self._runtime
         with self._backend.lock:
-            forget_tables(self._backend)
+            self._backend.flush()
+            self._backend.tables.clear()
             runtime.pool.collect()
             runtime.pool.trim()
             runtime.staging.release()

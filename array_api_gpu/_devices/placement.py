@@ -88,7 +88,7 @@ def _find_default() -> Device:
 
 
 def device_named(name: str) -> Device:
-    """The device that prints as `name`, or the default where this process has none. For pickles."""
+    """The device that prints as `name`, or the default where this process has no such device."""
     for domain in list(live_domains):
         for side in ("gpu", "cpu"):
             if name == f"domain{domain.id}:{side}":

@@ -22,17 +22,22 @@ class Profile:
         """Each kernel, compilation, transfer and wait, in order."""
 
     def __enter__(self) -> Profile:
+        _catch_up()
         recording.active.append(self.events)
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        recording.active[:] = [events for events in recording.active if events is not self.events]
+        try:
+            if error is None:
+                _catch_up()
+        finally:
+            recording.active[:] = [each for each in recording.active if each is not self.events]
         if error is None:
             for domain in list(live_domains):
                 with domain._backend.lock:
-                    if stopwatch := domain._runtime.stream.stopwatch:
+                    if stopwatch := domain._runtime.stopwatch:
                         stopwatch.read()
 
     def __str__(self) -> str:
@@ -84,6 +89,11 @@ class Profile:
         Path(path).write_text(json.dumps({"traceEvents": entries}), encoding="utf-8")
 
 
+def _catch_up() -> None:
+    for domain in list(live_domains):
+        domain._backend.catch_up()
+
+
 def _seconds(events: list[Event]) -> float:
     return sum(event.seconds or 0.0 for event in events)
 
@@ -91,6 +101,7 @@ def _seconds(events: list[Event]) -> float:
 def profile() -> Profile:
     """Record kernels, compilations, transfers and waits in a `with` block.
 
-    Leaving the block waits for its kernels. Work that is still deferred then is not recorded.
+    Leaving the block waits for its kernels. Elementwise work that is still deferred then is not
+    recorded.
     """
     return Profile()

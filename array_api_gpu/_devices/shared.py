@@ -1,21 +1,22 @@
-"""The two back ends of a shared domain, which compute on the same cells."""
+"""The two back ends of a shared domain, which compute on the same storages."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
 
-from .._core.backend import Backend
-from .._core.cell import Cell
 from .._core.dtypes import DType, as_dtype
-from .._core.layout import Layout, Shape, inverse, memory_order, strided
-from .._core.operation import Signature
-from .._core.tensor import Tensor
+from .._core.layout import Shape, inverse, memory_order, strided
+from .._core.storage import Storage
+from .._core.tensor import AnyPrimitive, Backend, Tensor
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
+from .._host.memory import as_numpy
+from .._runtime.memory import Allocation
+from .._runtime.runtime import Runtime
 from .._runtime.shared import SharedStream, region_of
 
 
@@ -24,15 +25,21 @@ class SharedGpuBackend(GpuBackend):
 
     movable = False  # the host may hold the address
 
-    def map(
-        self, signature: Signature, args: Sequence[Any], storage: Layout, result: Layout
-    ) -> Tensor:
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self.careful = True
+
+    def record_carefully(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         # Deferred work is refused now, as it might run only after the memory is unmapped.
-        with self.lock:
-            for arg in args:
-                if isinstance(arg, Tensor) and arg.cell.allocation is not None:
-                    region_of(arg.cell.allocation).refuse_if_open()
-            return super().map(signature, args, storage, result)
+        for x in operands:
+            if type(x) is Tensor and x.backend is self and x.storage.allocation is not None:
+                region_of(x.storage.allocation).refuse_if_open()
+        return super().record_carefully(primitive, operands)
+
+    def note_use(self, allocations: list[Allocation]) -> None:
+        period = cast(SharedStream, self.runtime.stream).period
+        for allocation in allocations:
+            region_of(allocation).last_used = period
 
 
 class SharedHostBackend(HostBackend):
@@ -41,21 +48,22 @@ class SharedHostBackend(HostBackend):
     def __init__(self, gpu: GpuBackend) -> None:
         self.gpu = gpu
 
-    def bytes_of(self, cell: Cell) -> np.ndarray:
-        # The caller may write, so the expressions that read the cell run first.
+    def bytes_of(self, storage: Storage) -> np.ndarray:
+        # The caller may write, so the work that reads the storage runs first.
         with self.gpu.lock:
-            self.gpu.prepare_write(cell)
-            return cast(SharedStream, self.gpu.runtime.stream).lend(cell.allocation)[: cell.nbytes]
+            self.gpu.make_writable(storage)
+            stream = cast(SharedStream, self.gpu.runtime.stream)
+            return stream.lend(storage.allocation)[: storage.nbytes]
 
-    def empty(self, shape: Shape, dtype: DType) -> Tensor:
-        return on(self, self.gpu.empty(shape, dtype))
+    def allocate(self, shape: Shape, dtype: DType) -> Tensor:
+        return on(self, self.gpu.allocate(shape, dtype))
 
     def adopt(self, array: np.ndarray) -> Tensor:
         """A copy in the domain, with the same order in memory."""
         order = memory_order(strided(array.shape, array.strides))
         array = array.transpose(order)
-        tensor = self.empty(array.shape, as_dtype("asarray", array.dtype))
-        self.as_numpy(tensor)[...] = array
+        tensor = self.allocate(array.shape, as_dtype("asarray", array.dtype))
+        as_numpy(tensor)[...] = array
         return tensor.permute(inverse(order))
 
     def synchronize(self) -> None:
@@ -64,7 +72,7 @@ class SharedHostBackend(HostBackend):
 
 def on(backend: Backend, tensor: Tensor) -> Tensor:
     """The same elements, for the other back end of their domain."""
-    return Tensor(backend, tensor.cell, tensor.dtype, tensor.layout, tensor.offset)
+    return Tensor(backend, tensor.storage, tensor.dtype, tensor.layout, tensor.offset)
 
 
 def host_view(
@@ -84,7 +92,7 @@ def host_view(
 def _open(tensor: Tensor, writable: bool) -> Iterator[np.ndarray]:
     host = cast(HostBackend, tensor.backend)
     with _mapped(host, tensor) if isinstance(host, SharedHostBackend) else contextlib.nullcontext():
-        view = host.as_numpy(tensor)
+        view = as_numpy(tensor)
         view.flags.writeable &= writable
         try:
             yield view
@@ -95,8 +103,8 @@ def _open(tensor: Tensor, writable: bool) -> Iterator[np.ndarray]:
 @contextlib.contextmanager
 def _mapped(host: SharedHostBackend, tensor: Tensor) -> Iterator[None]:
     with host.gpu.lock:
-        host.gpu.prepare_write(tensor.cell)
-        region = region_of(tensor.cell.allocation)
+        host.gpu.make_writable(tensor.storage)
+        region = region_of(tensor.storage.allocation)
         region.open_views += 1
     try:
         yield

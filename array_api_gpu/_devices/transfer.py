@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def transfer(tensor: Tensor, device: Device) -> Tensor:
         return on(target, tensor)
     order = memory_order(tensor.layout)
     tensor = tensor.permute(order)
-    return _place(HOST.as_numpy(tensor) if source is HOST else _download(tensor), order, device)
+    return _place(as_numpy(tensor) if source is HOST else _download(tensor), order, device)
 
 
 def transfer_async(
@@ -50,7 +50,7 @@ def transfer_async(
         data = np.empty(snapshot.shape, snapshot.dtype)
         with span("download", "read", data.nbytes):
             raw = data.reshape(-1).view(np.uint8)
-            await gpu.runtime.staging.read_async(snapshot.cell.allocation, raw, gpu.lock)
+            await gpu.runtime.staging.read_async(snapshot.storage.allocation, raw, gpu.lock)
         gpu.device.domain._count(downloaded=data.nbytes)
         if device is CPU:
             return wrap(_place(data, order, device))
@@ -67,7 +67,7 @@ def _place(data: np.ndarray, order: Shape, device: Device) -> Tensor:
     """Host data on `device`, with its axes back from `order`. On "cpu" it is not copied."""
     if device is CPU:
         return HOST.adopt(data).permute(inverse(order))
-    moved = device._backend.empty(data.shape, as_dtype("to_device", data.dtype))
+    moved = cast(Any, device._backend).allocate(data.shape, as_dtype("to_device", data.dtype))
     _upload(moved, data)
     return moved.permute(inverse(order))
 
@@ -107,7 +107,7 @@ def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tens
     elif copy and device is CPU:
         array = array.copy("K")
     if isinstance(target, GpuBackend) and array.flags.c_contiguous:
-        tensor = target.empty(array.shape, dtype)
+        tensor = target.allocate(array.shape, dtype)
         _upload(tensor, array)
         return tensor
     return transfer(HOST.adopt(array), device)
@@ -122,7 +122,7 @@ def to_numpy(tensor: Tensor) -> np.ndarray:
         return view
     if isinstance(tensor.backend, GpuBackend) and tensor.layout.is_contiguous:
         return _download(tensor)
-    return HOST.as_numpy(transfer(tensor, CPU))
+    return as_numpy(transfer(tensor, CPU))
 
 
 def overwrite(target: Tensor, data: np.ndarray) -> None:
@@ -131,8 +131,8 @@ def overwrite(target: Tensor, data: np.ndarray) -> None:
     target, data = target.permute(order), data.transpose(order)
     start = target.offset * target.dtype.itemsize
     end = start + target.nbytes
-    # An upload writes whole words, so it must not share one with the cell's other elements.
-    whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.cell.nbytes)
+    # An upload writes whole words, so it must not share one with the storage's other elements.
+    whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.storage.nbytes)
     if backend is HOST:
         as_numpy(target)[...] = data
     elif is_on_host(target) or (target.layout.is_contiguous and whole_words):

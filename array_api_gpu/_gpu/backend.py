@@ -1,204 +1,279 @@
-"""The GPU back end: joins the expression graph and the kernels to one runtime."""
+"""The GPU back end: joins the window and the kernels to one runtime."""
 
 from __future__ import annotations
 
-import dataclasses
+import collections
+import itertools
 import threading
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from .._core.backend import Reduction
-from .._core.dtypes import UINT32
-from .._core.errors import LimitError
-from .._core.graph import DeferringBackend
-from .._core.layout import Shape
-from .._core.operation import COPIES, COPY, Signature
-from .._core.tensor import Tensor
-from .._core.trace import LAUNCH_BOUND, Trace
+from .._core.dtypes import UINT8, DType
+from .._core.errors import OutOfMemoryError
+from .._core.layout import Shape, contiguous
+from .._core.storage import Storage
+from .._core.tensor import AnyPrimitive, Range, Tensor
+from .._runtime import recording
 from .._runtime.memory import Allocation
+from .._runtime.native import Command, Copy
 from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
-from . import contraction, factorisations, fourier, ordering, spectra
-from .compiler import BoundedCache, Compiler, Hardware
-from .launch import launch
-from .map import Mapper, Target
-from .paging import MAX_SPAN, pages_of
-from .reduce import reduce
-from .replay import MAX_TAPES
-from .shader.types import Types
+from .._schedule.recipes import Update, recipe_updates, whole
+from .._schedule.recorder import is_shared
+from .._schedule.runner import Cached, Runner
+from .._schedule.scheduler import Schedule, schedule_table
+from .._schedule.window import Window
+from .builder import GpuPlan, Sized, build
+from .compiler import Compiler
+from .families import COMPOSITES, GpuGraph
+from .hardware import Hardware
+from .launch import Gpu
+from .ordering import ranges
+from .tables import Tables
 
-# With more, an expression's offsets and strides would seldom fit the immediates.
-_MAX_FUSED_ARRAYS = 16
-_LEAST_GROWTH = 64 << 20
-
-
-class _Costs(dict[Signature, int]):
-    """The size of each operation's code on one adapter."""
-
-    def __init__(self, types: Types) -> None:
-        self._types = types
-
-    def __missing__(self, signature: Signature) -> int:
-        types = [self._types[dtype] for dtype in (*signature.inputs, signature.output)]
-        scale = 1 if signature.op is COPY else max(type.cost for type in types)
-        return self.setdefault(signature, signature.op.cost * scale)
+# With `starmap(setattr, ...)`, this makes many changes in one call of C, which nothing interrupts.
+_exhaust = collections.deque[Any](maxlen=0).extend
 
 
-def _describe(runtime: Runtime) -> Hardware:
-    features, limits = runtime.features, runtime.limits
-    return Hardware(
-        types=Types(int64="shader-int64" in features, float64="shader-f64" in features),
-        max_bindings=min(limits["max-storage-buffers-per-shader-stage"], 512),
-        max_threads=min(
-            limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"]
-        ),
-        workgroup_bytes=limits["max-compute-workgroup-storage-size"],
-        software=runtime.adapter.type == "software",
-        max_work=1 << 36 if runtime.adapter.type == "discrete" else 1 << 33,
-        separate_components=runtime.adapter.backend == "Vulkan" and not runtime.portable,
-    )
-
-
-class GpuBackend(DeferringBackend):
+class GpuBackend(Runner, Gpu):
     """Computes in kernels on one domain's adapter."""
 
-    contraction = contraction
-    factorisations = factorisations
-    fourier = fourier
-    ordering = ordering
-    spectra = spectra
+    composites = COMPOSITES
+    movable = True
+    """Whether a write may leave an array in another allocation."""
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.hardware = _describe(runtime)
-        max_arrays = min(self.hardware.max_bindings, _MAX_FUSED_ARRAYS)
-        super().__init__(_Costs(self.hardware.types), max_arrays)
-        self._low_water = 0
-        self.compiler = Compiler(runtime, self.hardware)
-        self.hardware = self._probe()
-        self.compiler = Compiler(runtime, self.hardware)
-        self.plans, self.tapes = BoundedCache(), BoundedCache(MAX_TAPES)
-        self._mapper = Mapper(self)
-        self.store_directly = self._mapper.store_directly  # type: ignore[method-assign]
-        runtime.stream.connection.on_retire = self._refuse_work
+        self._stream, self._pool = runtime.stream, runtime.pool
+        self.tables = Tables(runtime.memory_limit)
+        # The last result that a kernel wrote to the host's memory.
+        self._short: weakref.ref[Storage] | None = None
+        super().__init__(runtime.lock)
+        self.careful = runtime.memory_limit is not None
+        self.use(Hardware.reported_by(runtime))
+        runtime.stream.connection.retired.append(self._refuse_work)
+
+    def use(self, hardware: Hardware) -> None:
+        """Plan for this hardware from now on."""
+        self.flush()
+        self.hardware, self.limits = hardware, hardware.limits()
+        self.compiler = Compiler(self._stream, hardware)
+        self.trie.clear()
+        self.commit(())
 
     def _refuse_work(self) -> None:
-        """Make even deferred calls raise, once the device is lost or left behind by a fork."""
+        """Make every call raise, once the device is lost or left behind by a fork."""
         self.lock = threading.RLock()  # a thread that the fork dropped may hold the old one
-        check = self.runtime.stream.connection.check
-        self.map = self.allocate = lambda *_: check()  # type: ignore[assignment, method-assign]
+        self.careful = True
 
-    def _probe(self) -> Hardware:
-        """Measure what the adapter does not report, and leave no trace in the counters."""
-        runtime, facts = self.runtime, self.empty((3,), UINT32)
-        smallest, largest = runtime.adapter.subgroup_sizes
-        # Elsewhere the driver may choose another size for each kernel.
-        fixed = smallest == largest or self.hardware.software
-        options = {"subgroups": fixed and "subgroup" in runtime.features}
-        launch("probe", 1, writes={"facts": facts}, options=options)
-        fused_fma, subgroup_size, _ = self.peek(facts).tolist()
-        found = dataclasses.replace(
-            self.hardware, fused_fma=bool(fused_fma), subgroup_size=subgroup_size
-        )
-        if found.fused_fma and not found.software:
-            found = self._vet_shortcuts(found, facts)
-        del facts
-        runtime.pool.collect()
-        runtime.pool.trim()
-        stream = runtime.stream
-        stream.kernels_compiled = stream.dispatches = stream.host_syncs = 0
-        runtime.pool.peak_bytes = 0
-        return found
+    def new_graph(self) -> GpuGraph:
+        return GpuGraph(self.hardware, self.limits.costs, self.movable)
 
-    def _vet_shortcuts(self, hardware: Hardware, facts: Tensor) -> Hardware:
-        """Allow the shorter formulas that this adapter gets right."""
-        self.compiler = Compiler(self.runtime, hardware)
-        launch("vet", 1 << 10, atomics={"facts": facts}, params={"trials": 1 << 6})
-        faults = int(self.peek(facts)[2])
-        return dataclasses.replace(
-            hardware, firm_fma=not faults & 1, quick_exp=not faults & 2, quick_sqrt=not faults & 4
-        )
+    def record_carefully(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+        self._stream.connection.check()
+        if self.runtime.memory_limit is None:
+            return self.record(primitive, operands)
+        return self.record_within_limit(primitive, operands)
 
-    def allocate(self, nbytes: int) -> Allocation:
-        pool = self.runtime.pool
-        allocation = pool.allocate(nbytes)
-        if self.runtime.stream.log is not None:
-            self.runtime.stream.log.append(allocation.pages)
-        growth = pool.bytes_in_use - self._low_water
-        if growth < 0 or (growth > _LEAST_GROWTH and growth > 4 * nbytes):
-            self._low_water = pool.bytes_in_use
-            self.memory_grew |= growth > 0
-        return allocation
+    # Memory
 
     def refuse_impossible(self, nbytes: int) -> None:
-        self.runtime.pool.refuse_impossible(nbytes)
+        self._pool.refuse_impossible(nbytes)
 
-    def run(self, traced: Trace, targets: Sequence[Target]) -> None:
-        self._mapper.run(traced, targets)
+    def has_room_for(self, nbytes: int) -> bool:
+        return self._pool.has_room_for(nbytes)
 
-    def gather(self, source: Tensor, positions: Tensor) -> Tensor:
-        if source.cell.nbytes <= self.runtime.pool.max_unpaged:
-            return super().gather(source, positions)
+    def allocate(self, shape: Shape, dtype: DType) -> Tensor:
+        """An array that is in memory at once, for the host to fill."""
+        layout = contiguous(shape)
+        nbytes = layout.size * dtype.itemsize
         with self.lock:
-            self.evaluate((source,))
-            itemsize = source.dtype.itemsize
-            pages, _ = pages_of(source.cell.allocation, itemsize, source.layout, source.offset)
-            if len(pages) == 1:
-                return super().gather(source, positions)
-            span = source.layout.high - source.layout.low
-            if len(pages) + 2 > self.hardware.max_bindings or span >= MAX_SPAN:
-                raise LimitError("indexing: one kernel cannot reach all of the array")
-            # Fused with other work, a table of several pages could run out of bindings.
-            self.evaluate((positions,))
-            result = super().gather(source, positions)
-            self.evaluate((result,))
-            return result
+            self._stream.connection.check()
+            self.before_upload(nbytes)
+            try:
+                allocation = self._pool.allocate(nbytes)
+            except OutOfMemoryError:
+                if not self.window.storages:
+                    raise
+                self.flush()
+                allocation = self._pool.allocate(nbytes)
+        return Tensor(self, Storage.of(nbytes, allocation), dtype, layout)
 
-    def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-        with self.lock:
-            return reduce(kind, x, axes)
+    def make_writable(self, storage: Storage) -> None:
+        """Leave a storage in memory of its own, with no work recorded on it."""
+        self.store([storage])
+        storage.bounds = None
+        if storage.shared:
+            self.prepare_input(storage)
+            if is_shared(storage):
+                copy = whole(self, storage, UINT8).copy().storage
+                self.store([copy])
+                storage.allocation = copy.allocation
+
+    def prepare_input(self, storage: Storage) -> None:
+        outbox = self.runtime.staging.outbox
+        if storage.allocation is outbox and outbox:
+            allocation, size = self._pool.allocate(storage.nbytes), storage.nbytes
+            page = allocation.page
+            self._stream.copy(
+                Copy(outbox.page.buffer, 0, page.buffer, page.start, size + -size % 4)
+            )
+            storage.allocation = allocation
+
+    def table(self, make: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
+        stand_in = self.new_graph().table(make, *arguments)
+        storage = Storage.of(stand_in.nbytes, self._table((make, *arguments)))
+        storage.shared = True
+        return Tensor(self, storage, stand_in.dtype, stand_in.layout)
+
+    def _table(self, key: tuple[Any, ...]) -> Allocation:
+        if (allocation := self.tables.get(key)) is None:
+            graph = self.new_graph()
+            made = key[0](graph, *key[1:])
+            plan, sizes = self.plan(schedule_table(graph, made, self.limits))
+            sized = plan.sized(sizes)
+            allocations, commands = self._commands(sized, [], (), None)
+            self._stream.commands += commands
+            self._stream.work += sized.work
+            self._stream.dispatches += len(commands)
+            allocation = self.tables.keep(key, allocations[plan.results[0][1]], made.nbytes)
+        return allocation
+
+    # Running schedules
+
+    def plan(self, schedule: Schedule) -> tuple[GpuPlan, Any]:
+        self._stream.connection.check()
+        return build(self.hardware, self.compiler, schedule)
+
+    def _commands(
+        self, sized: Sized, storages: list[Storage], scalars: Sequence[Any], short: int | None
+    ) -> tuple[list[Allocation], list[Command]]:
+        plan, stream, allocate = sized.plan, self._stream, self._pool.allocate
+        allocations = [storages[slot].allocation for slot in plan.slots]
+        if plan.tables:
+            allocations += map(self._table, plan.tables)
+        if short is None:
+            allocations += map(allocate, sized.sizes)
+        else:
+            outbox = self.runtime.staging.outbox
+            allocations += [
+                outbox if n == short else allocate(x) for n, x in enumerate(sized.sizes)
+            ]
+        pages = [allocation.page for allocation in allocations]
+        if plan.later_pages:
+            pages += [allocations[number].pages[page] for number, page in plan.later_pages]
+        pages += plan.layouts
+        known = stream.bind_groups.get
+        commands: list[Command] = [
+            (
+                kernel,
+                known(key := pick(pages)) or stream.bind(kernel, key),
+                fixed + pack(scalars) if pack else fixed,
+                groups,
+                work,
+                None,
+            )
+            for kernel, pick, fixed, pack, groups, work, _ in sized.launches
+        ]
+        return allocations, self._timed(commands, sized) if recording.active else commands
+
+    def _timed(self, commands: list[Any], sized: Sized) -> list[Command]:
+        stopwatch, timed = self.runtime.stopwatch, list[Any]()
+        for command, launch in zip(commands, sized.launches):
+            event = recording.note("kernel", command[0].name, launch[-1])
+            timed.append((*command[:-1], stopwatch and stopwatch.timer(event)))
+        return timed
+
+    def execute(self, sized: Sized, window: Window, cached: Cached, short: Storage | None) -> None:
+        plan, storages, stream = sized.plan, window.storages, self._stream
+        if self.careful:
+            stream.connection.check()
+        near = None
+        if short and short.slot in plan.short and self.runtime.staging.outbox:
+            near = plan.short[short.slot]
+            if last := self._short and self._short():
+                self.prepare_input(last)
+            self._short = weakref.ref(short)
+        allocations, commands = self._commands(sized, storages, window.scalars, near)
+        updates: list[Update] = [
+            (storages[slot], "allocation", allocations[n]) for slot, n in plan.results
+        ]
+        if near is not None:
+            updates.append((short, "shared", True))  # which has it moved before a kernel reads it
+        if plan.deferred:
+            kept = [
+                Storage.of(size, allocations[n]) for size, n in zip(sized.kept_bytes, plan.kept)
+            ]
+            updates += [
+                (x, "shared", True) for x in kept + [storages[slot] for slot in plan.shared]
+            ]
+            cached.calls = cached.calls or window.node.calls()
+            updates += recipe_updates(self, window, cached.calls, kept, plan.deferred)[0]
+        self.note_use(allocations)
+        self.commit(updates, commands, sized.work)
+        if stream.work >= stream.batch_work:
+            stream.submit()
+
+    def note_use(self, allocations: list[Allocation]) -> None:
+        """Kernels that bind these are about to be queued."""
+
+    def commit(
+        self, updates: Sequence[Update], commands: Sequence[Command] = (), work: int = 0
+    ) -> None:
+        old, new, stream = self.window, Window(self.trie.root), self._stream
+        changes, count = itertools.starmap(setattr, updates), len(commands)
+        # No signal is handled from here until the changes are made, since nothing is called.
+        stream.commands += commands
+        stream.work += work
+        stream.dispatches += count
+        self.window = new
+        del old.storages, old.offsets, old.scalars, old.node
+        _exhaust(changes)
+
+    # Transfers and waits
 
     def write(self, target: Tensor, data: np.ndarray) -> None:
         """Copy row-major host data to a row-major tensor that covers whole words."""
         with self.lock:
-            self.prepare_write(target.cell)
+            self.make_writable(target.storage)
             start = target.offset * target.dtype.itemsize
             with span("upload", "write", data.nbytes):
-                self.runtime.staging.write(target.cell.allocation, start, _bytes_of(data))
+                self.runtime.staging.write(target.storage.allocation, start, _bytes_of(data))
 
     def read(self, source: Tensor, kind: Kind = "download") -> np.ndarray:
         """A row-major copy on the host."""
-        data = np.empty(source.shape, source.dtype)
-        if source.size:
+        data = np.empty(source.layout.shape, source.dtype)
+        if data.size:
             with self.lock:
-                source = _original(source).contiguous()
-                cell = source.cell
-                if cell.signature is not None and cell.layout.size > 4 * source.size + LAUNCH_BOUND:
-                    source = source.copy()  # computes only the part that is read
-                self.evaluate((source,))
+                storage = source.storage
+                is_part = storage.allocation is None and storage.nbytes > 4 * data.nbytes + (
+                    1 << 18
+                )
+                if is_part or not source.layout.is_contiguous:  # the rest may never be computed
+                    source = source.copy()
+                    storage = source.storage
+                self.store([storage], storage)
                 start = source.offset * source.dtype.itemsize
                 with span(kind, "read", data.nbytes):
-                    self.runtime.staging.read(source.cell.allocation, start, _bytes_of(data))
+                    self.runtime.staging.read(storage.allocation, start, _bytes_of(data))
         return data
 
     def peek(self, status: Tensor) -> np.ndarray:
         return self.read(status, "wait")
 
+    def ranges(self, tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
+        with self.lock:
+            return ranges(tensors, exact=exact)
+
     def synchronize(self) -> None:
-        with self.lock, span("wait", "synchronize"):
-            self.runtime.stream.host_syncs += 1
-            self.runtime.stream.drain()
-
-
-def _original(x: Tensor) -> Tensor:
-    """The element that `x` is a pending copy of, as `a[i]` is; otherwise `x`."""
-    cell = x.cell
-    if cell.signature is COPIES[x.dtype] and cell.layout.size == x.size == 1:
-        (source,) = cell.args
-        if type(source) is Tensor and source.dtype is x.dtype:
-            return source
-    return x
+        with self.lock:
+            self.flush()
+            with span("wait", "synchronize"):
+                self._stream.host_syncs += 1
+                self._stream.drain()
 
 
 def _bytes_of(data: np.ndarray) -> np.ndarray:

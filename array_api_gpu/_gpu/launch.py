@@ -1,50 +1,141 @@
-"""Launch any kernel on tensors."""
+"""How an algorithm launches a kernel, and how it becomes one instruction."""
 
 from __future__ import annotations
 
-import struct
+import abc
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from .._core.dtypes import DType
 from .._core.errors import LimitError
-from .._core.layout import Shape, cached, collapse
-from .._core.tensor import Tensor
-from .._runtime.stream import MAX_GROUPS, Kernel, Page
-from .compiler import Binding, Field, pack_groups
-from .paging import pages_of
-
-if TYPE_CHECKING:
-    from .backend import GpuBackend
+from .._core.layout import Layout, Shape, collapse
+from .._core.primitives import Primitive
+from .._core.tensor import Backend, Tensor
+from .._schedule.graph import Graph
+from .._schedule.tasks import Expression
+from .hardware import Hardware
+from .paging import MAX_SPAN, pages_of
 
 # Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
 VECTORISE_FROM = 1 << 14
+ONLY_LOADING = -1
+"""As a `fused_cost`: the kernel is written for an expression, but no operation is worth fusing."""
 
+Mode: TypeAlias = Literal["read", "write", "atomic"]
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
-_WORD = 0xFFFFFFFF
-
-_binding = cached(Binding)
-_field = cached(Field)
-_packer = cached(lambda words: struct.Struct(f"<{words}I").pack)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Axes:
+class Gpu(Backend):
+    """What an algorithm sees: a device, or the graph on which a window of it is planned."""
+
+    hardware: Hardware
+
+    @abc.abstractmethod
+    def table(self, make: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
+        """The vector `make(gpu, *arguments)`, which is kept on the device for a while."""
+
+    def is_pending(self, x: Tensor) -> bool:
+        """Whether `x` may be fused into a launch. No bit of a result may depend on the answer."""
+        return False
+
+    def gather(self, source: Tensor, positions: Tensor) -> Tensor:
+        if source.storage.nbytes > self.hardware.unpaged_bytes:
+            pages, _ = pages_of(self.hardware, source.storage.nbytes, *_view(source))
+            span = source.layout.high - source.layout.low
+            if len(pages) > 1 and (len(pages) + 2 > self.hardware.max_bindings or span >= MAX_SPAN):
+                raise LimitError("indexing: one kernel cannot reach all of the array")
+        return super().gather(source, positions)
+
+
+def gpu_of(tensor: Tensor) -> Gpu:
+    return tensor.backend  # type: ignore[return-value]
+
+
+def _view(x: Tensor) -> tuple[DType, Layout, int]:
+    return x.dtype, x.layout, x.offset
+
+
+class Walk(NamedTuple):
+    """The parameter that `axes` makes."""
+
+    rank: int
+    operands: tuple[str, ...]
+    words: tuple[int, ...]
+
+
+def axes(shape: Shape, *, least_rank: int = 1, **strides: Shape) -> Walk:
     """A parameter for walking several axes as one.
 
-    `params={"batch": Axes(shape, a=strides)}` gives the kernel `batch_a(index) -> position`.
+    `params={"batch": axes(shape, a=strides)}` gives the kernel `batch_a(index) -> position`. With
+    a `least_rank`, fewer kernels serve all layouts.
     """
-
-    def __init__(self, shape: Shape, **strides: Shape) -> None:
-        sizes, steps = collapse(shape, *strides.values())
-        self.operands = tuple(strides)
-        self.rank = max(len(sizes), 1)
-        self.words = [*sizes[1:], *(step for each in steps for step in each or (0,))]
+    sizes, steps = collapse(shape, *strides.values())
+    extra = max(least_rank - len(sizes), 0)
+    words = [*(*sizes, *[1] * extra)[1:], *(s for each in steps for s in (*each, *[0] * extra))]
+    return Walk(len(sizes) + extra, tuple(strides), tuple(words))
 
 
-def gpu_of(tensor: Tensor) -> GpuBackend:
-    return tensor.backend  # type: ignore[return-value]
+class Constant(NamedTuple):
+    """A typed scalar parameter. Unlike a number, it equals no other with other bits."""
+
+    dtype: DType
+    data: bytes
+
+
+class Spec(NamedTuple):
+    """A launch without its arrays. `docs/kernels.md` explains the fields."""
+
+    template: str
+    groups: int
+    threads: int
+    params: tuple[tuple[str, Any], ...]
+    options: tuple[tuple[str, Hashable], ...]
+    lanes: tuple[tuple[str, int], ...] = ()
+    work: int | None = None
+    nbytes: int | None = None
+    stored_as: str | None = None
+    """If a fusable operand turns out to be stored, the name under which it is bound instead."""
+
+    @classmethod
+    def of(
+        cls,
+        template: str,
+        groups: int,
+        *,
+        threads: int = 256,
+        params: Mapping[str, Any] = _NOTHING,
+        options: Mapping[str, Hashable] = _NOTHING,
+        lanes: Mapping[str, int] = _NOTHING,
+        **rest: Any,
+    ) -> Spec:
+        frozen = [
+            (
+                name,
+                Constant(value.dtype, value.tobytes()) if isinstance(value, np.generic) else value,
+            )
+            for name, value in params.items()
+        ]
+        parts = tuple(frozen), tuple(options.items()), tuple(lanes.items())
+        return cls(template, groups, threads, *parts, **rest)
+
+
+class Launch(Primitive):
+    """(*arrays, *words[, fused operand]): run a kernel, which changes the arrays that it writes."""
+
+    spec: Spec | Callable[[Expression], Spec]
+    """With a fused operand, it depends on what that reads."""
+    ports: tuple[tuple[str, Mode], ...]
+    words: tuple[str, ...] = ()
+    fused_cost: int = 0
+
+    @functools.cached_property
+    def written(self) -> tuple[int, ...]:  # type: ignore[override]
+        return tuple([place for place, (_, mode) in enumerate(self.ports) if mode != "read"])
 
 
 def is_aligned(tensor: Tensor, lanes: int, axis: int = -1) -> bool:
@@ -60,101 +151,124 @@ def launch(template: str, groups: int, *, work: int | None = None, **arguments: 
     default it is the size of the arrays.
     """
     if groups:
-        written = arguments.get("writes") or arguments["atomics"]
-        with gpu_of(next(iter(written.values()))).lock:
-            prepare(template, **arguments)(groups, work=work)
+        prepare(template, **arguments)(groups, work=work)
 
 
 def prepare(
     template: str,
     *,
-    threads: int = 256,
     reads: Mapping[str, Tensor] = _NOTHING,
     writes: Mapping[str, Tensor] = _NOTHING,
     atomics: Mapping[str, Tensor] = _NOTHING,
-    params: Mapping[str, Any] = _NOTHING,
-    options: Mapping[str, Hashable] = _NOTHING,
-    lanes: Mapping[str, int] = _NOTHING,
     varying: Sequence[str] = (),
+    **settings: Any,
 ) -> Callable[..., None]:
-    """Bind a kernel once, for many cheap calls of `(groups, *varying words, work=None)`.
+    """For several launches of one kernel, as calls of `(groups, *varying words, work=None)`.
 
-    `options` are compiled in and `params` are not; `docs/kernels.md` has the details. Until the
-    last call, the caller holds the lock and leaves no deferred expression on these tensors.
+    `options` are compiled in and `params` are not; `docs/kernels.md` has the details.
     """
-    written = [*writes.values(), *atomics.values()]
-    gpu = gpu_of(written[0])
-    fields, words = _encode(params)
-    gpu.evaluate(reads.values())
-    for tensor in written:
-        gpu.prepare_write(tensor.cell)
-    changing = [tensor.cell for tensor in written]
-    bindings, moved = [], 0
-    pages: list[Page] = []
-    for mode, tensors in (("read", reads), ("write", writes), ("atomic", atomics)):
-        for name, x in tensors.items():
-            layout, itemsize = x.layout, x.dtype.itemsize
-            bound, offset = pages_of(x.cell.allocation, itemsize, layout, x.offset)
-            if offset + layout.high > _WORD:
-                raise LimitError(
-                    f"{template}: an operand spans {layout.high - layout.low + 1:,} elements, "
-                    "and one kernel can reach 2^32; work on smaller pieces"
-                )
-            aliased = x.cell in changing
-            bindings.append(_binding(name, x.dtype, mode, lanes.get(name, 1), len(bound), aliased))
-            pages += bound
-            words.append(offset)
-            moved += layout.size * itemsize
-    fields = (*map(_field, varying), *fields)
-    kernel = gpu.compiler.kernel(template, threads, tuple(bindings), fields, options)
-    fixed, pack = struct.pack(f"<{len(words)}I", *words), _packer(len(varying))
+    ports, tensors = _ports(template, reads, writes, atomics)
+    spec = Spec.of(template, 0, **settings)
 
-    # The default argument keeps the tensors' memory out of the pool.
-    def run(groups: int, *values: int, work: int | None = None, _: Any = (reads, written)) -> None:
+    def run(groups: int, *words: int, work: int | None = None) -> None:
         if groups:
-            params = pack(*values) + fixed
-            dispatch(gpu, kernel, pages, params, groups, moved if work is None else work, moved)
+            Launch(spec._replace(groups=groups, work=work), ports, tuple(varying))(*tensors, *words)
 
     return run
 
 
-def dispatch(
-    gpu: GpuBackend,
-    kernel: Kernel,
-    pages: Sequence[Page],
-    params: bytes,
-    groups: int,
-    work: int,
-    nbytes: int,
+def launch_spec(spec: Spec, *, reads: Mapping[str, Tensor], writes: Mapping[str, Tensor]) -> None:
+    ports, tensors = _ports(spec.template, reads, writes)
+    Launch(spec, ports)(*tensors)
+
+
+def launch_fused(
+    spec: Callable[[Expression], Spec],
+    x: Tensor,
+    max_cost: int,
+    *,
+    reads: Mapping[str, Tensor] = _NOTHING,
+    writes: Mapping[str, Tensor] = _NOTHING,
 ) -> None:
-    """Run a kernel's workgroups, in as many launches as keep each one short."""
-    record = gpu.runtime.stream.dispatch
-    if work < gpu.hardware.max_work and groups <= MAX_GROUPS:
-        record(kernel, pages, pack_groups(0, 0, groups) + params, groups, work, nbytes)
-        return
-    parts = work // gpu.hardware.max_work + 1
-    step = min(-(-groups // parts), MAX_GROUPS)
-    for first in range(0, groups, step):
-        count = min(step, groups - first)
-        head = pack_groups(0, first, first + count)
-        record(
-            kernel, pages, head + params, count, work * count // groups, nbytes * count // groups
+    """Launch a kernel that computes `x` as it reads it, where that is a cheap expression."""
+    ports, tensors = _ports("operation", {"x": x, **reads}, writes)
+    Launch(spec, ports[1:], (), max_cost)(*tensors[1:], x)
+
+
+def _ports(
+    template: str, *groups: Mapping[str, Tensor]
+) -> tuple[tuple[tuple[str, Mode], ...], list[Tensor]]:
+    """Raises `LimitError` if one kernel cannot reach all of the arrays."""
+    modes: tuple[Mode, ...] = "read", "write", "atomic"
+    ports = tuple([(name, mode) for mode, group in zip(modes, groups) for name in group])
+    tensors = [x for group in groups for x in group.values()]
+    hardware, bindings = gpu_of(tensors[0]).hardware, 0
+    for x in tensors:
+        pages, offset = pages_of(hardware, x.storage.nbytes, *_view(x))
+        bindings += len(pages)
+        if x.storage.nbytes > hardware.unpaged_bytes and offset + x.layout.high >= 1 << 32:
+            raise LimitError(
+                f"{template}: an operand spans {x.layout.high - x.layout.low + 1:,} elements, "
+                "and one kernel can reach 2^32; work on smaller pieces"
+            )
+    if bindings > hardware.max_bindings:
+        raise LimitError(
+            f"{template}: the arrays span {bindings} buffers, and one kernel on this "
+            f"device can reach {hardware.max_bindings}; work on smaller pieces"
         )
+    return ports, tensors
 
 
-def _encode(params: Mapping[str, Any]) -> tuple[tuple[Field, ...], list[int]]:
-    fields, words = [], []
-    for name, value in params.items():
-        if isinstance(value, int):
-            fields.append(_field(name))
-            words.append(value & _WORD)
-        elif isinstance(value, Axes):
-            fields.append(_field(name, None, value.rank, value.operands))
-            words += [word & _WORD for word in value.words]
-        elif isinstance(value, np.generic):
-            fields.append(_field(name, value.dtype))
-            words += memoryview(value.tobytes().ljust(4, b"\0")).cast("I")
-        else:
-            fields.append(_field(name, None, len(value)))
-            words += [word & _WORD for word in value]
-    return tuple(fields), words
+class Planned(Primitive):
+    """A call of an algorithm, which is spelled out only when its window is scheduled."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    """The positional ones, with `Tensor` in place of each operand."""
+    named: tuple[tuple[str, Any], ...]
+    writes: bool
+
+    @property
+    def written(self) -> tuple[int, ...]:  # type: ignore[override]
+        return (0,) if self.writes else ()
+
+
+def spell_out(*operands: Any, function: Any, arguments: Any, named: Any, writes: bool) -> Any:
+    given = iter(operands)
+    return function(*[next(given) if x is Tensor else x for x in arguments], **dict(named))
+
+
+def planned(function: _Function, *, writes: bool = False) -> _Function:
+    """For a function whose launches follow from the layouts of its positional tensors and layouts,
+    and from its other, hashable arguments. It returns new tensors, in tuples if several."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        operands = [x for x in arguments if type(x) in (Tensor, Layout)]
+        gpu = gpu_of(operands[0])
+        if isinstance(gpu, Graph):
+            return function(*arguments, **named)
+        if not writes:
+            operands = list(map(_without_excess, operands))
+        shape = tuple([Tensor if type(x) in (Tensor, Layout) else x for x in arguments])
+        primitive = Planned(function, shape, tuple(named.items()), writes)
+        if any(
+            type(x) is Tensor and x.storage.nbytes > gpu.hardware.unpaged_bytes for x in operands
+        ):
+            # Whether a kernel can reach them depends on offsets, and must be known at the call.
+            return spell_out(*operands, **primitive.parameters)
+        return gpu.bind(primitive, *operands)
+
+    return cast(_Function, call)
+
+
+def planned_write(function: _Function) -> _Function:
+    """`planned`, for a function that changes its first argument, at any size, and returns None."""
+    return planned(function, writes=True)
+
+
+def _without_excess(x: Any) -> Any:
+    """A small part of a large array as a copy, so that the rest need never be computed."""
+    if type(x) is Tensor and x.storage.nbytes > max(1 << 26, 16 * x.nbytes):
+        return x.clone().bounded(x.bounds)
+    return x

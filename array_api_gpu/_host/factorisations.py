@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.primitives.factorisations import QRMode
+from .._core.primitives import QRMode
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
 
@@ -18,12 +18,8 @@ def cholesky(a: Tensor) -> tuple[Tensor, Tensor]:
     return factor, as_tensor(as_numpy(failed) | lost, a)
 
 
-def solve(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    return _flagging(np.linalg.solve, a, b)
-
-
-def inv(a: Tensor) -> tuple[Tensor, Tensor]:
-    return _flagging(np.linalg.inv, a)
+def solve(a: Tensor, b: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    return _flagging(np.linalg.inv, a) if b is None else _flagging(np.linalg.solve, a, b)
 
 
 @np.errstate(all="ignore")

@@ -8,25 +8,19 @@ import numpy as np
 
 from .._core.dtypes import INT64, DType, accumulator_of
 from .._core.layout import MAX_RANK
-from .._core.primitives.ordering import Range, Scan
+from .._core.primitives import ScanKind
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
 
 
-def ranges(tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
-    return [(int(array.min()), int(array.max())) for array in map(as_numpy, tensors)]
-
-
-def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
+def select(source: Tensor, *indices: Tensor, place: int) -> Tensor:
     array, key = _indexed(source, indices)
     picked = np.asarray(array[key])
     rank = indices[0].ndim
     return as_tensor(np.moveaxis(picked, range(rank), range(place, place + rank)), source)
 
 
-def scatter(
-    target: Tensor, indices: Sequence[Tensor], values: Tensor, *, distinct: bool = False
-) -> None:
+def scatter(target: Tensor, values: Tensor, *indices: Tensor, distinct: bool) -> None:
     # NumPy writes in the order of memory, so only flat copies make "last" mean row-major.
     array, key = _indexed(target, indices)
     rows = np.array(as_numpy(values), order="C").reshape(key[0].size, *array.shape[len(key) :])
@@ -50,7 +44,7 @@ def compress(x: Tensor, mask: Tensor) -> Tensor:
     return as_tensor(as_numpy(x)[as_numpy(mask)], x)
 
 
-def scan(kind: Scan, x: Tensor, axis: int, dtype: DType, *, initial: bool) -> Tensor:
+def scan(x: Tensor, kind: ScanKind, axis: int, dtype: DType, initial: bool) -> Tensor:
     function = np.cumulative_sum if kind == "sum" else np.cumulative_prod
     terms = as_numpy(x.astype(dtype))
     with np.errstate(all="ignore"):
@@ -80,7 +74,7 @@ def search(ordered: Tensor, needles: Tensor, *, right: bool) -> Tensor:
     return as_tensor(np.asarray(found, INT64), ordered)
 
 
-def histogram(bins: Tensor, size: int, weights: Tensor | None) -> Tensor:
+def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tensor:
     totals = bins.backend.full((size,), 0, INT64 if weights is None else weights.dtype)
     found = np.bincount(as_numpy(bins), None if weights is None else as_numpy(weights))
     as_numpy(totals)[: found.size] = found

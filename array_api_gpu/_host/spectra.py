@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import complex_of
-from .._core.primitives.spectra import Spectrum
+from .._core.primitives import Spectrum
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
 

@@ -42,6 +42,8 @@ class Adapter:
     limits: Mapping[str, int]
     subgroup_sizes: tuple[int, int]
     _handle: native.Handle
+    vendor_id: int = 0
+    """The PCI number of the maker."""
 
     def __repr__(self) -> str:
         return f"{self.name} ({self.backend})"

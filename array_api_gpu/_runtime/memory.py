@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import collections
 import functools
-import heapq
 import itertools
 import os
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .._core.errors import OutOfMemoryError
 from . import native
@@ -18,28 +17,31 @@ _USAGE = native.STORAGE | native.COPY_SRC | native.COPY_DST
 _GRAIN = 256  # lets a kernel read a whole vector at the end of any array
 _MAX_BYTES = 1 << 40
 _MAX_POOLED_BLOCKS = 4096
+_MAX_SORTED = 256
 _POISON = b"\xff" * (1 << 16)
 
 Block: TypeAlias = tuple[int, int, tuple[Page, ...]]
-"""A size class, a serial number, and pages that add up to that size."""
+"""A size class, a serial number that falls, and pages that add up to that size."""
 
 
 class Allocation:
-    """The memory of one cell: nearly always one page. It returns to the pool when dropped."""
+    """The memory of one storage: nearly always one page. It returns to the pool when dropped."""
 
-    __slots__ = ("_block", "_give_back", "pages")
+    # The finalizer is a slot that holds a function of C, in which no Ctrl-C can be swallowed. It
+    # can run in any thread and at any time, so it only appends to a deque.
+    __slots__ = ("__del__", "page", "pages")
+    __del__: Callable[[], Any]
+    page: Page
+    pages: tuple[Page, ...]
 
-    def __init__(self, block: Block, give_back: Callable[[Block], None]) -> None:
-        self._give_back = give_back
-        self._block = block
-        self.pages = block[2]
-
-    def __del__(self) -> None:
-        # This can run in any thread and in the middle of a launch, so it only appends to a deque.
-        try:  # noqa: SIM105
-            self._give_back(self._block)
-        except AttributeError:  # Ctrl-C came during __init__
-            pass
+    @staticmethod
+    def of(pages: tuple[Page, ...]) -> Allocation:
+        """One that goes nowhere when it is dropped."""
+        allocation = Allocation()
+        allocation.__del__ = tuple
+        allocation.page = pages[0]
+        allocation.pages = pages
+        return allocation
 
 
 @functools.lru_cache(maxsize=1024)
@@ -63,15 +65,16 @@ class Pool:
         self.page_bytes = 1 << largest.bit_length() - 1
         self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
         self._returned: collections.deque[Block] = collections.deque()
-        self._give_back = self._returned.append
-        # By size class, the classes that were used longest ago first. Each is a heap: when the
+        # By size class, the classes that were used longest ago first. Each is sorted: when the
         # oldest block goes first, a loop meets the same buffers again and finds their bind groups.
         self._free: dict[int, list[Block]] = {}
         self._free_blocks = 0
-        self._serials = itertools.count()
-        # Or the collector would release the buffers of an allocation that dies in a cycle, at the
-        # moment when they return here.
-        self._pages: set[Page] = set()
+        self._serials = itertools.count(step=-1)
+        # The finalizer for each block. Holding them all here also keeps the collector from
+        # releasing the buffers of an allocation that dies in a cycle.
+        self._give_back: dict[int, Callable[[], None]] = {}
+
+    # In these, no call comes between taking a block and counting it, so no interrupt can either.
 
     def allocate(self, nbytes: int) -> Allocation:
         size = size_class(nbytes)
@@ -79,38 +82,46 @@ class Pool:
             size = self.max_unpaged
         returned = self._returned
         if len(returned) == 1 and returned[0][0] == size and not self._poison:
-            return Allocation(returned.popleft(), self._give_back)  # still counted as in use
-        if returned:
-            self.collect()
-        blocks = self._free.get(size)
-        if blocks:
-            block = heapq.heappop(blocks)
+            block = returned[0]
+            allocation = Allocation.of(block[2])
+            del returned[0]  # still counted as in use
+        else:
+            if returned:
+                self.collect()
+            blocks = self._free.get(size) or self._create(size, nbytes)
+            block = blocks[-1]
+            if self._poison:
+                self._spoil(block)
+            allocation = Allocation.of(block[2])
+            del blocks[-1]
             self.bytes_pooled -= size
             self._free_blocks -= 1
-        else:
-            block = self._create(size, nbytes)
-        self.bytes_in_use += size
-        if self.bytes_in_use > self.peak_bytes:
-            self.peak_bytes = self.bytes_in_use
-        if self._poison:
-            self._spoil(block)
-        return Allocation(block, self._give_back)
+            self.bytes_in_use += size
+            if self.bytes_in_use > self.peak_bytes:
+                self.peak_bytes = self.bytes_in_use
+        allocation.__del__ = self._give_back[block[1]]
+        return allocation
 
-    def pages_for(self, nbytes: int) -> int:
-        """The number of pages that the first `nbytes` of their allocation lie on."""
-        return 1 if nbytes <= self.max_unpaged else -(-nbytes // self.page_bytes)
+    def has_room_for(self, nbytes: int) -> bool:
+        """Whether so much more would stay under the limit."""
+        self.collect()
+        return self._limit is None or self.bytes_in_use + nbytes + nbytes // 8 <= self._limit
 
     def collect(self) -> None:
         """Take in the blocks of the allocations that have died."""
         returned, free = self._returned, self._free
         while returned:
-            block = returned.popleft()
-            size = block[0]
-            blocks = free[size] = free.pop(size, [])
-            heapq.heappush(blocks, block)
+            size = returned[0][0]
+            blocks = free.setdefault(size, [])
+            del free[size]
+            free[size] = blocks
+            blocks += (returned[0],)
+            del returned[0]
             self.bytes_in_use -= size
             self.bytes_pooled += size
             self._free_blocks += 1
+            if len(blocks) <= _MAX_SORTED:
+                blocks.sort()
         if self.bytes_pooled > self._least_cap or self._free_blocks > _MAX_POOLED_BLOCKS:
             self.trim(max(self._least_cap, self.bytes_in_use), _MAX_POOLED_BLOCKS)
 
@@ -121,9 +132,10 @@ class Pool:
             if not blocks:
                 del self._free[size]
                 continue
-            for page in blocks.pop()[2]:
+            _, serial, pages = blocks[0]
+            for page in pages:
                 self._stream.forget(page)
-                self._pages.discard(page)
+            del blocks[0], self._give_back[serial]
             self.bytes_pooled -= size
             self._free_blocks -= 1
 
@@ -132,7 +144,8 @@ class Pool:
         if nbytes > min(self._limit or _MAX_BYTES, _MAX_BYTES):
             raise self._out_of_memory(nbytes)
 
-    def _create(self, size: int, nbytes: int) -> Block:
+    def _create(self, size: int, nbytes: int) -> list[Block]:
+        """Add a block to the pool, and return the list that holds it."""
         self.refuse_impossible(nbytes)
         if self._limit is not None:
             if self.bytes_in_use + size > self._limit:
@@ -140,12 +153,16 @@ class Pool:
             self.trim(self._limit - self.bytes_in_use - size, _MAX_POOLED_BLOCKS)
         for _ in range(2):
             try:
-                pages = self._create_pages(size)
-                self._pages.update(pages)
-                return size, next(self._serials), pages
+                block = size, next(self._serials), self._create_pages(size)
             except OutOfMemoryError:
                 self.trim()
                 self._stream.drain()  # queued work holds on to freed buffers
+                continue
+            self._give_back[block[1]] = functools.partial(self._returned.append, block)
+            blocks = self._free[size] = [block]
+            self.bytes_pooled += size
+            self._free_blocks += 1
+            return blocks
         raise self._out_of_memory(nbytes)
 
     def _create_pages(self, size: int) -> tuple[Page, ...]:
@@ -164,10 +181,6 @@ class Pool:
         """Fill a block with ones, which read as NaN, so that tests notice unwritten elements."""
         stream = self._stream
         for page in block[2]:
-            poison = memoryview(_POISON)[: page.size]
-            source = stream.stage(poison)
-            for at in range(0, page.size, len(poison)):
-                size = min(len(poison), page.size - at)
-                stream.connection.copy(
-                    stream.scratch_buffer, source, page.buffer, page.start + at, size
-                )
+            for at in range(0, page.size, len(_POISON)):
+                ones = _POISON[: page.size - at]
+                stream.copy(native.Copy(ones, 0, page.buffer, page.start + at, len(ones)))

@@ -3,28 +3,32 @@
 Recording a dispatch this way takes a quarter of the time that wgpu's Python classes need. Nothing
 here locks: the caller does. wgpu aborts the process on any error at `submit`, so every error is
 caught before that, and a lost device is never submitted to.
+
+Python swallows a Ctrl-C that lands in a finalizer or a callback. So those that run often are
+written in C, as `list.append` and `functools.partial` are, where no signal is handled.
 """
 
 from __future__ import annotations
 
-import atexit
 import ctypes
-import itertools
+import functools
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._core.errors import DeviceLostError, DeviceUnavailableError, OutOfMemoryError
+from .._core.errors import DeviceLostError, DeviceUnavailableError, KernelError, OutOfMemoryError
 from .bindings import ffi, lib
 
 Handle: TypeAlias = Any
 
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST = 0x1, 0x2, 0x4, 0x8
 UNIFORM, STORAGE, QUERY_RESOLVE = 0x40, 0x80, 0x200
+_COPIED = COPY_SRC | COPY_DST
 
 _FEATURES = {
     "immediates": lib.WGPUNativeFeature_Immediates,
@@ -50,26 +54,75 @@ _DISCARD_LABELS = 0b100  # and with that, no validation layer or debug informati
 _BOUNDS_CHECKS_ONLY = 0x1  # our loops all end, and bounding them costs 8% of a matmul
 _COMPUTE_STAGE = 0x4
 _NULL = ffi.NULL
+_SPONTANEOUS = lib.WGPUCallbackMode_AllowSpontaneous
+MAPPED = lib.WGPUMapAsyncStatus_Success
+
+_set_pipeline = lib.wgpuComputePassEncoderSetPipeline
+_set_bind_group = lib.wgpuComputePassEncoderSetBindGroup
+_set_immediates = lib.wgpuComputePassEncoderSetImmediates
+_dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
+_KINDS = (
+    "BindGroup", "BindGroupLayout", "Buffer", "CommandBuffer", "CommandEncoder",
+    "ComputePassEncoder", "ComputePipeline", "Device", "PipelineLayout", "QuerySet", "Queue",
+    "ShaderModule",
+)  # fmt: skip
 
 
-class KernelError(RuntimeError):
-    """wgpu refused a shader or a command."""
+FOLD = 512
+"""The width of a grid that has more workgroups than one dimension holds."""
+SCRATCH_BYTES = 1 << 20
+MAX_PARAMETER_BYTES = 8192
+_SCRATCH_ALIGNMENT = 256
 
 
-# Replaced at exit and in a forked child, where a call on an older handle would hang.
-_era = [object()]
-_connections: weakref.WeakSet[Connection] = weakref.WeakSet()
+class Kernel:
+    """A compiled pipeline. Kernels with one `layout` share their bind groups."""
+
+    __slots__ = ("layout", "name", "pipeline", "uniform")
+
+    def __init__(self, name: str, pipeline: Handle, layout: Handle, uniform: bool) -> None:
+        self.name = name
+        self.pipeline = pipeline
+        self.layout = layout
+        self.uniform = uniform
+
+
+class Copy(NamedTuple):
+    """A copy to a buffer, from another or from a few bytes. All numbers are multiples of 4."""
+
+    source: Handle | bytes
+    start: int
+    target: Handle
+    at: int
+    size: int
+
+
+class Resolve(NamedTuple):
+    """A copy of the first timestamps of a set to a buffer."""
+
+    queries: Handle
+    number: int
+    target: Handle
+
+
+Command: TypeAlias = tuple[Kernel | None, Any, bytes, int, int, Any]
+"""A launch: its kernel, bind group, parameters, workgroups and work, and the set and the index of
+its timestamps or None. Without a kernel, the second item is a `Copy` or a `Resolve`."""
+
+_connections: list[weakref.ref[Connection]] = []
+# The callback of each mapping, and the list that it fills. It may come after its device is dropped.
+_mappings: dict[Any, list[int]] = {}
 _drivers_loaded = False
 
 
-def _end_era() -> None:
-    _era[0] = object()
-
-
 def _disown_parents_devices() -> None:
-    _end_era()
-    for connection in list(_connections):
-        connection.retire()
+    for reference in _connections:
+        if connection := reference():
+            connection.retire(
+                DeviceUnavailableError,
+                "this array's device belongs to the parent process and does not survive fork; "
+                "start workers with the 'spawn' method, or send them arrays by pickle",
+            )
     if _drivers_loaded:
         _skip_native_exit_handlers()
 
@@ -82,7 +135,6 @@ def _skip_native_exit_handlers() -> None:
         libc.on_exit(libc._exit, None)
 
 
-atexit.register(_end_era)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown_parents_devices)
 
@@ -96,45 +148,35 @@ def _string(text: str) -> tuple[Any, int]:
     return data, len(data) - 1
 
 
+def _staged(scratch: bytearray, data: bytes) -> int:
+    start = len(scratch)
+    scratch += data
+    scratch += bytes(-len(data) % _SCRATCH_ALIGNMENT)
+    return start
+
+
 def _read_limits(read: Callable[[Handle, Any], int], handle: Handle) -> dict[str, int]:
     limits = ffi.new("WGPULimits *")
     read(handle, limits)
     return {name: getattr(limits, field) for name, field in _LIMITS.items()}
 
 
-# Callbacks find their receiver by a number, so that one that comes late harms nothing.
-_numbers = itertools.count(1)
-_outcomes: dict[int, list[Any]] = {}
+# What went wrong in each thread's last call: wgpu's messages, or an interrupt of this callback.
+_errors: dict[int, list[Any]] = {}
 
 
-def _mailbox() -> tuple[Any, list[Any]]:
-    number = next(_numbers)
-    return ffi.cast("void *", number), _outcomes.setdefault(number, [])
+def _post(outcome: Any) -> None:
+    _errors.setdefault(threading.get_ident(), []).append(outcome)
 
 
-def _post(userdata: Any, outcome: Any, *, last: bool) -> None:
-    number = int(ffi.cast("size_t", userdata))
-    (_outcomes.pop if last else _outcomes.get)(number, []).append(outcome)  # type: ignore[operator]
+@ffi.callback("WGPUUncapturedErrorCallback", onerror=lambda _, error, __: _post(error))
+def _on_error(device: Handle, kind: int, message: Any, *_: Any) -> None:
+    _post(_text(message))
 
 
-@ffi.callback("WGPURequestDeviceCallback")
-def _on_device(status: int, device: Handle, message: Any, userdata: Any, _: Any) -> None:
-    _post(userdata, (device, _text(message)), last=True)
-
-
-@ffi.callback("WGPUUncapturedErrorCallback")
-def _on_error(device: Handle, kind: int, message: Any, userdata: Any, _: Any) -> None:
-    _post(userdata, _text(message), last=False)
-
-
-@ffi.callback("WGPUDeviceLostCallback")
-def _on_loss(device: Handle, reason: int, message: Any, userdata: Any, _: Any) -> None:
-    _post(userdata, f"the device is lost: {_text(message)}", last=False)
-
-
-@ffi.callback("WGPUBufferMapCallback")
-def _on_map(status: int, message: Any, userdata: Any, _: Any) -> None:
-    _post(userdata, status == lib.WGPUMapAsyncStatus_Success, last=True)
+@ffi.callback("WGPUDeviceLostCallback", onerror=lambda _, error, __: _post(error))
+def _on_loss(device: Handle, reason: int, message: Any, *_: Any) -> None:
+    _post(f"the device is lost: {_text(message)}")
 
 
 def find_adapters() -> list[dict[str, Any]]:
@@ -161,6 +203,7 @@ def _describe(adapter: Handle) -> dict[str, Any]:
         "name": _text(info.device),
         "backend": _BACKENDS.get(info.backendType, "unknown"),
         "type": _ADAPTER_TYPES.get(info.adapterType, "unknown"),
+        "vendor_id": info.vendorID,
         "driver": _text(info.description),
         "features": frozenset(features),
         "limits": _read_limits(lib.wgpuAdapterGetLimits, adapter),
@@ -170,80 +213,89 @@ def _describe(adapter: Handle) -> dict[str, Any]:
 
 
 class Connection:
-    """A logical device, its queue, and the commands that are recorded but not yet submitted."""
+    """A logical device and its queue."""
 
     def __init__(self, adapter: Handle, features: Iterable[str], limits: Mapping[str, int]) -> None:
-        self._era = _era[0]
-        self._loss: list[str] = []
-        errors, self._errors = _mailbox()
-        answer, answers = _mailbox()
+        self._refusal: tuple[type[Exception], str] | None = None
+        self._releasers = {
+            kind: functools.partial(getattr(lib, f"wgpu{kind}Release")) for kind in _KINDS
+        }
+        self.retired: list[Callable[[], None]] = []
+        """Each is called when the device can no longer be used."""
+        answers = []
+
+        @ffi.callback("WGPURequestDeviceCallback")
+        def on_device(status: int, device: Handle, message: Any, *_: Any) -> None:
+            answers.append((device, _text(message)))
+
         wanted = ffi.new("WGPUFeatureName[]", [_FEATURES[name] for name in features])
         required = ffi.new("WGPULimits *")
         lib.wgpuAdapterGetLimits(adapter, required)
         for name, value in limits.items():
             setattr(required, _LIMITS[name], value)
-        mode = lib.WGPUCallbackMode_AllowSpontaneous
         descriptor = {
             "requiredFeatureCount": len(wanted),
             "requiredFeatures": wanted,
             "requiredLimits": required,
-            "deviceLostCallbackInfo": (_NULL, mode, _on_loss, errors),
-            "uncapturedErrorCallbackInfo": (_NULL, _on_error, errors),
+            "deviceLostCallbackInfo": (_NULL, _SPONTANEOUS, _on_loss),
+            "uncapturedErrorCallbackInfo": (_NULL, _on_error),
         }
         lib.wgpuAdapterRequestDevice(
             adapter,
             ffi.new("WGPUDeviceDescriptor *", descriptor),
-            (_NULL, mode, _on_device, answer, _NULL),
+            (_NULL, _SPONTANEOUS, on_device),
         )
         device, message = answers[0]
         if not device:
             raise DeviceUnavailableError(f"Domain: the adapter gave no device: {message}")
-        self._device = self._own(device, lib.wgpuDeviceRelease)
-        self._queue = self._own(lib.wgpuDeviceGetQueue(device), lib.wgpuQueueRelease)
+        self._device = self._own(device, "Device")
+        self._queue = self._own(lib.wgpuDeviceGetQueue(device), "Queue")
         self.limits = _read_limits(lib.wgpuDeviceGetLimits, device)
-        self._encoder = self._pass = self._pipeline = None
-        self.on_retire: Callable[[], None] = lambda: None
-        _connections.add(self)
+        self._scratch = self.create_buffer(SCRATCH_BYTES + MAX_PARAMETER_BYTES, UNIFORM | _COPIED)
+        _connections[:] = [*(each for each in _connections if each()), weakref.ref(self)]
 
-    def retire(self) -> None:
-        """Abandon the recorded work of a device that `check` will refuse from now on."""
-        self._encoder = self._pass = None
-        self.on_retire()
+    def _own(self, handle: Handle, kind: str) -> Handle:
+        """Release `handle` when it is dropped. wgpu keeps what queued work still needs."""
+        return ffi.gc(handle, self._releasers[kind])
+
+    def stop_releasing(self) -> None:
+        """Leak every handle. After a fork or a loss, and at exit, a release could hang."""
+        for releaser in self._releasers.values():
+            releaser.__setstate__((id, (), None, None))  # type: ignore[attr-defined]
+
+    def retire(self, error: type[Exception], message: str) -> None:
+        """Make every later use raise."""
+        self._refusal = error, message
+        self.stop_releasing()
+        for listener in self.retired:
+            listener()
 
     def give_up(self, reason: str) -> None:
         """Take the device for lost."""
-        self._loss.append(reason)
-        self.retire()
-
-    def _own(self, handle: Handle, release: Callable[[Handle], None]) -> Handle:
-        """Release `handle` when it is dropped. wgpu keeps what queued work still needs."""
-        era, eras, loss = self._era, _era, self._loss
-        return ffi.gc(handle, lambda _: release(handle) if eras[0] is era and not loss else None)
+        self.retire(
+            DeviceLostError,
+            "the driver has given up this device, and its arrays with it; "
+            f"continue on a new Domain()\n{reason}",
+        )
 
     def check(self) -> None:
-        """Raise if the device cannot be used, or if the last call failed."""
-        if self._era is not _era[0]:
-            raise DeviceUnavailableError(
-                "this array's device belongs to the parent process and does not survive fork; "
-                "start workers with the 'spawn' method, or send them arrays by pickle"
-            )
-        if self._errors:
-            message = "\n".join(self._errors)
-            self._errors.clear()
+        """Raise if the device cannot be used, or if this thread's last call failed."""
+        if _errors and (errors := _errors.pop(threading.get_ident(), None)):
+            for error in errors:
+                if isinstance(error, BaseException):
+                    raise error
+            message = "\n".join(errors)
             if "device is lost" in message:
                 self.give_up(message)
             elif "Not enough memory" in message or "out of memory" in message.lower():
                 raise OutOfMemoryError(message)
             else:
                 raise KernelError(message)
-        if self._loss:
-            raise DeviceLostError(
-                "the driver has given up this device, and its arrays with it; "
-                f"continue on a new Domain()\n{self._loss[0]}"
-            )
+        if self._refusal:
+            raise self._refusal[0](self._refusal[1])
 
-    def _made(self, handle: Handle, release: Callable[[Handle], None]) -> Handle:
-        handle = self._own(handle, release)
+    def _made(self, handle: Handle, kind: str) -> Handle:
+        handle = self._own(handle, kind)
         self.check()
         return handle
 
@@ -253,7 +305,7 @@ class Connection:
         self.check()
         descriptor = ffi.new("WGPUBufferDescriptor *", {"size": size, "usage": usage})
         buffer = lib.wgpuDeviceCreateBuffer(self._device, descriptor)
-        return self._made(buffer, lib.wgpuBufferRelease)
+        return self._made(buffer, "Buffer")
 
     def create_layout(self, writable: Sequence[bool], uniform: bool) -> Handle:
         """The layout of storage buffers, then perhaps a uniform one with a dynamic offset."""
@@ -271,7 +323,7 @@ class Connection:
         fields = {"entryCount": len(entries), "entries": entries}
         descriptor = ffi.new("WGPUBindGroupLayoutDescriptor *", fields)
         layout = lib.wgpuDeviceCreateBindGroupLayout(self._device, descriptor)
-        return self._made(layout, lib.wgpuBindGroupLayoutRelease)
+        return self._made(layout, "BindGroupLayout")
 
     def create_pipeline(self, source: str, layout: Handle, immediate_bytes: int) -> Handle:
         self.check()
@@ -279,93 +331,104 @@ class Connection:
         wgsl = ffi.new("WGPUShaderSourceWGSL *", [(_NULL, lib.WGPUSType_ShaderSourceWGSL), code])
         descriptor = ffi.new("WGPUShaderModuleDescriptor *", [ffi.addressof(wgsl, "chain")])
         module = lib.wgpuDeviceCreateShaderModuleTrusted(device, descriptor, _BOUNDS_CHECKS_ONLY)
-        module = self._made(module, lib.wgpuShaderModuleRelease)
+        module = self._made(module, "ShaderModule")
 
         layouts = ffi.new("WGPUBindGroupLayout[]", [layout])
         fields = [_NULL, (_NULL, 0), 1, layouts, immediate_bytes]
         descriptor = ffi.new("WGPUPipelineLayoutDescriptor *", fields)
         whole = lib.wgpuDeviceCreatePipelineLayout(device, descriptor)
-        whole = self._made(whole, lib.wgpuPipelineLayoutRelease)
+        whole = self._made(whole, "PipelineLayout")
 
         stage = {"module": module, "entryPoint": _string("main")}
         descriptor = ffi.new("WGPUComputePipelineDescriptor *", {"layout": whole, "compute": stage})
         pipeline = lib.wgpuDeviceCreateComputePipeline(device, descriptor)
-        return self._made(pipeline, lib.wgpuComputePipelineRelease)
+        return self._made(pipeline, "ComputePipeline")
 
-    def create_bind_group(
-        self, layout: Handle, ranges: Sequence[tuple[Handle, int, int]]
-    ) -> Handle:
+    def create_bind_group(self, kernel: Kernel, ranges: list[tuple[Handle, int, int]]) -> Handle:
         """Bind (buffer, offset, size) ranges in order."""
         self.check()
+        layout = kernel.layout
+        ranges = ranges + [(self._scratch, 0, MAX_PARAMETER_BYTES)] * kernel.uniform
         entries = ffi.new("WGPUBindGroupEntry[]", [(_NULL, i, *r) for i, r in enumerate(ranges)])
         fields = (_NULL, (_NULL, 0), layout, len(ranges), entries)
         group = lib.wgpuDeviceCreateBindGroup(
             self._device, ffi.new("WGPUBindGroupDescriptor *", fields)
         )
-        return self._made(group, lib.wgpuBindGroupRelease)
+        return self._made(group, "BindGroup")
 
-    # Recording
+    # Submitting
 
-    def _commands(self) -> Handle:
-        """The open encoder, outside any pass."""
+    def submit(self, commands: list[Command], most_work: int) -> int:
+        """Send the first commands, up to about this much work, and take them off the list.
+
+        If this is interrupted, each has either been sent or is still there. Returns the
+        submission's number.
+        """
         self.check()
-        if self._pass is not None:
-            ending, self._pass = self._pass, None
-            lib.wgpuComputePassEncoderEnd(ending)
-            lib.wgpuComputePassEncoderRelease(ending)
-        if self._encoder is None:
-            self._encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, _NULL)
-        return self._encoder
+        encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, _NULL)
+        encoder = self._own(encoder, "CommandEncoder")
+        count, scratch = self._encode(encoder, commands, most_work)
+        batch = self._made(lib.wgpuCommandEncoderFinish(encoder, _NULL), "CommandBuffer")
+        if scratch:  # which arrives after all earlier batches, and before this one
+            data = ffi.from_buffer(scratch)
+            lib.wgpuQueueWriteBuffer(self._queue, self._scratch, 0, data, len(scratch))
+            self.check()
+        # No signal is handled between these two, since the first calls nothing.
+        del commands[:count]
+        return lib.wgpuQueueSubmitForIndex(self._queue, 1, (batch,))
 
-    def begin_pass(self, queries: Handle = None, first_query: int = 0) -> Handle:
-        """Start a compute pass, with its start and end time written to two queries if given."""
+    def _encode(
+        self, encoder: Handle, commands: list[Command], most_work: int
+    ) -> tuple[int, bytearray]:
+        """Returns how many were taken, and their parameters and small uploads."""
+        scratch, count = bytearray(), 0
+        compute = current = None
+        for kernel, group, params, groups, work, timer in commands:
+            if count and (most_work <= 0 or len(scratch) + len(params) > SCRATCH_BYTES):
+                break
+            most_work -= work
+            count += 1
+            if compute and (kernel is None or timer):
+                lib.wgpuComputePassEncoderEnd(compute)
+                compute = current = None
+            if kernel is None:
+                self._encode_copy(encoder, group, scratch)
+                continue
+            if compute is None:
+                compute = self._begin_pass(encoder, timer)
+            if kernel is not current:
+                _set_pipeline(compute, kernel.pipeline)
+                current = kernel
+            if kernel.uniform:
+                _set_bind_group(compute, 0, group, 1, (_staged(scratch, params),))
+            else:
+                _set_bind_group(compute, 0, group, 0, _NULL)
+                _set_immediates(compute, 0, params, len(params))
+            if groups < 65536:
+                _dispatch(compute, groups, 1, 1)
+            else:
+                _dispatch(compute, FOLD, -(-groups // FOLD), 1)
+        if compute:
+            lib.wgpuComputePassEncoderEnd(compute)
+        return count, scratch
+
+    def _begin_pass(self, encoder: Handle, timer: tuple[Handle, int] | None) -> Handle:
         descriptor = _NULL
-        if queries is not None:
-            fields = (_NULL, queries, first_query, first_query + 1)
-            writes = ffi.new("WGPUPassTimestampWrites *", fields)
+        if timer:
+            writes = ffi.new("WGPUPassTimestampWrites *", (_NULL, *timer, timer[1] + 1))
             descriptor = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
-        self._pipeline = None
-        self._pass = lib.wgpuCommandEncoderBeginComputePass(self._commands(), descriptor)
-        return self._pass
+        compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
+        return self._own(compute, "ComputePassEncoder")
 
-    def dispatch(
-        self, pipeline: Handle, group: Handle, params: bytes | int, across: int, down: int
-    ) -> None:
-        """Record a launch. `params` is the immediates, or the uniform buffer's offset."""
-        commands = self._pass
-        if commands is None:
-            commands = self.begin_pass()
-        if pipeline is not self._pipeline:
-            lib.wgpuComputePassEncoderSetPipeline(commands, pipeline)
-            self._pipeline = pipeline
-        if isinstance(params, bytes):
-            lib.wgpuComputePassEncoderSetBindGroup(commands, 0, group, 0, _NULL)
-            lib.wgpuComputePassEncoderSetImmediates(commands, 0, params, len(params))
-        else:
-            lib.wgpuComputePassEncoderSetBindGroup(commands, 0, group, 1, (params,))
-        lib.wgpuComputePassEncoderDispatchWorkgroups(commands, across, down, 1)
-
-    def copy(self, source: Handle, start: int, target: Handle, at: int, size: int) -> None:
-        """Record a copy between two different buffers. All three numbers are multiples of 4."""
-        lib.wgpuCommandEncoderCopyBufferToBuffer(self._commands(), source, start, target, at, size)
-
-    def write(self, buffer: Handle, data: bytearray) -> None:
-        """Fill the start of a buffer, after all submitted work and before all recorded work."""
-        self.check()
-        lib.wgpuQueueWriteBuffer(self._queue, buffer, 0, ffi.from_buffer(data), len(data))
-
-    def submit(self) -> int | None:
-        """Send what was recorded, if anything, and return the submission's number."""
-        self.check()
-        if self._encoder is None:
-            return None
-        encoder, self._encoder = self._commands(), None
-        commands = lib.wgpuCommandEncoderFinish(encoder, _NULL)
-        lib.wgpuCommandEncoderRelease(encoder)
-        self.check()
-        number = lib.wgpuQueueSubmitForIndex(self._queue, 1, (commands,))
-        lib.wgpuCommandBufferRelease(commands)
-        return number
+    def _encode_copy(self, encoder: Handle, copy: Copy | Resolve, scratch: bytearray) -> None:
+        if isinstance(copy, Resolve):
+            queries, number, target = copy
+            lib.wgpuCommandEncoderResolveQuerySet(encoder, queries, 0, number, target, 0)
+            return
+        source, start, *rest = copy
+        if isinstance(source, bytes):
+            source, start = self._scratch, _staged(scratch, source)
+        lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, start, *rest)
 
     # Waiting and mapping
 
@@ -379,13 +442,18 @@ class Connection:
         self.check()
         lib.wgpuDevicePoll(self._device, True, (submission,))
 
-    def start_map(self, buffer: Handle, mode: int, size: int) -> list[bool]:
-        """Ask for a buffer's first bytes. A later `poll` puts the outcome in the list."""
+    def start_map(self, buffer: Handle, mode: int, size: int) -> list[int]:
+        """Ask for a buffer's first bytes. A later `poll` puts the status in the list."""
         self.check()
-        userdata, outcome = _mailbox()
-        callback = (_NULL, lib.WGPUCallbackMode_AllowSpontaneous, _on_map, userdata, _NULL)
-        lib.wgpuBufferMapAsync(buffer, mode, 0, size, callback)
-        return outcome
+        statuses: list[int] = []
+        callback = ffi.callback("void(uint32_t)", statuses.append)  # it ignores the other arguments
+        for other, answered in list(_mappings.items()):
+            if answered:
+                _mappings.pop(other, None)
+        _mappings[callback] = statuses
+        function = ffi.cast("WGPUBufferMapCallback", callback)
+        lib.wgpuBufferMapAsync(buffer, mode, 0, size, (_NULL, _SPONTANEOUS, function))
+        return statuses
 
     def mapped(self, buffer: Handle, size: int) -> np.ndarray:
         """The bytes of a mapped buffer. They do not keep it alive."""
@@ -404,9 +472,7 @@ class Connection:
         fields = {"type": lib.WGPUQueryType_Timestamp, "count": count}
         descriptor = ffi.new("WGPUQuerySetDescriptor *", fields)
         queries = lib.wgpuDeviceCreateQuerySet(self._device, descriptor)
-        return self._made(queries, lib.wgpuQuerySetRelease)
+        return self._made(queries, "QuerySet")
 
-    def resolve_timestamps(self, queries: Handle, count: int, target: Handle) -> float:
-        """Record a copy of the first queries to a buffer. Returns the nanoseconds in a tick."""
-        lib.wgpuCommandEncoderResolveQuerySet(self._commands(), queries, 0, count, target, 0)
+    def nanoseconds_per_tick(self) -> float:
         return lib.wgpuQueueGetTimestampPeriod(self._queue)

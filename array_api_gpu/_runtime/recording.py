@@ -8,12 +8,10 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from . import native
-
-if TYPE_CHECKING:
-    from .stream import Stream
+from .stream import Stream
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _QUERIES = 4096  # WebGPU's limit for one set
@@ -69,32 +67,31 @@ def _span(kind: Kind, name: str, nbytes: int) -> Iterator[None]:
 
 
 class Stopwatch:
-    """Gives each kernel a pass of its own, between two timestamps."""
+    """Hands out pairs of timestamps. A kernel that has one runs in a pass of its own."""
 
     def __init__(self, stream: Stream) -> None:
-        connection = stream.connection
         self._stream = stream
-        self._queries = connection.create_timestamps(_QUERIES)
-        self._ticks = connection.create_buffer(8 * _QUERIES, native.QUERY_RESOLVE | native.COPY_SRC)
-        self._running: list[Event] = []
+        self._sets: list[tuple[native.Handle, list[Event]]] = []
 
-    def start(self, event: Event) -> None:
-        if 2 * len(self._running) == _QUERIES:
-            self.read()
-        self._stream.connection.begin_pass(self._queries, 2 * len(self._running))
-        self._running.append(event)
+    def timer(self, event: Event) -> tuple[native.Handle, int]:
+        if not self._sets or 2 * len(self._sets[-1][1]) == _QUERIES:
+            self._sets.append((self._stream.connection.create_timestamps(_QUERIES), []))
+        queries, events = self._sets[-1]
+        events.append(event)
+        return queries, 2 * len(events) - 2
 
     def read(self) -> None:
         """Wait for the timed kernels, and fill in their times."""
-        events, self._running = self._running, []
-        if not events:
-            return
-        connection, size = self._stream.connection, 16 * len(events)
-        readable = connection.create_buffer(size, native.MAP_READ | native.COPY_DST)
-        period = connection.resolve_timestamps(self._queries, 2 * len(events), self._ticks)
-        connection.copy(self._ticks, 0, readable, 0, size)
-        self._stream.submit()
-        self._stream.wait_for_map(connection.start_map(readable, native.MAP_READ, size))
-        ticks = connection.mapped(readable, size).view("int64").reshape(-1, 2).tolist()
-        for event, (start, end) in zip(events, ticks):
-            event.seconds = max(end - start, 0) * period / 1e9
+        stream, connection = self._stream, self._stream.connection
+        sets, self._sets = self._sets, []
+        for queries, events in sets:
+            size = 16 * len(events)
+            resolved = connection.create_buffer(size, native.QUERY_RESOLVE | native.COPY_SRC)
+            readable = connection.create_buffer(size, native.MAP_READ | native.COPY_DST)
+            stream.copy(native.Resolve(queries, 2 * len(events), resolved))
+            stream.copy(native.Copy(resolved, 0, readable, 0, size))
+            stream.submit()
+            stream.wait_for_map(connection.start_map(readable, native.MAP_READ, size))
+            ticks = connection.mapped(readable, size).view("int64").reshape(-1, 2).tolist()
+            for event, (start, end) in zip(events, ticks):
+                event.seconds = max(end - start, 0) * connection.nanoseconds_per_tick() / 1e9

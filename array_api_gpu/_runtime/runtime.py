@@ -5,11 +5,15 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import threading
 import weakref
 
+from .._core.errors import KernelError
+from . import workers
 from .adapters import PORTABLE_LIMITS, Adapter
 from .memory import Pool
-from .native import Connection, KernelError
+from .native import Connection
+from .recording import Stopwatch
 from .shared import SharedPool, SharedStaging, SharedStream
 from .staging import Staging
 from .stream import Stream
@@ -24,7 +28,9 @@ class Runtime:
         self.adapter = adapter
         self.portable = portable
         self.memory_limit = memory_limit
-        self.features = frozenset() if portable else adapter.features - {"mappable-primary-buffers"}
+        self.lock = threading.RLock()
+        """Held around every use of the stream, the pool and the staging buffers."""
+        self.features = frozenset() if portable else adapter.features
         if shared:
             self.features |= {"mappable-primary-buffers"}
         limits = dict(PORTABLE_LIMITS if portable else adapter.limits)
@@ -36,14 +42,15 @@ class Runtime:
         connection = Connection(adapter._handle, self.features, limits)
         self.limits = connection.limits
         self.stream = (SharedStream if shared else Stream)(
-            connection,
-            software=adapter.type == "software",
-            timestamps="timestamp-query" in self.features,
+            connection, software=adapter.type == "software"
         )
+        self.stopwatch = Stopwatch(self.stream) if "timestamp-query" in self.features else None
         least_cap = 4 << 30 if adapter.type == "discrete" else 512 << 20
         pool = SharedPool if shared else Pool
         self.pool = pool(self.stream, limit=memory_limit, least_cap=least_cap)
-        self.staging = (SharedStaging if shared else Staging)(self.stream, adapter.backend)
+        mappable = "mappable-primary-buffers" in self.features and not shared
+        staging = SharedStaging if shared else Staging
+        self.staging = staging(self.stream, adapter.backend, mappable=mappable)
         _runtimes.add(self)
 
     def complaint_about(self, source: str) -> str | None:
@@ -61,7 +68,21 @@ _runtimes: weakref.WeakSet[Runtime] = weakref.WeakSet()
 
 @atexit.register
 def _finish_submitted_work() -> None:
-    """Drivers crash when they are unloaded under running work."""
+    """Drivers crash when they are unloaded under running work.
+
+    This thread keeps the locks, so daemon threads stop and later exit hooks can still read arrays.
+    """
     for runtime in list(_runtimes):
         with contextlib.suppress(RuntimeError):
+            runtime.stream.connection.check()
+            runtime.lock.acquire()
+            runtime.stream.exiting = True
+            runtime.stream.connection.stop_releasing()
             runtime.stream.wait_until(bool)
+    for job in list(workers.unfinished):
+        with job:
+            pass
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=workers.unfinished.clear)

@@ -8,8 +8,7 @@ Direct3D 12 takes the address away with the mapping, so there a view that lived 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from .memory import Allocation, Block, Pool, size_class
 from .native import Handle
 from .recording import span
 from .staging import Staging, copy_bytes, lasting_bytes
-from .stream import Kernel, Page, Stream
+from .stream import Page, Stream
 
 # With MAP_WRITE the memory would be uncached, and the host would read it a hundred times slower.
 _USAGE = native.STORAGE | native.COPY_SRC | native.COPY_DST | native.MAP_READ
@@ -64,12 +63,6 @@ class SharedStream(Stream):
 
     period = 0
     """How many times the queue has been drained."""
-
-    def dispatch(self, kernel: Kernel, pages: Sequence[Page], *args: Any, **kwargs: Any) -> None:
-        for page in cast(Sequence[_Window], pages):
-            page.region.refuse_if_open()
-            page.region.last_used = self.period
-        super().dispatch(kernel, pages, *args, **kwargs)
 
     def drain(self) -> None:
         super().drain()
@@ -128,12 +121,12 @@ class SharedStaging(Staging):
     _stream: SharedStream
 
     def write(self, allocation: Allocation, start: int, data: np.ndarray) -> None:
-        copy_bytes(self._bytes(allocation)[start : start + data.size], data)
+        copy_bytes(self._bytes(allocation)[start : start + data.size], data, allocation)
 
     def read(self, allocation: Allocation, start: int, data: np.ndarray) -> None:
         source = self._bytes(allocation)[start : start + data.size]
         self._stream.host_syncs += 1
-        copy_bytes(data, source)
+        copy_bytes(data, source, allocation)
 
     def _bytes(self, allocation: Allocation) -> np.ndarray:
         region = region_of(allocation)

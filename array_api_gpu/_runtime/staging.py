@@ -6,29 +6,28 @@ import asyncio
 import collections
 import contextlib
 import functools
-import os
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from . import native
+from . import native, workers
 from .memory import Allocation
-from .native import Handle
-from .stream import Stream
+from .native import Copy, Handle
+from .stream import Page, Stream
 
 LASTING_BACKENDS = ("Vulkan", "Metal")
 """Where wgpu keeps a host-visible buffer mapped and coherent for its whole life."""
 
+OUTBOX_BYTES = 1 << 14
 _SMALL = 1 << 16
 _CHUNK = 1 << 24
 _CHUNKS_IN_FLIGHT = 3
 _AWAITED_CHUNKS = 8
 # One core copies at a fraction of what the bus carries, so large chunks are shared out.
-_COPIERS = min(8, os.cpu_count() or 1)
+_COPIERS = min(8, workers.COUNT)
 _BYTES_PER_COPIER = 1 << 21
 
 
@@ -63,18 +62,18 @@ def lasting_bytes(stream: Stream, buffer: Handle, size: int) -> np.ndarray:
     return memory
 
 
-@functools.cache
-def _copiers(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_COPIERS, "array_api_gpu-copy")
-
-
-def copy_bytes(target: np.ndarray, source: np.ndarray) -> None:
+def copy_bytes(target: np.ndarray, source: np.ndarray, owner: object) -> None:
+    """`owner` keeps the mapped side alive, for threads that outlive an interrupt."""
     parts = min(source.size // _BYTES_PER_COPIER, _COPIERS)
     if parts < 2:
         target[:] = source
     else:
-        targets, sources = np.array_split(target, parts), np.array_split(source, parts)
-        list(_copiers(os.getpid()).map(np.copyto, targets, sources))
+        pairs = zip(np.array_split(target, parts), np.array_split(source, parts))
+        workers.in_parallel([functools.partial(_copy_part, *pair, owner) for pair in pairs])
+
+
+def _copy_part(target: np.ndarray, source: np.ndarray, owner: object) -> None:
+    target[:] = source
 
 
 @contextlib.asynccontextmanager
@@ -95,14 +94,21 @@ class Staging:
     leaves no half-mapped buffer behind.
     """
 
-    def __init__(self, stream: Stream, backend: str) -> None:
+    def __init__(self, stream: Stream, backend: str, *, mappable: bool) -> None:
         self._stream = stream
-        # Short reads land here, which saves mapping and unmapping a buffer for each.
+        self.outbox: Allocation | None = None
+        """Memory that kernels can write and the host can read, for one short result."""
+        if backend in LASTING_BACKENDS and mappable:
+            usage = native.MAP_READ | native.STORAGE | native.COPY_SRC
+            outbox = stream.connection.create_buffer(OUTBOX_BYTES, usage)
+            self.outbox = Allocation.of((Page(outbox, 0, OUTBOX_BYTES),))
+            self._outbox_bytes = lasting_bytes(stream, outbox, OUTBOX_BYTES)
+        # Other short reads land here, which saves mapping and unmapping a buffer for each.
         self._inbox: tuple[Handle, np.ndarray] | None = None
         if backend in LASTING_BACKENDS:
             inbox = stream.connection.create_buffer(_SMALL, native.MAP_READ | native.COPY_DST)
             self._inbox = inbox, lasting_bytes(stream, inbox, _SMALL)
-        self._writable: collections.deque[tuple[Handle, list[bool]]] = collections.deque()
+        self._writable: collections.deque[tuple[Handle, list[int]]] = collections.deque()
         self._readable: dict[int, list[Handle]] = {_SMALL: [], _CHUNK: []}
         # One item for each chunk that a coroutine waits for. Popping one needs no lock.
         self._awaited: list[None] = []
@@ -118,12 +124,12 @@ class Staging:
         for buffer, at, host in _pieces(allocation, start, data):
             size = _whole_words(host.size)
             if size <= _SMALL:
-                connection.copy(stream.scratch_buffer, stream.stage(host.data), buffer, at, size)
+                stream.copy(Copy(host.tobytes(), 0, buffer, at, size))
                 continue
             staging = self._mapped_for_writing()
-            copy_bytes(connection.mapped(staging, _CHUNK)[: host.size], host)
+            copy_bytes(connection.mapped(staging, _CHUNK)[: host.size], host, staging)
             connection.unmap(staging)
-            connection.copy(staging, 0, buffer, at, size)
+            stream.copy(Copy(staging, 0, buffer, at, size))
             stream.submit()
             self._writable.append(
                 (staging, connection.start_map(staging, native.MAP_WRITE, _CHUNK))
@@ -144,14 +150,18 @@ class Staging:
         stream, pages, skipped = self._stream, allocation.pages, start % 4
         stream.host_syncs += 1
         end = skipped + data.size
+        if allocation is self.outbox:
+            stream.drain()
+            data[:] = self._outbox_bytes[start : start + data.size]
+            return
         if end <= _SMALL and self._inbox and len(pages) == 1:
             inbox, arrived = self._inbox
             at = pages[0].start + start - skipped
-            stream.connection.copy(pages[0].buffer, at, inbox, 0, _whole_words(end))
+            stream.copy(Copy(pages[0].buffer, at, inbox, 0, _whole_words(end)))
             stream.drain()
             data[:] = arrived[skipped:end]
             return
-        waiting: collections.deque[tuple[_Piece, Handle, list[bool]]] = collections.deque()
+        waiting: collections.deque[tuple[_Piece, Handle, list[int]]] = collections.deque()
         for piece in _pieces(allocation, start, data):
             waiting.append(self._start_read(piece))
             if len(waiting) == _CHUNKS_IN_FLIGHT:
@@ -159,21 +169,21 @@ class Staging:
         for started in waiting:
             self._finish_read(*started)
 
-    def _start_read(self, piece: _Piece) -> tuple[_Piece, Handle, list[bool]]:
+    def _start_read(self, piece: _Piece) -> tuple[_Piece, Handle, list[int]]:
         connection, skipped = self._stream.connection, piece.at % 4
         size = _whole_words(skipped + piece.host.size)
         capacity = _SMALL if size <= _SMALL else _CHUNK
         kept, usage = self._readable[capacity], native.MAP_READ | native.COPY_DST
         staging = kept.pop() if kept else connection.create_buffer(capacity, usage)
-        connection.copy(piece.buffer, piece.at - skipped, staging, 0, size)
+        self._stream.copy(Copy(piece.buffer, piece.at - skipped, staging, 0, size))
         self._stream.submit()
         return piece, staging, connection.start_map(staging, native.MAP_READ, size)
 
-    def _finish_read(self, piece: _Piece, staging: Handle, outcome: list[bool]) -> None:
-        copy_bytes(piece.host, self._arrived(piece, staging, outcome))
+    def _finish_read(self, piece: _Piece, staging: Handle, outcome: list[int]) -> None:
+        copy_bytes(piece.host, self._arrived(piece, staging, outcome), staging)
         self._keep(piece, staging)
 
-    def _arrived(self, piece: _Piece, staging: Handle, outcome: list[bool]) -> np.ndarray:
+    def _arrived(self, piece: _Piece, staging: Handle, outcome: list[int]) -> np.ndarray:
         skipped = piece.at % 4
         end = skipped + piece.host.size
         self._stream.wait_for_map(outcome)
@@ -209,14 +219,9 @@ class Staging:
                 self._stream.connection.poll()
         async with _holding(lock):
             arrived = self._arrived(piece, staging, outcome)
-
-        # The default argument keeps the buffer mapped for a thread that outlives a cancellation.
-        def copy(_: Handle = staging) -> None:
-            copy_bytes(piece.host, arrived)
-
         if arrived.size < _BYTES_PER_COPIER:
-            copy()
+            copy_bytes(piece.host, arrived, staging)
         else:
-            await asyncio.to_thread(copy)
+            await asyncio.to_thread(copy_bytes, piece.host, arrived, staging)
         async with _holding(lock):
             self._keep(piece, staging)

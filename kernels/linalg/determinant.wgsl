@@ -19,7 +19,7 @@ fn run(group: u32, thread: u32) {
     for (var at = matrix * p.size; at < (matrix + 1u) * p.size; at++) {
         let pivot = load_pivots(at);
         let of_pivot = rough_exponent(pivot);
-        let product = T(fraction * settle(scaled_T(pivot, power_of_two_R(-of_pivot))));
+        let product = T(fraction * fence(scaled_T(pivot, power_of_two_R(-of_pivot))));
         let of_product = rough_exponent(product);
         fraction = scaled_T(product, power_of_two_R(-of_product));
         exponent += of_pivot + of_product - exponent_R(load_scales(at));

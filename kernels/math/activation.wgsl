@@ -6,9 +6,9 @@
 fn times_sigmoid_T(a: T, x: T) -> T {
     let parts = exp_parts_T(neg_T(abs_T(limited_T(x, {{ T.info.nexp - 1 }}))), T(0));
     let fraction = exp_fraction_T(parts);
-    let bottom = T(firm_fma(fraction, power_of_two_T(max(parts.exponent, -64)), 1));
-    let share = T(settle(quotient(select(1, fraction, signbit(x)), bottom)));
-    return scale_T(firm_mul_T(a, share), select(0, parts.exponent, signbit_T(x)));
+    let bottom = T(fenced_fma(fraction, power_of_two_T(max(parts.exponent, -64)), 1));
+    let share = T(fence(quotient(select(1, fraction, signbit(x)), bottom)));
+    return scale_T(fenced_mul_T(a, share), select(0, parts.exponent, signbit_T(x)));
 }
 
 // Limits x from below, so that minus infinity times a vanishing factor gives zero.
@@ -25,8 +25,8 @@ fn gelu_T(x: T) -> T {
     let square = T(two_product(t, -0.5 * t));
     let parts = exp_parts_T(square.high, square.low);
     let inverse = T(quotient(1, t + 4));
-    let tail = T(firm_mul(gelu_series((t - 4) * inverse) * inverse, exp_fraction_T(parts)));
+    let tail = T(fenced_mul(gelu_series((t - 4) * inverse) * inverse, exp_fraction_T(parts)));
     let factor = T(select(1 - tail * power_of_two_T(max(parts.exponent, -64)), tail, signbit(x)));
     let exponent = select(0, max(parts.exponent, {{ 4 - 2 * T.info.maxexp }}), signbit_T(x));
-    return scale_T(T(firm_mul(select(x, -t, signbit(x)), factor)), exponent);
+    return scale_T(T(fenced_mul(select(x, -t, signbit(x)), factor)), exponent);
 }

@@ -13,12 +13,12 @@ fn sqrt_T(x: T) -> T { return root_T(x); }
 // The correctly rounded a / b, for finite operands far from overflow and underflow.
 fn quotient_T(a: T, b: T) -> T {
 {% if FUSED_FMA %}
-    let estimate = T(settle(1 / b));
+    let estimate = T(fence(1 / b));
     let inverse = T(fma(residual(1, b, estimate), estimate, estimate));
-    let first = firm_mul_T(a, inverse);
+    let first = fenced_mul_T(a, inverse);
     return T(fma(residual(a, b, first), inverse, first));
 {% else %}
-    let first = T(settle(a / b));
+    let first = T(fence(a / b));
     return T(first + residual(a, b, first) / b);
 {% endif %}
 }
@@ -39,7 +39,7 @@ fn divide_T(a: T, b: T) -> T {
 
 // By Tuckerman's test, a neighbour is nearer if x lies beyond its product with the estimate.
 fn careful_sqrt_T(x: T) -> T {
-    let estimate = T(settle(root(x)));
+    let estimate = T(fence(root(x)));
     let below = from_bits_T(max(to_bits_T(estimate), 1u) - 1u);
     let above = from_bits_T(to_bits_T(estimate) + 1u);
     let lower = T(select(estimate, below, residual(x, below, estimate) <= 0));
@@ -79,9 +79,9 @@ fn common_exponent_T(a: T, b: T) -> i32 {
 
 fn hypot_T(a: T, b: T) -> T {
     let exponent = common_exponent_T(a, b);
-    let x = firm_mul_T(a, power_of_two_T(-exponent));
-    let y = firm_mul_T(b, power_of_two_T(-exponent));
-    let size = T(moderate_sqrt(firm_add(firm_square(x), firm_square(y))) * power_of_two_T(exponent));
+    let x = fenced_mul_T(a, power_of_two_T(-exponent));
+    let y = fenced_mul_T(b, power_of_two_T(-exponent));
+    let size = T(moderate_sqrt(fenced_add(fenced_square(x), fenced_square(y))) * power_of_two_T(exponent));
     return T(select(select(size, nan(), !ordered(a, b)), highest(), isinf(a) || isinf(b)));
 }
 
@@ -96,7 +96,7 @@ fn modulo_T(a: T, b: T, negated: bool) -> T {
     let smaller = (bits < 0) | iszero_T(a);
     loop {
         let step = clamp(bits, 0, {{ T.info.nmant - 4 }});
-        let shifted = firm_mul_T(rest, power_of_two_T(step));
+        let shifted = fenced_mul_T(rest, power_of_two_T(step));
         rest = T(residual(shifted, nearest_whole(shifted, inverse).value, bottom.fraction));
         bits -= step;
         if bits <= 0 {
@@ -119,7 +119,7 @@ fn floor_divide_T(a: T, b: T) -> T {
     let ordinary = isfinite_T(a) & isfinite_T(b) & !iszero_T(b);
     let rest = T(select(0, modulo(a, b, false), ordinary));
     let negative = signbit_T(a) != signbit_T(b);
-    let size = T(settle(divide(settle(abs(a) - rest), abs(b))));
+    let size = T(fence(divide(fence(abs(a) - rest), abs(b))));
     let near = negate_if_T(T(select(size, size + 1, negative && !iszero(rest))), negative);
     let below = T(round_down(near));
     return T(select(below, below + 1, isfinite(near) && near - below > 0.5));

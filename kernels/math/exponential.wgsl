@@ -8,13 +8,13 @@ struct Exponential_T { head: T, tail: T, exponent: i32 }
 // exp(x + low), for |x| up to 256 (2048 in float64) and a tiny `low`.
 fn exp_parts_T(x: T, low: T) -> Exponential_T {
     let k = T(nearest_whole(x, log2_e_high()));
-    let head = T(firm_fma(k.value, -ln2_high(), x));
+    let head = T(fenced_fma(k.value, -ln2_high(), x));
     let rest = T(fma(k.value, -ln2_low(), low));
     let r = T(head + rest);
-    return Exponential_T(head, T(firm_fma(r * r, exp_series(r), rest)), k.integer);
+    return Exponential_T(head, T(fenced_fma(r * r, exp_series(r), rest)), k.integer);
 }
 
-fn exp_fraction_T(parts: Exponential_T) -> T { return T(firm_add(1, firm_add(parts.head, parts.tail))); }
+fn exp_fraction_T(parts: Exponential_T) -> T { return T(fenced_add(1, fenced_add(parts.head, parts.tail))); }
 
 // exp(x + low), for any x and a `low` below its last bit.
 fn exp_sum_T(x: T, low: T) -> T {
@@ -32,8 +32,8 @@ fn exp_T(x: T) -> T { return T(exp_sum(x, 0)); }
 // The 1 is taken from the exact head, before anything is rounded.
 fn exp_minus_one_T(parts: Exponential_T) -> T {
     let exponent = max(parts.exponent, -64);
-    let lead = T(firm_sub(1, power_of_two_T(-min(exponent, 64))));
-    return scale_T(T(firm_add(firm_add(lead, parts.head), parts.tail)), exponent);
+    let lead = T(fenced_sub(1, power_of_two_T(-min(exponent, 64))));
+    return scale_T(T(fenced_add(fenced_add(lead, parts.head), parts.tail)), exponent);
 }
 
 fn expm1_T(x: T) -> T {
@@ -50,7 +50,7 @@ fn hyperbolic_T(x: T) -> Hyperbolic_T {
     let falling = T(power_of_two_T(max(-2 * parts.exponent, -100)) / rising);
     let near = T(fma(x * x * x, sinh_series(x * x), x) * power_of_two_T(1 - parts.exponent));
     let sinh = T(copysign(select(rising - falling, near, is_below_T(x, 0)), x));
-    return Hyperbolic_T(settle_T(sinh), firm_add_T(rising, falling), parts.exponent - 1);
+    return Hyperbolic_T(fence_T(sinh), fenced_add_T(rising, falling), parts.exponent - 1);
 }
 
 fn sinh_T(x: T) -> T {

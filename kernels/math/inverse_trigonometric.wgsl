@@ -6,8 +6,8 @@
 struct Arc_T { eighths: T, head: T, tail: T }
 
 fn arc_join_T(arc: Arc_T) -> T {
-    let high = T(firm_fma(arc.eighths, quarter_pi_high(), arc.head));
-    return T(high + firm_fma(arc.eighths, quarter_pi_low(), arc.tail));
+    let high = T(fenced_fma(arc.eighths, quarter_pi_high(), arc.head));
+    return T(high + fenced_fma(arc.eighths, quarter_pi_low(), arc.tail));
 }
 
 // Where the condition holds, what the arc lacks of so many eighths of a turn.
@@ -22,7 +22,7 @@ fn asin_arc_T(x: T) -> Arc_T {
     let near = is_below_T(x, -1);
     let z = T(select(fma(abs(x), -0.5, 0.5), x * x, near));
     let head = T(select(select(-2 * root(z), nan(), signbit(z)), abs(x), near));
-    return Arc_T(T(select(2, 0, near)), settle_T(head), T(head * z * asin_series(z)));
+    return Arc_T(T(select(2, 0, near)), fence_T(head), T(head * z * asin_series(z)));
 }
 
 fn asin_T(x: T) -> T { return copysign_T(arc_join_T(asin_arc_T(x)), x); }
@@ -41,11 +41,11 @@ fn slope_T(y: T, x: T) -> Slope_T {
     let small = select_T(y, x, steep);
     let large = select_T(x, y, steep);
     let turn = T(select(0, 1, small + small > large));
-    return Slope_T(T(firm_fma(minus(turn), large, small)), T(firm_fma(turn, small, large)), turn, steep);
+    return Slope_T(T(fenced_fma(minus(turn), large, small)), T(fenced_fma(turn, small, large)), turn, steep);
 }
 
 fn atan_arc_T(slope: Slope_T) -> Arc_T {
-    let t = T(settle(quotient(slope.rise, slope.run)));
+    let t = T(fence(quotient(slope.rise, slope.run)));
     let arc = Arc_T(slope.turn, t, T(t * (t * t) * atan_series(t * t)));
     return arc_complement_T(arc, T(2), slope.steep);
 }
@@ -60,7 +60,7 @@ fn direction_T(y: T, x: T) -> C {
     var point = C(abs(x), abs(y));
     let larger = with_high_word_T(x, max(high_word_T(point.re), high_word_T(point.im)));
     if !is_positive_within_T(larger, -20, 60) {
-        point = settle_C(scaled_C(point, power_of_two_T(-common_exponent_T(x, y))));
+        point = fence_C(scaled_C(point, power_of_two_T(-common_exponent_T(x, y))));
         if !ordered_T(x, y) {
             // Both, or a compiler that sorts them with `min` and `max` would lose it.
             point = C(nan_T(), nan_T());
@@ -91,8 +91,8 @@ fn fine_atan2_T(y: T, x: T) -> Pair_T {
     let t = negate_if_T(arc.head, flipped);
     let run_low = T(slope.turn * two_sum(point.re, point.im).low);
     let t_low = T((residual(slope.rise, t, slope.run) - t * run_low) / fma(slope.rise, t, slope.run));
-    let high = T(fast_two_sum(settle(arc.eighths * quarter_pi_high()), arc.head));
+    let high = T(fast_two_sum(fence(arc.eighths * quarter_pi_high()), arc.head));
     let low = T(fma(arc.eighths, quarter_pi_low(), high.low + negate_if_T(t_low, flipped)));
-    let sum = T(fast_two_sum(high.high, settle(arc.tail + low)));
+    let sum = T(fast_two_sum(high.high, fence(arc.tail + low)));
     return Pair_T(negate_if_T(sum.high, signbit_T(y)), negate_if_T(sum.low, signbit_T(y)));
 }

@@ -36,14 +36,14 @@ fn log_parts_T(x: T) -> Logarithm_T {
         centred = centred_T(x);
         k = log_special_T(x, cast_i32_T(centred.exponent));
     }
-    let parts = log_from_T(T(firm_sub(centred.fraction, 1)), 0);
+    let parts = log_from_T(T(fenced_sub(centred.fraction, 1)), 0);
     return Logarithm_T(k, parts.head, parts.tail);
 }
 
 // The logarithm plus a small correction.
 fn log_join_T(parts: Logarithm_T, correction: T) -> T {
-    let small = T(firm_fma(parts.k, ln2_low(), parts.tail + correction));
-    return T(fma(parts.k, ln2_high(), firm_add(parts.head, small)));
+    let small = T(fenced_fma(parts.k, ln2_low(), parts.tail + correction));
+    return T(fma(parts.k, ln2_high(), fenced_add(parts.head, small)));
 }
 
 // `ordinary` for a positive finite x, else the logarithm of x to any base.
@@ -57,26 +57,26 @@ fn log_T(x: T) -> T { return log_join_T(log_parts_T(x), T(0)); }
 fn log2_T(x: T) -> T {
     let parts = log_parts_T(x);
     let small = T(fma(parts.head, log2_e_low(), parts.tail * log2_e_high()));
-    return T(parts.k + firm_fma(parts.head, log2_e_high(), small));
+    return T(parts.k + fenced_fma(parts.head, log2_e_high(), small));
 }
 
 fn log10_T(x: T) -> T {
     let parts = log_parts_T(x);
     let small = T(fma(parts.head, log10_e_low(), parts.k * log10_2_low()));
-    let rest = T(firm_fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
+    let rest = T(fenced_fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
     return T(fma(parts.k, log10_2_high(), rest));
 }
 
 // log((1 + x) * 2^exponent), for finite x above -1. The rounded sum only chooses k; then f is
 // x / 2^k + (1 / 2^k - 1).
 fn log1p_scaled_T(x: T, exponent: i32) -> T {
-    let k = centred_normal_T(T(firm_add(1, x))).exponent;
+    let k = centred_normal_T(T(fenced_add(1, x))).exponent;
     let quadruple = power_of_two_T(2 - k);
-    let f = T(firm_fma(firm_mul(x, quadruple), 0.25, firm_fma(quadruple, 0.25, -1)));
+    let f = T(fenced_fma(fenced_mul(x, quadruple), 0.25, fenced_fma(quadruple, 0.25, -1)));
     return log_join_T(log_from_T(f, k + exponent), T(0));
 }
 
-fn log1p_T(x: T) -> T { return T(copysign(log_special(firm_add(1, x), log1p_scaled_T(x, 0)), x)); }
+fn log1p_T(x: T) -> T { return T(copysign(log_special(fenced_add(1, x), log1p_scaled_T(x, 0)), x)); }
 
 fn logaddexp_T(a: T, b: T) -> T {
     let larger = maximum_T(a, b);
@@ -96,7 +96,7 @@ fn asinh_T(x: T) -> T {
 
 fn acosh_T(x: T) -> T {
     let far = !is_below_T(x, {{ huge }});
-    let above = T(firm_sub(x, 1));
+    let above = T(fenced_sub(x, 1));
     let excess = T(above + moderate_sqrt(fma(above, above, above + above)));
     let result = log1p_scaled_T(select_T(excess, x, far), i32(far));
     return T(select(select(x, result, isfinite(x)), nan(), signbit(above)));
@@ -104,7 +104,7 @@ fn acosh_T(x: T) -> T {
 
 fn atanh_T(x: T) -> T {
     let size = abs_T(x);
-    let excess = T(2 * fma(size, quotient(size, firm_sub(1, size)), size));
+    let excess = T(2 * fma(size, quotient(size, fenced_sub(1, size)), size));
     let edge = T(select(nan(), highest(), size == 1 && !isnan(x)));
     return T(copysign(select(edge, 0.5 * log1p_scaled_T(excess, 0), is_below_T(x, 0)), x));
 }

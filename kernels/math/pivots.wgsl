@@ -37,7 +37,7 @@ fn magnified_T(x: T, exponent: i32) -> T {
     let factor = power_of_two_T(exponent);
     let lifted = with_high_word_T(x, high_word_T(x) | {{ 2 ** shift }}u);
     let lift = T(copysign({{ R.info.smallest_normal | float }}, x));
-    return T(select(x * factor, settle(lifted * factor) - settle(lift * factor), vanishes(x)));
+    return T(select(x * factor, fence(lifted * factor) - fence(lift * factor), vanishes(x)));
 {% else %}
     return shifted_T(x, exponent);
 {% endif %}
@@ -50,7 +50,7 @@ fn diminished_T(x: T, exponent: i32) -> T {
 {% elif T.native %}
     let factor = power_of_two_T(-exponent);
     let least = power_of_two_T(max(exponent, 0) + {{ 1 - bias }});
-    let lifted = T(settle(settle(abs(x) + least) * factor));
+    let lifted = T(fence(fence(abs(x) + least) * factor));
     let small = with_high_word_T(lifted, high_word_T(lifted) - {{ 2 ** shift }}u);
     return T(select(x * factor, copysign(small, x), bool((exponent >= 0) & T(abs(x) < least))));
 {% else %}
@@ -74,7 +74,7 @@ fn roots_T(x: T) -> Roots_T {
     {% for _ in range(2) %}
     inverse = T(fma(inverse, fma(-0.5 * near * inverse, inverse, 0.5), inverse));
     {% endfor %}
-    let first = T(settle(near * inverse));
+    let first = T(fence(near * inverse));
     let root = T(fma(residual(near, first, first), 0.5 * inverse, first));
     return Roots_T(T(root * power_of_two_T(half)), T(inverse * power_of_two_T(-half)));
 }
@@ -103,7 +103,7 @@ fn over_pivot_T(x: T, pivot: Pivot_T) -> T {
 {% if T.kind == "f" and not FUSED_FMA %}
     return T(select(x / pivot.value, 0, vanishes(pivot.value)));
 {% else %}
-    let first = T(settle(x * pivot.inverse));
+    let first = T(fence(x * pivot.inverse));
     let second = T(fma(fma(-first, pivot.value, x), pivot.inverse, first));
     let quotient = T(select(first, second, isfinite(second)));
     return T({{ "select(quotient, 1, x == pivot.value)" if T.kind == "c" else "quotient" }});

@@ -6,11 +6,11 @@
 fn fine_log_T(x: T, exponent: i32) -> Pair_T {
     let parts = centred_T(x);
     let k = cast_i32_T(parts.exponent + exponent);
-    let f = T(firm_sub(parts.fraction, 1));
+    let f = T(fenced_sub(parts.fraction, 1));
     let half = T(0.5 * f);
     let inverse = T(1 / (1 + half));
-    let u = firm_mul_T(f, inverse);
-    let u_low = T(residual(firm_sub(f, u), u, half) * inverse);
+    let u = fenced_mul_T(f, inverse);
+    let u_low = T(residual(fenced_sub(f, u), u, half) * inverse);
 
     let square = two_product_T(u, u);
     let cube = two_product_T(square.high, u);
@@ -22,8 +22,8 @@ fn fine_log_T(x: T, exponent: i32) -> Pair_T {
     low = T(fma(cube.high, fma(z, fine_log_series(z), twelfth_low()), fma(k, ln2_low(), low)));
 
     let series = fast_two_sum_T(u, second.high);
-    let sum = T(fast_two_sum(firm_mul(k, ln2_high()), series.high));
-    return T(fast_two_sum(sum.high, firm_add(low + series.low, sum.low)));
+    let sum = T(fast_two_sum(fenced_mul(k, ln2_high()), series.high));
+    return T(fast_two_sum(sum.high, fenced_add(low + series.low, sum.low)));
 }
 
 fn pow_T(x: T, y: T) -> T {
@@ -37,7 +37,7 @@ fn pow_T(x: T, y: T) -> T {
     }
 
     let whole = T(round_inward(power) == power);
-    let half = T(settle(0.5 * power));
+    let half = T(fence(0.5 * power));
     let odd = whole & T(round_inward(half) != half);
     if iszero_T(x) | isinf_T(x) {
         result = T(select(0, highest(), bool(iszero_T(x) == signbit_T(y))));
@@ -57,13 +57,13 @@ fn small_power_T(x: T, y: T) -> T {
     if !is_within_T(x, {{ -limit }}, {{ limit }}) | (has_root & signbit_T(x)) {
         return pow_T(x, y);
     }
-    let square = firm_square_T(x);
+    let square = fenced_square_T(x);
     var power = T(select(select(x, square, size >= 2), 1, size < 1));
     var factor = T(select(select(1, x, size >= 3), square, size >= 4));
     if has_root {
         factor = positive_sqrt_T(x);
     }
-    power = firm_mul_T(power, factor);
+    power = fenced_mul_T(power, factor);
     if signbit_T(y) {
         power = T(quotient(1, power));
     }

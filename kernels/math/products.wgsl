@@ -3,7 +3,7 @@
 
 {% if T.kind == "c" %}
 fn multiply_T(a: T, b: T) -> T {
-    return T(settle(a.re * b.re) - settle(a.im * b.im), settle(a.re * b.im) + settle(a.im * b.re));
+    return T(fence(a.re * b.re) - fence(a.im * b.im), fence(a.re * b.im) + fence(a.im * b.re));
 }
 {% else %}
 fn multiply_T(a: T, b: T) -> T { return mul_T(a, b); }
@@ -11,4 +11,4 @@ fn multiply_T(a: T, b: T) -> T { return mul_T(a, b); }
 
 fn positive_T(x: T) -> T { return x; }
 fn square_T(x: T) -> T { return multiply_T(x, x); }
-fn cube_T(x: T) -> T { return T(multiply(settle(square(x)), x)); }
+fn cube_T(x: T) -> T { return T(multiply(fence(square(x)), x)); }

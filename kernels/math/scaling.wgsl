@@ -50,7 +50,7 @@ fn power_of_two_T(exponent: i32) -> T {
 
 {% if T.native %}
 // x * 2^exponent: for the exponent of a normal number, for up to twice that, and for any.
-fn shifted_T(x: T, exponent: i32) -> T { return firm_mul_T(x, power_of_two_T(exponent)); }
+fn shifted_T(x: T, exponent: i32) -> T { return fenced_mul_T(x, power_of_two_T(exponent)); }
 
 fn scale_T(x: T, exponent: i32) -> T {
     let half = exponent >> 1u;
@@ -88,9 +88,9 @@ struct Whole_T { value: T, integer: i32 }
 // Adding a large constant rounds it and leaves it in the low bits, at no cost in conversions.
 fn nearest_whole_T(x: T, factor: T) -> Whole_T {
     {% set large = 1.5 * 2 ** T.info.nmant %}
-    let sum = T(firm_fma(x, factor, {{ large }}));
+    let sum = T(fenced_fma(x, factor, {{ large }}));
     let integer = bitcast<i32>(low_word_T(sum) - low_word_T(T({{ large }})));
-    return Whole_T(T(firm_sub(sum, {{ large }})), integer);
+    return Whole_T(T(fenced_sub(sum, {{ large }})), integer);
 }
 
 // x, with its magnitude limited to 2^exponent. NaN stays.

@@ -14,7 +14,7 @@ fn reduced_T(x: T) -> Angle_T {
     let second = T(two_product(k.value, -half_pi_low()));
     // Exact even if `first` is the smaller, since its last bit is the coarser.
     let sum = fast_two_sum_T(first, second.high);
-    let low = T(firm_fma(k.value, -half_pi_lowest(), firm_add(sum.low, second.low)));
+    let low = T(fenced_fma(k.value, -half_pi_lowest(), fenced_add(sum.low, second.low)));
     var angle = Angle_T(sum.high, low, bitcast<u32>(k.integer));
     if !is_below_T(x, {{ huge }}) {
         angle = reduced_huge_T(x);
@@ -26,7 +26,7 @@ fn reduced_T(x: T) -> Angle_T {
 fn roughly_reduced_T(x: T) -> Angle_T {
     let k = T(nearest_whole(x, {{ 2 / 3.141592653589793 }}));
     let rest = T(residual(residual(x, k.value, half_pi_high()), k.value, half_pi_low()));
-    var angle = Angle_T(T(firm_fma(k.value, -half_pi_lowest(), rest)), T(0), bitcast<u32>(k.integer));
+    var angle = Angle_T(T(fenced_fma(k.value, -half_pi_lowest(), rest)), T(0), bitcast<u32>(k.integer));
     if !is_below_T(x, {{ huge }}) {
         angle = reduced_huge_T(x);
     }
@@ -78,12 +78,12 @@ fn reduced_huge_T(x: T) -> Angle_T {
 // sin(high + low) - high, and cos(high + low) - 1.
 fn sin_tail_T(angle: Angle_T) -> T {
     let z = T(angle.high * angle.high);
-    return T(firm_fma(z * angle.high, sin_series(z), angle.low));
+    return T(fenced_fma(z * angle.high, sin_series(z), angle.low));
 }
 
 fn cos_tail_T(angle: Angle_T) -> T {
     let z = T(angle.high * angle.high);
-    return T(firm_fma(z, -0.5, firm_fma(z * z, cos_series(z), minus(angle.high * angle.low))));
+    return T(fenced_fma(z, -0.5, fenced_fma(z * z, cos_series(z), minus(angle.high * angle.low))));
 }
 
 // cos + i sin.
@@ -107,10 +107,10 @@ fn sincos_T(x: T) -> C {
 fn sincospi_T(x: T) -> C {
     var size = abs_T(x);
     if !is_below_T(x, 20) {
-        size = T(settle(fma(round_inward(0.5 * size), -2, size)));
+        size = T(fence(fma(round_inward(0.5 * size), -2, size)));
     }
     let k = T(nearest_whole(size, 2));
-    let rest = T(firm_fma(size, 2, minus(k.value)));
+    let rest = T(fenced_fma(size, 2, minus(k.value)));
     let angle = T(two_product(rest, half_pi_high()));
     let low = T(fma(rest, half_pi_low(), angle.low));
     let unit = cis_T(Angle_T(angle.high, low, bitcast<u32>(k.integer)));
@@ -146,7 +146,7 @@ fn tan_T(x: T) -> T {
     let top = Pair_T(select_T(sine.high, cosine.high, odd), select_T(sine.low, cosine.low, odd));
     let bottom = Pair_T(select_T(cosine.high, sine.high, odd), select_T(cosine.low, sine.low, odd));
     let inverse = T(1 / bottom.high);
-    let first = firm_mul_T(top.high, inverse);
+    let first = fenced_mul_T(top.high, inverse);
     let error = T(residual(top.high, first, bottom.high) + (top.low - first * bottom.low));
     return negate_if_T(T(fma(error, inverse, first)), odd != signbit_T(x));
 }

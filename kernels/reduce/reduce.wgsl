@@ -66,12 +66,12 @@ compute(
 
 // The state of one term. Deviations are taken from `origin`, so that a large mean costs no digits.
 fn begin(results: Results, index: u32, origin: T) -> State {
-{% if merging and kind == "spread" %}
+{% if merging and kind == "deviance" %}
     return State(results.value0, results.value1, results.value2);
 {% elif merging and kind in ("argmin", "argmax") %}
     return State(cast_i64_u32(results.value0), results.value1);
-{% elif kind == "spread" %}
-    return single(settle_T(T(results.value0 - origin)), index);
+{% elif kind == "deviance" %}
+    return single(fence_T(T(results.value0 - origin)), index);
 {% else %}
     return single(results.value0, index);
 {% endif %}
@@ -91,7 +91,7 @@ fn run(group: u32, thread: u32) {
     let {{ x.name }}_first = block_{{ x.name }}({{ x.name }}_base);
 {% endfor %}
 {% for w in range(width) %}
-    let origin{{ w }} = {{ results("first", w, 0) ~ ".value0" if kind == "spread" and not merging else "T(0)" }};
+    let origin{{ w }} = {{ results("first", w, 0) ~ ".value0" if kind == "deviance" and not merging else "T(0)" }};
     var state{{ w }} = nothing();
 {% endfor %}
 

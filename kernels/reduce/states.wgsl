@@ -1,7 +1,7 @@
 // The running state of each kind of reduction. `merge` is associative up to rounding, and
 // `nothing()` is its identity.
 
-{% if kind == "spread" %}
+{% if kind == "deviance" %}
 // Chan, Golub and LeVeque's update of a mean and a sum of squared deviations.
 struct State { value: T, mean: T, count: T }
 

@@ -10,7 +10,7 @@ struct Total { value: T, exponent: i32 }
 const WIDEST = {{ R.info.maxexp - 2 }};
 
 fn times_two_to(x: T, exponent: i32) -> T {
-    return settle_T(scaled_T(x, power_of_two_R(exponent)));
+    return fence_T(scaled_T(x, power_of_two_R(exponent)));
 }
 
 fn lift(x: T) -> Total {

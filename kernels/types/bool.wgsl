@@ -5,7 +5,7 @@ alias T = bool;
 
 fn decode_T(word: u32) -> T { return (word & 0xffu) != 0u; }
 fn encode_T(x: T) -> u32 { return u32(x); }
-fn settle_T(x: T) -> T { return x; }
+fn fence_T(x: T) -> T { return x; }
 fn select_T(if_false: T, if_true: T, condition: bool) -> T {
     return select(if_false, if_true, condition);
 }

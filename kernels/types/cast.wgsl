@@ -22,13 +22,13 @@ fn cast_S_T(x: S) -> T {
     let back = cast_f32_f64(near);
     let inward = to_bits_f32(near) - u32(F64(abs(back) > abs(x)));
     let exact = F64(back == x) || !isfinite_f32(near);
-    return settle_f16(select(from_bits_f32(inward | 1u), near, exact));
+    return fence_f16(select(from_bits_f32(inward | 1u), near, exact));
 {% elif T.narrow and S.kind == "f" and T.kind != "f" %}
     return clamp(cast_S_{{ T.computed.name }}(x), lowest_T(), highest_T());
 {% elif T.narrow %}
-    return settle_T(cast_S_{{ T.computed.name }}(x));
+    return fence_T(cast_S_{{ T.computed.name }}(x));
 {% elif T.kind == "f" %}
-    return settle_T({{ T.name }}(x));
+    return fence_T({{ T.name }}(x));
 {% elif S.kind == "f" %}
     let inside = T(select({{ T.name }}(x), highest(), S(x >= {{ T.info.max + 1 }})));
     return T(select(inside, 0, isnan_S(x)));

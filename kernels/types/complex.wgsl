@@ -11,7 +11,7 @@ fn decode_T(words: vec4<u32>) -> T { return T(decode_R(words.xy), decode_R(words
 fn encode_T(z: T) -> vec4<u32> { return vec4(encode_R(z.re), encode_R(z.im)); }
 {% endif %}
 
-fn settle_T(z: T) -> T { return T(settle(z.re), settle(z.im)); }
+fn fence_T(z: T) -> T { return T(fence(z.re), fence(z.im)); }
 fn select_T(if_false: T, if_true: T, condition: bool) -> T {
     return T(select(if_false.re, if_true.re, condition), select(if_false.im, if_true.im, condition));
 }

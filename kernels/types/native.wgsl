@@ -34,7 +34,7 @@ fn le_T(a: T, b: T) -> bool { return a <= b; }
 {% if T.kind == "f" %}
 // Compilers fold and contract float arithmetic, but cannot see through a zero known only at run time.
 // It is added, since a second XOR would cancel the first, and a second OR would vanish.
-fn settle_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) + {{ U.name }}(p.zero)); }
+fn fence_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) + {{ U.name }}(p.zero)); }
 
 // -x, but for the sign of zero. Unlike `neg`, it costs nothing as an operand.
 fn minus_T(x: T) -> T { return T(0) - x; }
@@ -50,12 +50,12 @@ fn round_even_T(x: T) -> T { return round(x); }
 // Mesa 22 gets the float64 builtins wrong at ties, and above 2^24.
 fn round_inward_T(x: T) -> T { return T(copysign(round_down(abs(x)), x)); }
 fn round_even_T(x: T) -> T {
-    let whole = T(firm_sub(firm_add(abs(x), {{ 2 ** 52 }}), {{ 2 ** 52 }}));
+    let whole = T(fenced_sub(fenced_add(abs(x), {{ 2 ** 52 }}), {{ 2 ** 52 }}));
     return T(select(x, copysign(whole, x), is_below_T(x, 52)));
 }
 {% endif %}
 {% else %}
-fn settle_T(x: T) -> T { return x; }
+fn fence_T(x: T) -> T { return x; }
 
 fn neg_T(x: T) -> T { return T(0) - x; }
 fn fma_T(a: T, b: T, c: T) -> T { return a * b + c; }

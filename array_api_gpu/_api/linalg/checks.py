@@ -10,7 +10,7 @@ from ..._core.dtypes import FLOAT16, FLOAT64, DType, accumulator_of, real_of
 from ..._core.errors import LinAlgError
 from ..._core.tensor import Tensor
 from ..arguments import tensor_of
-from ..array import Array
+from ..array_object import Array
 
 # Reading this many status words takes less time than searching them on the device.
 _MAX_STATUS_WORDS = 1 << 14

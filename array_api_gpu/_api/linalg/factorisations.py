@@ -7,12 +7,19 @@ from typing import Literal, NamedTuple
 
 from ..._core.dtypes import accumulator_of, promote
 from ..._core.layout import broadcast_shapes, inverse
+from ..._core.primitives import (
+    QR,
+    Cholesky,
+    Det,
+    Slogdet,
+    Solve,
+)
 from ..._core.tensor import Tensor
 from ..arguments import tensors_of
-from ..array import Array
+from ..array_object import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
 
-__all__ = ["cholesky", "det", "inv", "qr", "slogdet", "solve"]
+__all__ = ["QRResult", "SlogdetResult", "cholesky", "det", "inv", "qr", "slogdet", "solve"]
 
 _SINGULAR = "is singular; lstsq and pinv accept such matrices"
 
@@ -33,7 +40,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     Only that triangle of `x` is read. Raises `LinAlgError` unless `x` is positive definite.
     """
     a = matrices_of("cholesky", x, square=True)
-    factor, failed = a.backend.factorisations.cholesky(as_floating(a.mT if upper else a))
+    factor, failed = Cholesky()(as_floating(a.mT if upper else a))
     raise_if_failed("cholesky", failed, "is not positive definite")
     return as_result(factor.mT if upper else factor, a)
 
@@ -58,7 +65,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
     working = accumulator_of(dtype)
     a, b = a.astype(working), b.astype(working)
     if a.shape[:-2] == b.shape[:-2]:
-        x, failed = a.backend.factorisations.solve(a, b)
+        x, failed = Solve()(a, b)
     else:
         x, failed = _solve_broadcast(a, b)
     raise_if_failed("solve", failed, _SINGULAR)
@@ -74,7 +81,7 @@ def _solve_broadcast(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     order = (*(axis for axis in range(rank) if axis not in shared), rank, *shared, rank + 1)
     gathered = b.broadcast_to((*stack, n, k)).permute(order)
     columns = k * math.prod(stack[axis] for axis in shared)
-    x, failed = a.backend.factorisations.solve(a, gathered.reshape((*a.shape[:-1], columns)))
+    x, failed = Solve()(a, gathered.reshape((*a.shape[:-1], columns)))
     return x.reshape(gathered.shape).permute(inverse(order)), failed
 
 
@@ -85,7 +92,7 @@ def inv(x: Array, /) -> Array:
 
 
 def inverted(function: str, a: Tensor) -> Tensor:
-    result, failed = a.backend.factorisations.inv(a)
+    result, failed = Solve()(a)
     raise_if_failed(function, failed, _SINGULAR)
     return result
 
@@ -93,13 +100,13 @@ def inverted(function: str, a: Tensor) -> Tensor:
 def det(x: Array, /) -> Array:
     """The determinant of each matrix."""
     a = matrices_of("det", x, square=True)
-    return as_result(a.backend.factorisations.det(as_floating(a)), a)
+    return as_result(Det()(as_floating(a)), a)
 
 
 def slogdet(x: Array, /) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its magnitude: 0 and -inf if singular."""
     a = matrices_of("slogdet", x, square=True)
-    sign, logarithm = a.backend.factorisations.slogdet(as_floating(a))
+    sign, logarithm = Slogdet()(as_floating(a))
     return SlogdetResult(as_result(sign, a), as_result(logarithm, a))
 
 
@@ -115,6 +122,6 @@ def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRRe
     if not rows:  # NumPy would visit each empty matrix of a stack
         dtype = floating_of(a.dtype)
         return QRResult(*(Array(a.backend.empty((*stack, 0, n), dtype)) for n in (0, columns)))
-    q, r = a.backend.factorisations.qr(as_floating(a), mode)
+    q, r = QR(mode)(as_floating(a))
     assert q is not None
     return QRResult(as_result(q, a), as_result(r, a))

@@ -6,14 +6,17 @@ import math
 
 from ..._core import ops
 from ..._core.dtypes import DTypeLike, promote
-from ..._core.errors import AxisError, named_errors
+from ..._core.errors import AxisError
 from ..._core.layout import broadcast_shapes
 from ..._core.operation import NUMERIC
+from ..._core.primitives import (
+    MATMUL,
+)
 from ..._core.tensor import Tensor, apply
-from .. import statistics
+from .. import statistical_functions as statistics
 from ..arguments import as_axes, as_float, as_int, as_shape, tensor_of, tensors_of
-from ..array import Array
-from ..linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from ..array_object import Array
+from ..linear_algebra_functions import matmul, matrix_transpose, tensordot, vecdot
 from .checks import as_floating, as_result, matrices_of
 from .factorisations import inverted
 
@@ -64,7 +67,6 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     return Array(matrices_of("diagonal", x).diagonal(as_int("diagonal", "offset", offset)))
 
 
-@named_errors
 def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum of a diagonal of each matrix. Integers are summed in 64 bits, as by `sum`."""
     elements = matrices_of("trace", x).diagonal(as_int("trace", "offset", offset))
@@ -88,7 +90,7 @@ def matrix_power(x: Array, n: int, /) -> Array:
 
 
 def _power(a: Tensor, n: int) -> Tensor:
-    result, multiply = a, a.backend.contraction.matmul
+    result, multiply = a, MATMUL
     if n == 1 or not a.size:
         return a.clone()
     for bit in f"{n:b}"[1:]:

@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..._core import ops
-from ..._core.backend import Reduction
 from ..._core.dtypes import (
     FLOAT16,
     FLOAT64,
@@ -22,15 +21,26 @@ from ..._core.dtypes import (
     promote,
     real_of,
 )
-from ..._core.errors import LinAlgError, named_errors
+from ..._core.errors import LinAlgError
 from ..._core.layout import Shape, broadcast_shapes
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import (
+    MATMUL,
+    Eig,
+    Eigh,
+    Reduction,
+    Spectrum,
+    Svd,
+)
 from ..._core.tensor import Tensor, apply, where
 from ..arguments import tensors_of, unboxed
-from ..array import Array
+from ..array_object import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
 
 __all__ = [
+    "EigResult",
+    "EighResult",
+    "LstsqResult",
+    "SVDResult",
     "eig",
     "eigh",
     "eigvals",
@@ -69,7 +79,6 @@ class LstsqResult(NamedTuple):
     singular_values: Array
 
 
-@named_errors
 def eigh(x: Array, /) -> EighResult:
     """Ascending eigenvalues of Hermitian matrices, and orthonormal eigenvectors as columns.
 
@@ -86,7 +95,6 @@ def eigvalsh(x: Array, /) -> Array:
     return as_result(_eigh("eigvalsh", as_floating(a), vectors=False).values, a)
 
 
-@named_errors
 def eig(x: Array, /) -> EigResult:
     """Eigenvalues in no set order, and eigenvectors of unit length as columns. Both are complex.
 
@@ -104,7 +112,6 @@ def eigvals(x: Array, /) -> Array:
     return Array(_eig("eigvals", as_floating(a), vectors=False).values)
 
 
-@named_errors
 def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
     """Unitary U and Vh and descending singular values S, with `x = U @ diag(S) @ Vh`.
 
@@ -130,7 +137,6 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     return Array(_total(_significant(values, tolerance).astype(INT64), -1))
 
 
-@named_errors
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts with this `rtol`."""
     a = matrices_of("pinv", x)
@@ -140,7 +146,6 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     return as_result(_product(divided.conj().mT, u.conj().mT), a)
 
 
-@named_errors
 def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqResult:
     """The shortest x that minimises the 2-norm of `a @ x - b`, as in NumPy, also for stacks.
 
@@ -217,14 +222,14 @@ def matrix_norm(
 def _eigh(function: str, a: Tensor, *, vectors: bool) -> Spectrum:
     if not a.size:
         return _of_nothing(a, real_of(a.dtype), a.dtype, [a.shape[-2:]] * vectors)
-    return _checked(function, a.backend.spectra.eigh(a, vectors=vectors))
+    return _checked(function, Eigh(vectors)(a))
 
 
 def _eig(function: str, a: Tensor, *, vectors: bool) -> Spectrum:
     if not a.size:
         dtype = complex_of(a.dtype)
         return _of_nothing(a, dtype, dtype, [a.shape[-2:]] * vectors)
-    return _checked(function, a.backend.spectra.eig(a, vectors=vectors))
+    return _checked(function, Eig(vectors)(a))
 
 
 def _svd(function: str, a: Tensor, *, vectors: bool, full: bool = False) -> Spectrum:
@@ -232,7 +237,7 @@ def _svd(function: str, a: Tensor, *, vectors: bool, full: bool = False) -> Spec
         *_, m, n = a.shape
         shapes: list[Shape] = [(m, m), (n, n)] if full else [(m, min(m, n)), (min(m, n), n)]
         return _of_nothing(a, real_of(a.dtype), a.dtype, shapes * vectors)
-    return _checked(function, a.backend.spectra.svd(a, vectors=vectors, full=full))
+    return _checked(function, Svd(vectors, full)(a))
 
 
 def _checked(function: str, spectrum: Spectrum) -> Spectrum:
@@ -293,7 +298,7 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
     a, b = (x.broadcast_to((*stack, *x.shape[-2:])) for x in (a, b))
     if not a.size or not b.size:
         return a.backend.full((*a.shape[:-1], b.shape[-1]), 0, a.dtype)
-    return a.backend.contraction.matmul(a, b)
+    return MATMUL(a, b)
 
 
 def _squared(x: Tensor) -> Tensor:

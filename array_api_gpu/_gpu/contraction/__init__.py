@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.dtypes import accumulator_of, promote
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
-from .execute import run_product
+from .launches import run_product
 from .product import Update
 
 _OVERWRITE = Update()
@@ -35,7 +35,7 @@ def matmul_into(
 ) -> None:
     """`out = alpha * a @ b + beta * out`, in place on any view.
 
-    `out` may share a cell, but no element, with `a` and `b`. If `beta` is zero, its contents are
+    `out` may share a storage, but no element, with `a` and `b`. If `beta` is zero, its contents are
     ignored. With `lower`, the elements above the diagonal may or may not be updated.
     """
     if a.layout.size and b.layout.size:

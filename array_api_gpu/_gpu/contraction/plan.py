@@ -4,43 +4,33 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._core.dtypes import BOOL, FLOAT32, DType, accumulator_of, promote
+from ..._core.dtypes import BOOL, FLOAT32, accumulator_of, promote
 from ..._core.errors import LimitError
-from ..._core.layout import Layout, collapse
-from ..compiler import Hardware
+from ..._core.layout import collapse
+from ..._core.tensor import Tensor
+from ..hardware import Hardware
 from ..paging import MAX_SPAN
-from .product import Matrix, Pass, Product, Update
+from .product import Matrix, Product, Stage, Update
 from .streamed import MAX_COLUMNS, plan_streamed
 from .tiled import plan_tiled
-
-
-class View(NamedTuple):
-    """What a plan knows of a tensor."""
-
-    dtype: DType
-    layout: Layout
-    offset: int
-    """Modulo 4."""
 
 
 class Plan(NamedTuple):
     swapped: bool
     """Whether the kernel computes the transposed result, from `b` and `a`."""
-    first: Pass
-    second: Pass | None
+    first: Stage
+    second: Stage | None
     """Adds up the chunks of a split inner axis."""
     partial_size: int
 
 
-def plan_product(
-    hardware: Hardware, out: View, a: View, b: View, same_start: bool, update: Update
-) -> Plan:
-    """The plan for a product without empty axes. With `same_start`, `b` may be `a` transposed."""
+def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: Update) -> Plan:
+    """The plan for a product without empty axes."""
     product = _describe(out, a, b, update)
     spans = [x.layout.high - x.layout.low + 1 for x in (out, a, b)]
     if max(product.depth, *spans) > MAX_SPAN:
         raise LimitError("matmul: the product is too large for one kernel's indices")
-    if same_start and product.a == product.b and product.rows == product.columns:
+    if a.storage is b.storage and product.a == product.b and product.rows == product.columns:
         product = product._replace(symmetric=update.conj_a == update.conj_b and not update.beta)
 
     thin = min(product.rows, product.columns) <= MAX_COLUMNS
@@ -56,7 +46,7 @@ def plan_product(
     return Plan(swapped, first, second, first.chunks * size)
 
 
-def _describe(out: View, a: View, b: View, update: Update) -> Product:
+def _describe(out: Tensor, a: Tensor, b: Tensor, update: Update) -> Product:
     """The product with as few batch axes as possible."""
     *shape, rows, columns = out.layout.shape
     batch, strides = collapse(tuple(shape), *(x.layout.strides[:-2] for x in (a, b, out)))

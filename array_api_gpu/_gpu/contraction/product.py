@@ -8,8 +8,8 @@ from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from ..._core.dtypes import DType
-from ..._core.layout import Shape, ceil_div
-from ..compiler import Hardware
+from ..._core.layout import Shape, ceil_div, common_lanes
+from ..hardware import Hardware
 
 CORES = 132
 """The number of cores that plans try to fill. A smaller GPU loses little by it."""
@@ -35,7 +35,6 @@ class Matrix(NamedTuple):
     down: int
     across: int
     offset: int
-    """Modulo 4, which is all that alignment depends on."""
 
     def transposed(self) -> Matrix:
         return self._replace(down=self.across, across=self.down)
@@ -47,8 +46,10 @@ class Matrix(NamedTuple):
 
     def lanes_across(self, most: int, *lengths: int) -> int:
         """The widest vector that can be accessed along a row, and that divides `lengths`."""
-        lanes = math.gcd(most, self.offset, self.down, *self.batch, *lengths)
-        return lanes if self.across == 1 and lanes * self.dtype.itemsize >= 4 else 1
+        if self.across != 1:
+            return 1
+        lanes = common_lanes(most, self.offset, self.down, *self.batch, *lengths)
+        return lanes if lanes * self.dtype.itemsize >= 4 else 1
 
 
 class Product(NamedTuple):
@@ -110,8 +111,8 @@ class Reading(Protocol):
 
 
 @dataclasses.dataclass(eq=False)
-class Pass:
-    """One launch. It hashes by identity, and adds what `kernels/matmul/common.wgsl` needs."""
+class Stage:
+    """One launch. It adds what `kernels/matmul/common.wgsl` needs."""
 
     template: str
     hardware: dataclasses.InitVar[Hardware]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..._core.layout import ceil_div
-from ..compiler import Hardware
-from .product import CORES, MAX_CHUNK, Pass, Product, chunk_depth
+from ..hardware import Hardware
+from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
 
 MAX_COLUMNS = 4
 """A thread can sum this many columns, and so read `a` only once."""
@@ -30,7 +30,7 @@ class Side(NamedTuple):
     along_depth: bool
 
 
-def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Pass:
+def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Stage:
     type = hardware.types[product.dtype]
     depth, thin = product.depth, product.columns <= MAX_COLUMNS
     plain = type.cost > 4 or product.count * product.rows * product.columns * depth < 1 << 14
@@ -71,7 +71,7 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
     b = Side(columns, product.b.lanes_across(stride), True)
     crews = _THREADS // crew
     unrolled = 1 if plain or hardware.software else max(_UNROLLED * lanes // (rows * stride), 1)
-    return Pass(
+    return Stage(
         "matmul/streamed",
         hardware,
         product,

@@ -15,8 +15,7 @@ from ..._core.dtypes import UINT32, real_of
 from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor, apply
 from ..contraction import matmul_into
-from ..launch import gpu_of, launch, prepare
-from ..replay import replayed
+from ..launch import gpu_of, launch, planned, prepare
 from .stacks import (
     THREADS,
     Kit,
@@ -37,8 +36,8 @@ HELD = 512
 STRIP_THREADS = 256
 
 
-@replayed
-def solve(a: Tensor, b: Tensor | None) -> tuple[Tensor, Tensor]:
+@planned
+def solve(a: Tensor, b: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """By default, `b` is the identity."""
     backend, stack = a.backend, a.shape[:-2]
     a, b = as_stack(a), None if b is None else as_stack(b)
@@ -52,18 +51,14 @@ def solve(a: Tensor, b: Tensor | None) -> tuple[Tensor, Tensor]:
     return unstacked(x, stack), unstacked(failed, stack)
 
 
-def inv(a: Tensor) -> tuple[Tensor, Tensor]:
-    return solve(a, None)
-
-
-@replayed
+@planned
 def det(a: Tensor) -> Tensor:
     result = a.backend.empty(a.shape[:-2], a.dtype)
     _determinant(a, result, None)
     return result
 
 
-@replayed
+@planned
 def slogdet(a: Tensor) -> tuple[Tensor, Tensor]:
     sign, logarithm = (a.backend.empty(a.shape[:-2], t) for t in (a.dtype, real_of(a.dtype)))
     _determinant(a, sign, logarithm)
@@ -213,25 +208,24 @@ def _factor_panel(panel: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor]:
     threads, rows, width = _strip_shape(kit, height)
     strips = ceil_div(columns, width)
     sources, places = gpu.empty((count, columns), UINT32), gpu.empty((count, 2, height), UINT32)
-    with gpu.lock:
-        run = prepare(
-            "linalg/eliminate",
-            threads=threads,
-            writes={"a": panel, "pivots": pivots, "sources": sources, "places": places},
-            params={
-                "rows": height,
-                "columns": columns,
-                "a_matrix": panel.strides[0],
-                "a_column": panel.strides[2],
-                "pivots_matrix": pivots.strides[0],
-            },
-            options={**kit.types, "rows": rows, "width": width},
-            varying=("step",),
-        )
-        work = kit.work(height * width * width)
-        for step in range(strips):
-            groups = count * (strips - step if step else 1)
-            run(groups, step, work=groups * work)
+    run = prepare(
+        "linalg/eliminate",
+        threads=threads,
+        writes={"a": panel, "pivots": pivots, "sources": sources, "places": places},
+        params={
+            "rows": height,
+            "columns": columns,
+            "a_matrix": panel.strides[0],
+            "a_column": panel.strides[2],
+            "pivots_matrix": pivots.strides[0],
+        },
+        options={**kit.types, "rows": rows, "width": width},
+        varying=("step",),
+    )
+    work = kit.work(height * width * width)
+    for step in range(strips):
+        groups = count * (strips - step if step else 1)
+        run(groups, step, work=groups * work)
     return sources, places[:, strips % 2]
 
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from ..._core import ops
 from ..._core.dtypes import real_of
 from ..._core.layout import ceil_div
-from ..._core.primitives.factorisations import QRMode
+from ..._core.primitives import QRMode
 from ..._core.tensor import Tensor, apply, where
 from ..contraction import matmul_into
-from ..replay import replayed
+from ..launch import planned
 from .stacks import (
     Kit,
     as_stack,
@@ -29,7 +29,7 @@ from .stacks import (
     unstacked,
     upper_triangle,
 )
-from .tiles import MAX_WIDTH, Spread, block_height, factor_blocks, max_height, reflect_blocks
+from .tiles import MAX_WIDTH, RowRuns, block_height, factor_blocks, max_height, reflect_blocks
 from .triangular import LEAF, solve_triangular
 
 PANEL = 32
@@ -44,7 +44,7 @@ class _Level(NamedTuple):
     tau: Tensor
     height: int
     rows: int
-    spread: Spread
+    runs: RowRuns
 
 
 class _Reflections(NamedTuple):
@@ -62,7 +62,7 @@ class _Reflections(NamedTuple):
         if len(self.trees) == 1:
             for level in reversed(self.trees[0][1]):
                 reflect_blocks(out, *level, known=known, identity=top is None)
-                known = level.spread.run
+                known = level.runs.run
             return out
         out[:, known:] = identity_like(out) if top is None else 0
         for start, tree in reversed(self.trees):
@@ -73,7 +73,7 @@ class _Reflections(NamedTuple):
         return out
 
 
-@replayed
+@planned
 def qr(a: Tensor, mode: QRMode) -> tuple[Tensor | None, Tensor]:
     stack, a = a.shape[:-2], as_stack(a)
     count, rows, columns = a.shape
@@ -137,7 +137,7 @@ def _factor_panel(a: Tensor, r: Tensor, width: int) -> list[_Level]:
         blocks, steps = ceil_div(rows, height), min(rows, columns)
         v = empty_by_columns(backend, (count, blocks, height, steps), a.dtype)
         tau = backend.empty((count, blocks, steps), a.dtype)
-        levels.append(_Level(v, tau, height, rows, Spread(width, stride)))
+        levels.append(_Level(v, tau, height, rows, RowRuns(width, stride)))
         if blocks == 1:
             factor_blocks(a, v, tau, r, width)
             return levels
@@ -161,7 +161,7 @@ def apply_reflectors(v: Tensor, tau: Tensor, c: Tensor, *, adjoint: bool = False
         return
     if rows <= max_height(kit):
         height = block_height(kit, rows)
-        reflect_blocks(c, v[:, None], tau[:, None], height, rows, Spread(), adjoint=adjoint)
+        reflect_blocks(c, v[:, None], tau[:, None], height, rows, RowRuns(), adjoint=adjoint)
         return
     starts = range(0, steps, LEAF)
     for start in starts if adjoint else reversed(starts):

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec
 
 from ..._core import ops
-from ..._core.backend import Backend
 from ..._core.dtypes import INT32, DType, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import Shape, ceil_div
-from ..._core.tensor import Tensor, apply, where
+from ..._core.tensor import Backend, Tensor, apply, where
 from ..launch import gpu_of, launch
 
 THREADS = 256
@@ -63,7 +62,7 @@ def as_stack(x: Tensor) -> Tensor:
 
 
 def unstacked(x: Tensor, stack: Shape) -> Tensor:
-    """`x` with its leading axis spread over the shape `stack`."""
+    """`x` with its leading axis split into the shape `stack`."""
     return x.reshape((*stack, *x.shape[1:]))
 
 

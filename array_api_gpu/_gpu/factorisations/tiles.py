@@ -39,7 +39,7 @@ class Tile(NamedTuple):
         return ceil_div(tiles * self.down * self.across, self.threads)
 
 
-class Spread(NamedTuple):
+class RowRuns(NamedTuple):
     """Which rows of a matrix some reflectors act on: runs of `run` rows, `stride` apart."""
 
     run: int = 1
@@ -111,7 +111,7 @@ def reflect_blocks(
     tau: Tensor,
     height: int,
     rows: int,
-    spread: Spread,
+    runs: RowRuns,
     *,
     adjoint: bool = False,
     known: int | None = None,
@@ -144,8 +144,8 @@ def reflect_blocks(
                 "rows": rows,
                 "columns": columns,
                 "steps": steps,
-                "run_bits": spread.run.bit_length() - 1,
-                "run_stride": spread.stride,
+                "run_bits": runs.run.bit_length() - 1,
+                "run_stride": runs.stride,
                 "adjoint": adjoint,
                 "known": height if known is None else known,
                 "identity": identity,
@@ -160,7 +160,7 @@ def reflect_blocks(
     except LimitError:
         if count > 1 or blocks == 1:
             raise
-        span = height // spread.run * spread.stride
+        span = height // runs.run * runs.stride
         for first, end in ((0, blocks // 2), (blocks // 2, blocks)):
             reflect_blocks(
                 c[:, first * span : end * span],
@@ -168,7 +168,7 @@ def reflect_blocks(
                 tau[:, first:end],
                 height,
                 min(rows, end * height) - first * height,
-                spread,
+                runs,
                 adjoint=adjoint,
                 known=known,
                 identity=identity,

@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..._core.dtypes import DType, complex_of, real_of
-from ..._core.layout import Layout, Shape, cached, contiguous, inverse, memory_order, permuted
-from ..launch import Axes
+from ..._core.layout import Layout, cached, contiguous, inverse, memory_order, permuted
+from ..launch import Walk, axes as walk
 from . import schedule
 from .schedule import Room, Schedule, choose_schedule, prime_factors
 from .tables import LOW_ROOTS
@@ -71,7 +71,7 @@ class Pass:
     twiddles: Schedule | int
     """Whose twiddles it needs: a schedule's, or all the roots of a length."""
 
-    def addressing(self, inputs: Mapping[str, Layout]) -> tuple[dict[str, int], Axes]:
+    def addressing(self, inputs: Mapping[str, Layout]) -> tuple[dict[str, int], Walk]:
         """The parameters, for a source that is computed from arrays with these layouts."""
         lines, words, strides = self.lines, dict(self.words), dict(self.lines.strides)
         for name, layout in inputs.items():
@@ -79,20 +79,7 @@ class Pass:
             words[f"{name}_step"] = layout.strides[-1] * lines.source_step
             if lines.source.form == "pairs":
                 words[f"{name}_gap"] = layout.strides[-1]
-        return words, PaddedAxes(self.least_rank, lines.shape, **strides)
-
-
-class PaddedAxes(Axes):
-    """Axes of at least some rank, so that fewer kernels serve all layouts."""
-
-    def __init__(self, rank: int, shape: Shape, **strides: Shape) -> None:
-        super().__init__(shape, **strides)
-        if (extra := rank - self.rank) > 0:
-            sizes, steps = self.words[: self.rank - 1], self.words[self.rank - 1 :]
-            self.words = sizes + [1] * extra
-            for start in range(0, len(steps), self.rank):
-                self.words += steps[start : start + self.rank] + [0] * extra
-            self.rank = rank
+        return words, walk(lines.shape, least_rank=self.least_rank, **strides)
 
 
 @cached

@@ -1,57 +1,17 @@
-"""Tables of roots of unity, made on the device and kept for a while."""
+"""Tables of roots of unity, for `Gpu.table` to keep."""
 
 from __future__ import annotations
 
-import weakref
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
-
-from ..._core.cell import Cell
 from ..._core.dtypes import COMPLEX128, DType, real_of
 from ..._core.tensor import Tensor
-from ..launch import gpu_of, launch
-from ..replay import note_constant
+from ..launch import Gpu, gpu_of, launch
 from .schedule import Schedule
 
-if TYPE_CHECKING:
-    from ..backend import GpuBackend
-
 LOW_ROOTS = 4096
-_MAX_TABLES = 128
-_MAX_BYTES = 256 << 20
 _THREADS = 64
 
-# Cells, since a tensor would keep its back end alive. The least recently used comes first.
-_kept: weakref.WeakKeyDictionary[GpuBackend, OrderedDict[Hashable, Cell]]
-_kept = weakref.WeakKeyDictionary()
 
-
-def table(make: Callable[..., Tensor], gpu: GpuBackend, *args: Any) -> Tensor:
-    """The stored vector `make(gpu, *args)`, from the cache if it is there. Needs the lock."""
-    cells = _kept.get(gpu)
-    if cells is None:
-        cells = _kept[gpu] = OrderedDict()
-    key = (make, *args)
-    if cell := cells.get(key):
-        cells.move_to_end(key)
-        note_constant(gpu, cell)
-        return Tensor(gpu, cell, cell.dtype, cell.layout)
-    made = make(gpu, *args)
-    limit = gpu.runtime.memory_limit
-    budget = _MAX_BYTES if limit is None else min(_MAX_BYTES, limit // 8)
-    if made.nbytes <= budget:
-        cells[key] = made.cell
-        while len(cells) > _MAX_TABLES or sum(cell.nbytes for cell in cells.values()) > budget:
-            cells.popitem(last=False)
-    return made
-
-
-def forget_tables(gpu: GpuBackend) -> None:
-    _kept.pop(gpu, None)
-
-
-def roots(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
+def roots(gpu: Gpu, dtype: DType, n: int) -> Tensor:
     """The first `LOW_ROOTS` of the n-th roots, and then every `LOW_ROOTS`-th."""
     made = gpu.empty((LOW_ROOTS + -(-n // LOW_ROOTS),), dtype)
     _fill(made[: min(n, LOW_ROOTS)], n)
@@ -59,7 +19,7 @@ def roots(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
     return made
 
 
-def stage_twiddles(gpu: GpuBackend, dtype: DType, schedule: Schedule) -> Tensor:
+def stage_twiddles(gpu: Gpu, dtype: DType, schedule: Schedule) -> Tensor:
     stages = schedule.stages()
     last = stages[-1]
     made = gpu.empty((max(last.table + last.table_rows * last.done, 1),), dtype)
@@ -70,7 +30,7 @@ def stage_twiddles(gpu: GpuBackend, dtype: DType, schedule: Schedule) -> Tensor:
     return made
 
 
-def chirp(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
+def chirp(gpu: Gpu, dtype: DType, n: int) -> Tensor:
     """exp(-pi i k^2 / n) for k below n."""
     made = gpu.empty((n,), dtype)
     _fill(made, 2 * n, squared=True)

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._core import ops
 from ..._core.dtypes import DType, complex_of, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import Layout, cached, inverse, memory_order, permuted
 from ..._core.tensor import Tensor, apply
-from ..launch import gpu_of, is_aligned, launch
-from ..replay import replayed
+from ..launch import Gpu, axes, gpu_of, is_aligned, launch, planned
 from . import tables
-from .execute import MAX_LENGTH, empty_like, is_worth_fusing, run_passes
-from .plan import Form, PaddedAxes, common_options, dense_like
-from .tables import table
-
-if TYPE_CHECKING:
-    from ..backend import GpuBackend
+from .launches import MAX_LENGTH, empty_like, run_passes
+from .plan import Form, common_options, dense_like
 
 _Routine = Callable[[Tensor, Tensor], None]
 
@@ -36,11 +31,8 @@ def half_to_real(x: Tensor, axis: int, n: int, scale: float) -> Tensor:
     return _along(x, axis, n, real_of(x.dtype), _half_to_real, scale)
 
 
-def _along(x: Tensor, *arguments: Any) -> Tensor:
-    return (_on_lines if is_worth_fusing(x) else _on_stored_lines)(x, *arguments)
-
-
-def _on_lines(
+@planned
+def _along(
     x: Tensor, axis: int, length: int, dtype: DType, function: Callable[..., None], *options: Any
 ) -> Tensor:
     """Run `function(lines, result, *options)` for a new result with the order of `x` in memory."""
@@ -50,18 +42,14 @@ def _on_lines(
 
     lines, result = _arrange(x.layout, axis, length)
     x = x.view(lines)
-    with gpu_of(x).lock:
-        y = empty_like(x, length, dtype)
-        try:
-            _in_pieces(routine, x, y)
-        except LimitError:
-            y = x.backend.empty(y.shape, dtype)
-            _on_rows(routine, x, y)
-            return y.moveaxis(-1, axis)
+    y = empty_like(x, length, dtype)
+    try:
+        _in_pieces(routine, x, y)
+    except LimitError:
+        y = x.backend.empty(y.shape, dtype)
+        _on_rows(routine, x, y)
+        return y.moveaxis(-1, axis)
     return y.view(result)
-
-
-_on_stored_lines = replayed(_on_lines)
 
 
 @cached
@@ -74,7 +62,7 @@ def _arrange(layout: Layout, axis: int, length: int) -> tuple[Layout, Layout]:
 
 def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:
     """Halve a batch until it spans a page at most. That bounds bindings and temporaries alike."""
-    page_bytes = gpu_of(x).runtime.pool.page_bytes
+    page_bytes = gpu_of(x).hardware.page_bytes
     if _span(x) >= page_bytes or _span(y) >= page_bytes:
         axis = max(range(y.ndim), key=y.strides.__getitem__)
         if y.strides[axis] > y.strides[-1]:
@@ -95,7 +83,7 @@ def _on_rows(routine: _Routine, x: Tensor, y: Tensor) -> None:
         _in_pieces(routine, x.copy(), y)
     except LimitError:
         gpu = gpu_of(x)
-        reach = (gpu.hardware.max_bindings - 2) // 2 * gpu.runtime.pool.page_bytes
+        reach = (gpu.hardware.max_bindings - 2) // 2 * gpu.hardware.page_bytes
         raise LimitError(
             f"fft: one transform of {max(x.shape[-1], y.shape[-1]):,} terms is too long for this "
             f"device, where a kernel reaches {reach:,} bytes of it and {MAX_LENGTH:,} terms, and a "
@@ -156,11 +144,11 @@ def _twist(half: int, x: Tensor, y: Tensor, inverse: bool, scale: float) -> None
     launch(
         "fft/twist",
         -(-math.prod(shape) // 256),
-        reads={"x": x, "roots": table(tables.roots, gpu, x.dtype, 2 * half)},
+        reads={"x": x, "roots": gpu.table(tables.roots, x.dtype, 2 * half)},
         writes={"y": y},
         params={
             "count": math.prod(shape),
-            "items": PaddedAxes(2, shape, x=x_steps, y=y_steps, k=k),
+            "items": axes(shape, least_rank=2, x=x_steps, y=y_steps, k=k),
             "half": half,
             "x_step": x.strides[-1],
             "y_step": y.strides[-1],
@@ -175,7 +163,7 @@ def _twist(half: int, x: Tensor, y: Tensor, inverse: bool, scale: float) -> None
 def _bluestein(x: Tensor, scale: float) -> Tensor:
     """The forward transform as a convolution with a chirp, since 2jk = j^2 + k^2 - (k - j)^2."""
     gpu, n, dtype = gpu_of(x), x.shape[-1], complex_of(x.dtype)
-    chirp, response = table(tables.chirp, gpu, dtype, n), table(_chirp_spectrum, gpu, dtype, n)
+    chirp, response = gpu.table(tables.chirp, dtype, n), gpu.table(_chirp_spectrum, dtype, n)
     z = empty_like(x, response.size, dtype)
     z[..., :n] = x * chirp
     z[..., n:] = 0
@@ -183,12 +171,12 @@ def _bluestein(x: Tensor, scale: float) -> Tensor:
     return transform(z, z.ndim - 1, True, scale)[..., :n] * chirp
 
 
-def _chirp_spectrum(gpu: GpuBackend, dtype: DType, n: int) -> Tensor:
+def _chirp_spectrum(gpu: Gpu, dtype: DType, n: int) -> Tensor:
     # Few lengths, so that few kernels serve all primes.
     length = min(odd << (-(-(2 * n - 1) // odd) - 1).bit_length() for odd in (1, 3, 5))
     if length > MAX_LENGTH:
         raise LimitError
-    chirp = table(tables.chirp, gpu, dtype, n)
+    chirp = gpu.table(tables.chirp, dtype, n)
     wrapped = gpu.empty((length,), dtype)
     wrapped[:n] = chirp.conj()
     wrapped[n : length - n + 1] = 0

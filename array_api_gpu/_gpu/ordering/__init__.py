@@ -4,7 +4,7 @@ from .compact import compress, nonzero
 from .extremes import ranges
 from .gather import select
 from .histograms import histogram
-from .prefix import scan
+from .scan import scan
 from .searching import search
 from .sorting import argsort, sort
 from .writing import scatter

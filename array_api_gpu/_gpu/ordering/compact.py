@@ -6,26 +6,20 @@ import numpy as np
 
 from ..._core.dtypes import INT64, UINT32
 from ..._core.tensor import Tensor
-from ..launch import gpu_of, launch
-from ..replay import replayed
-from .extremes import known_range
+from ..launch import gpu_of, launch, planned
 from .pieces import THREADS, flat, groups_for, pieces, widened
-from .prefix import scan
+from .scan import scan
 
 _TILE = 16 * THREADS
 _ITEMS = 8
 
 
 def nonzero(mask: Tensor) -> Tensor:
-    positions = _compact(flat(mask), None)
-    positions.cell.bounds = (0, mask.size - 1)
-    return positions
+    return _compact(flat(mask), None).bounded((0, mask.size - 1))
 
 
 def compress(x: Tensor, mask: Tensor) -> Tensor:
-    chosen = _compact(flat(mask), flat(x)).astype(x.dtype)
-    chosen.cell.bounds = known_range(x)
-    return chosen
+    return _compact(flat(mask), flat(x)).astype(x.dtype).bounded(x.bounds)
 
 
 def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
@@ -63,7 +57,7 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
     return out
 
 
-@replayed
+@planned
 def _directory(mask: Tensor) -> tuple[Tensor, Tensor]:
     """An entry for every 16 elements, and the running count at the end of every tile."""
     tiles = groups_for(mask.size, _TILE)
@@ -77,4 +71,4 @@ def _directory(mask: Tensor) -> tuple[Tensor, Tensor]:
         params={"size": mask.size},
         lanes={"mask": 16},
     )
-    return entries, scan("sum", counts, 0, UINT32, initial=False) if tiles > 1 else counts
+    return entries, scan(counts, "sum", 0, UINT32) if tiles > 1 else counts

@@ -12,10 +12,9 @@ from ..._core.layout import collapse, contiguous, strided
 from ..._core.tensor import Tensor, where
 from ..launch import gpu_of
 from ..paging import MAX_SPAN
-from .extremes import known_range
 
 
-def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
+def select(source: Tensor, *indices: Tensor, place: int = 0) -> Tensor:
     gpu, rank, inner = source.backend, len(indices), indices[0].shape
     sizes, steps = source.shape[rank:], source.strides[rank:]
     shape = (*sizes[:place], *inner, *sizes[place:])
@@ -32,9 +31,7 @@ def select(source: Tensor, indices: Sequence[Tensor], place: int) -> Tensor:
             along = tuple([int(other == axis) for other in range(len(merged))])
             terms.append(gpu.arange(merged[axis]).view(strided(merged, along)))
         positions = dot(terms, (1, *before_steps, *after_steps))
-    result = _gather(source, positions).view(contiguous(shape))
-    result.cell.bounds = known_range(source)
-    return result
+    return _gather(source, positions).view(contiguous(shape)).bounded(source.bounds)
 
 
 def _gather(source: Tensor, positions: Tensor) -> Tensor:
@@ -42,7 +39,7 @@ def _gather(source: Tensor, positions: Tensor) -> Tensor:
     gpu, low, high = gpu_of(source), source.layout.low, source.layout.high
     with contextlib.suppress(LimitError):
         return gpu.gather(source, positions)
-    bound_bytes = (gpu.hardware.max_bindings - 3) * gpu.runtime.pool.page_bytes
+    bound_bytes = (gpu.hardware.max_bindings - 3) * gpu.hardware.page_bytes
     step = min(bound_bytes // source.dtype.itemsize, MAX_SPAN)
     result = gpu.empty(positions.shape, source.dtype)
     for start in range(low, high + 1, step):

@@ -22,7 +22,7 @@ _FEW_BINS, _LITTLE_WORK = 32, 1 << 24
 _BLOCK = 64
 
 
-def histogram(bins: Tensor, size: int, weights: Tensor | None) -> Tensor:
+def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tensor:
     gpu, bins = gpu_of(bins), flat(bins)
     if not bins.size:
         return gpu.full((size,), 0, INT64 if weights is None else weights.dtype)
@@ -64,8 +64,8 @@ def _count(bins: Tensor, size: int) -> Tensor:
 def _weigh(bins: Tensor, size: int, weights: Tensor) -> Tensor:
     """Sort the weights by bin, and add up each bin's segment in an order that is fixed."""
     gpu, order = gpu_of(bins), argsort(bins)
-    edges = search(select(bins, (order,), 0).astype(INT64), gpu.arange(size + 1), right=False)
-    terms, scale, levels = select(weights, (order,), 0), 1, []
+    edges = search(select(bins, order).astype(INT64), gpu.arange(size + 1), right=False)
+    terms, scale, levels = select(weights, order), 1, []
     while True:
         levels.append(gpu.empty((size,), weights.dtype))
         launch(

@@ -31,7 +31,7 @@ def flat(x: Tensor) -> Tensor:
 
 def pieces(x: Tensor) -> list[tuple[int, int]]:
     """Ranges of a vector so short that one of any dtype touches three pages at most."""
-    step = gpu_of(x).runtime.pool.page_bytes // 8
+    step = gpu_of(x).hardware.page_bytes // 8
     return [(start, min(start + step, x.size)) for start in range(0, x.size, step)]
 
 

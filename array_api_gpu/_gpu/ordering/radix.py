@@ -9,15 +9,13 @@ import numpy as np
 
 from ..._core.dtypes import BOOL, INT64, UINT32
 from ..._core.errors import LimitError
-from ..._core.primitives.ordering import Range
-from ..._core.tensor import Tensor
-from ..compiler import Hardware
-from ..launch import gpu_of, launch
+from ..._core.tensor import Range, Tensor
+from ..hardware import Hardware
+from ..launch import gpu_of, launch, planned
 from ..paging import MAX_SPAN
-from ..replay import replayed
-from .extremes import known_range, ranges
+from .extremes import ranges
 from .pieces import THREADS, bits_of, groups_for, halves, widened
-from .prefix import scan
+from .scan import scan
 
 _SHORT = 96
 _ITEMS = 16
@@ -38,19 +36,24 @@ class _Keys(NamedTuple):
     passes: int
 
 
-@replayed
 def radix_sort(x: Tensor, descending: bool, *, indices: bool) -> Tensor:
     """The indices that sort real numbers, or else the sorted numbers in a widened dtype.
 
     Raises `LimitError` if one kernel cannot reach a whole row and its working copies.
     """
-    gpu, wide, length = gpu_of(x), widened(x.dtype), x.shape[-1]
-    if length > MAX_SPAN:
+    if x.shape[-1] > MAX_SPAN:
         raise LimitError("too many elements for one launch")
+    bounds = None if x.dtype.kind == "f" or not x.size else _range_of(x)
+    return _radix_sort(x, descending, indices, bounds)
+
+
+@planned
+def _radix_sort(x: Tensor, descending: bool, indices: bool, bounds: Range | None) -> Tensor:
+    gpu, wide, length = gpu_of(x), widened(x.dtype), x.shape[-1]
     out = gpu.empty(x.shape, INT64 if indices else wide)
     if x.size:
         items = _items(gpu.hardware)
-        keys = _keys(x, descending, items)
+        keys = _keys(x, descending, items, bounds)
         grid, raw = (x.size // length, length), bits_of(wide)
         rows = (x.contiguous() if x.dtype is wide else x.copy(wide)).reshape(grid).reinterpret(raw)
         target = out.reshape(grid)
@@ -65,13 +68,13 @@ def _items(hardware: Hardware) -> int:
     return min(4 if hardware.software else _ITEMS, room)
 
 
-def _keys(x: Tensor, descending: bool, items: int) -> _Keys:
+def _keys(x: Tensor, descending: bool, items: int, bounds: Range | None) -> _Keys:
     raw = bits_of(x.dtype)
     bits, floating = 8 * raw.itemsize, x.dtype.kind == "f"
-    if floating:
+    if bounds is None:
         params = {"flip": raw.type(descending << bits - 1)}
     else:
-        low, high = _range_of(x, measure=x.dtype.itemsize == 8 and x.shape[-1] > items * THREADS)
+        low, high = bounds
         flip, least = (-1, ~high) if descending else (0, low)
         params = {"flip": raw.type(flip % (1 << bits)), "least": raw.type(least % (1 << bits))}
         bits = max((high - low).bit_length(), 1)
@@ -79,14 +82,17 @@ def _keys(x: Tensor, descending: bool, items: int) -> _Keys:
     return _Keys(params, options, groups_for(bits, _DIGIT_BITS))
 
 
-def _range_of(x: Tensor, *, measure: bool) -> Range:
-    """Most 64-bit integers are small, and one wait costs less than their empty digits would."""
+def _range_of(x: Tensor) -> Range:
+    """A range of the values, widened to whole digits so that few plans serve all data."""
     if x.dtype is BOOL:
         return 0, 1
-    if measure:
-        return ranges((x,))[0]
     limits = np.iinfo(x.dtype)
-    return known_range(x) or (limits.min, limits.max)
+    # Most 64-bit integers are small, and one wait costs less than their empty digits would.
+    measure = x.dtype.itemsize == 8 and x.shape[-1] > _items(gpu_of(x).hardware) * THREADS
+    low, high = ranges((x,))[0] if measure else x.bounds or (limits.min, limits.max)
+    reach = 1 << _DIGIT_BITS * groups_for(max((high - low).bit_length(), 1), _DIGIT_BITS)
+    low = next(start for start in (0, -reach // 2, low) if start <= low and high < start + reach)
+    return max(low, limits.min), min(low + reach - 1, limits.max)
 
 
 def _sort_in_pieces(x: Tensor, out: Tensor, keys: _Keys, items: int) -> None:
@@ -143,7 +149,7 @@ def _sort_by_digits(x: Tensor, out: Tensor, keys: _Keys, items: int) -> None:
             params=params,
             options=keys.options,
         )
-        counts = scan("sum", of_runs, 1, UINT32, initial=False) if params["scanned"] else of_runs
+        counts = scan(of_runs, "sum", 1, UINT32) if params["scanned"] else of_runs
         remaining = keys.passes - 1 - number
         if out.dtype is not INT64:
             # Going to and fro, so as to end in `out`.

@@ -5,17 +5,17 @@ from __future__ import annotations
 from ..._core.dtypes import INT64, real_of
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
-from ..launch import launch
+from ..launch import launch, planned
 from ..paging import MAX_SPAN
 from .pieces import bits_of, flat, groups_for, halves, pieces
 
 
 def search(ordered: Tensor, needles: Tensor, *, right: bool) -> Tensor:
     found = _search(ordered, flat(needles), right)
-    found.cell.bounds = (0, ordered.size)
-    return found.reshape(needles.shape)
+    return found.bounded((0, ordered.size)).reshape(needles.shape)
 
 
+@planned
 def _search(ordered: Tensor, needles: Tensor, right: bool) -> Tensor:
     dtype, found = ordered.dtype, needles.backend.empty(needles.shape, INT64)
     try:

@@ -7,11 +7,12 @@ import math
 from ..._core.dtypes import UINT32, UINT64
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
-from ..launch import Axes, launch
+from ..launch import axes, launch, planned_write
 from ..paging import MAX_SPAN
 from .pieces import groups_for, halves, reach
 
 
+@planned_write
 def write_slots(target: Tensor, slots: Tensor, values: Tensor, distinct: bool) -> None:
     """Write each slice of `values` to its slot: a row-major index into the leading axes."""
     try:
@@ -61,8 +62,8 @@ def _write(target: Tensor, slots: Tensor, values: Tensor, distinct: bool) -> Non
             **counts,
             "width": values.size // slots.size,
             "step": values.strides[0],
-            "slot": Axes(target.shape[:rank], out=target.strides[:rank]),
-            "slice": Axes(values.shape[1:], out=target.strides[rank:], values=values.strides[1:]),
+            "slot": axes(target.shape[:rank], out=target.strides[:rank]),
+            "slice": axes(values.shape[1:], out=target.strides[rank:], values=values.strides[1:]),
         },
         options={"elected": not distinct},
         work=64 * slots.size + 2 * values.nbytes,

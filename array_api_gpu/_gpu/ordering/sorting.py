@@ -11,7 +11,6 @@ from ..._core.dtypes import INT64, as_dtype
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor, apply
 from ..launch import gpu_of
-from .extremes import known_range
 from .gather import select
 from .pieces import halves
 from .radix import radix_sort
@@ -22,9 +21,7 @@ from .slots import write_slots
 def sort(x: Tensor, *, descending: bool = False) -> Tensor:
     if x.dtype.kind == "c":
         return _arranged(x, argsort(x, descending=descending))
-    result = _sort(x, descending, indices=False)
-    result.cell.bounds = known_range(x)
-    return result
+    return _sort(x, descending, indices=False).bounded(x.bounds)
 
 
 def argsort(x: Tensor, *, descending: bool = False) -> Tensor:
@@ -35,8 +32,7 @@ def argsort(x: Tensor, *, descending: bool = False) -> Tensor:
         order = _sort(apply(ops.IMAG, x), descending, indices=True)
         for key, down in ((apply(ops.REAL_PART, x), descending), (apply(ops.ISNAN, x), False)):
             order = _arranged(order, _sort(_arranged(key, order), down, indices=True))
-    order.cell.bounds = (0, x.shape[-1] - 1)
-    return order
+    return order.bounded((0, x.shape[-1] - 1))
 
 
 def _arranged(x: Tensor, order: Tensor) -> Tensor:
@@ -44,7 +40,7 @@ def _arranged(x: Tensor, order: Tensor) -> Tensor:
         return x.copy()
     grid = (x.size // x.shape[-1], x.shape[-1])
     rows = x.backend.arange(grid[0])[:, None].broadcast_to(grid)
-    return select(x.reshape(grid), (rows, order.reshape(grid)), 0).reshape(x.shape)
+    return select(x.reshape(grid), rows, order.reshape(grid)).reshape(x.shape)
 
 
 def _sort(x: Tensor, descending: bool, *, indices: bool) -> Tensor:
@@ -69,7 +65,7 @@ def _merge_halves(x: Tensor, out: Tensor, indices: bool) -> None:
     """Sort a vector's halves. An element's place is its own in one, plus its rank in the other."""
     gpu, parts = gpu_of(x), halves(x, 0)
     moved = [_sort(part, False, indices=indices) for part in parts]
-    ordered = [select(part, (order,), 0) for part, order in zip(parts, moved)] if indices else moved
+    ordered = [select(part, order) for part, order in zip(parts, moved)] if indices else moved
     for half in (0, 1):
         own, other = ordered[half], ordered[1 - half]
         places = search(other, own, right=bool(half)) + gpu.arange(own.size)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ..._core.layout import contiguous
 from ..._core.tensor import Tensor
-from ..launch import gpu_of
 from .gather import dot, select
 from .pieces import flat
 from .searching import search
@@ -18,12 +15,10 @@ _SMALL_TABLE = 1 << 24
 _SLOTS_PER_WRITE = 64
 
 
-def scatter(
-    target: Tensor, indices: Sequence[Tensor], values: Tensor, *, distinct: bool = False
-) -> None:
+def scatter(target: Tensor, values: Tensor, *indices: Tensor, distinct: bool = False) -> None:
     if not values.size:
         return
-    gpu, rank = gpu_of(target), len(indices)
+    rank = len(indices)
     # Slots are numbered in the order of memory, so that half of them are in half of the pages.
     order = sorted(range(rank), key=lambda axis: -abs(target.strides[axis]))
     target = target.permute((*order, *range(rank, target.ndim)))
@@ -31,17 +26,14 @@ def scatter(
     slots = flat(dot([indices[axis] for axis in order], grid.strides))
     values = values.reshape((slots.size, *target.shape[rank:]))
     distinct = distinct or not values.strides[0]  # or equal, which is as good
-    with gpu.lock:
-        if not distinct and grid.size > max(_SMALL_TABLE, _SLOTS_PER_WRITE * slots.size):
-            values, distinct = select(values, (_last_alike(slots, grid.size),), 0), True
-        slots, values = (x.copy() if x.cell is target.cell else x for x in (slots, values))
-        gpu.evaluate((slots, values))
-        write_slots(target, slots, values, distinct)
+    if not distinct and grid.size > max(_SMALL_TABLE, _SLOTS_PER_WRITE * slots.size):
+        values, distinct = select(values, _last_alike(slots, grid.size)), True
+    slots, values = (x.copy() if x.storage is target.storage else x for x in (slots, values))
+    write_slots(target, slots, values, distinct)
 
 
 def _last_alike(slots: Tensor, count: int) -> Tensor:
     """For each write, the number of the last one that names its slot."""
-    slots = slots.copy()
-    slots.cell.bounds = (0, count - 1)
+    slots = slots.copy().bounded((0, count - 1))
     order = argsort(slots)
-    return select(order, (search(select(slots, (order,), 0), slots, right=True) - 1,), 0)
+    return select(order, search(select(slots, order), slots, right=True) - 1)

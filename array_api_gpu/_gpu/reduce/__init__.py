@@ -5,88 +5,73 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ..._core import ops
-from ..._core.backend import Reduction
-from ..._core.cell import Cell
 from ..._core.dtypes import FLOAT16, FLOAT32, INT64, DType
-from ..._core.layout import Layout, Shape, cached, memory_order
+from ..._core.layout import Layout, Shape, contiguous, inverse, memory_order, permuted
+from ..._core.primitives import Reduction
 from ..._core.tensor import Tensor, apply, where
-from ..._core.trace import Trace
-from ..._runtime.stream import Page
-from ..launch import dispatch, gpu_of
-from ..paging import MAX_SPAN, pages_of
-from .schedule import FIELDS, make_schedule
-
-if TYPE_CHECKING:
-    from ..backend import GpuBackend
+from ..launch import gpu_of, launch_fused
+from ..paging import MAX_SPAN
+from .order import order_of
+from .plan import FIELDS, Stage, launch_merge, spec_of
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
 _FEW_TERMS = 4
 # For fewer elements, a pass costs less than tracing each term's expression would.
 _FUSE_FROM = 1 << 22
 _MAX_ELEMENTS = 1 << 30
+_STATE_BYTES_PER_THREAD = 64
+_MAX_FUSED_COST = 400
 
 
-def reduce(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-    """See `Backend.reduce`. The caller holds the lock."""
+def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
+    """One launch over the terms, then any that merge the states of its chunks."""
     gpu, positional = gpu_of(x), kind[0] == "a"
-    reach = (gpu.hardware.max_bindings - 4) * gpu.runtime.pool.page_bytes
-    terms, detour = _route(kind, x.dtype, x.layout, axes, reach)
-    if detour:
+    reach = (gpu.hardware.max_bindings - 4) * gpu.hardware.page_bytes
+    if detour := _detour(kind, x.dtype, x.layout, axes, reach):
         return detour(kind, x, axes)
-
-    traced = gpu.fuse(x, outputs=len(FIELDS[kind]))
-    pages: list[Page] = []
-    counts, offsets = [], []
-    for cell, dtype, layout, offset in traced.leaves:
-        bound, offset = pages_of(cell.allocation, dtype.itemsize, layout, offset)
-        pages += bound
-        counts.append(len(bound))
-        offsets.append(offset)
-    key = (kind, traced.program, x.layout, axes, *counts)
-    schedule = gpu.plans.get(key)
-    if schedule is None:
-        if x.cell.signature is not None and not _is_within_reach(gpu, traced, len(pages)):
-            x = x.clone()
-            gpu.evaluate((x,))
-            return reduce(kind, x, axes)
-        schedule = gpu.plans.keep(key, make_schedule(gpu, kind, traced.program, x, axes, counts))
-
-    values = traced.scalars + [node[3] for node in traced.indices]
-    for plan, sizes, page_counts in schedule.passes:
-        # The last pass's states are still held here, so these cannot be given their memory.
-        states = list(map(gpu.allocate, sizes))
-        written: list[Page] = []
-        for state, count in zip(states, page_counts):
-            written += state.pages[:count]
-        starts = [0] * len(states)
-        params = plan.head + plan.pack(*values, *offsets, *starts)
-        dispatch(gpu, plan.kernel, pages + written, params, plan.groups, plan.work, plan.nbytes)
-        pages, values, offsets = written, [], starts
-    cell = Cell(INT64 if positional else x.dtype, schedule.storage, states[0])
-    if positional:
-        cell.bounds = (0, terms - 1)
-    return Tensor(gpu, cell, cell.dtype, schedule.result)
+    fields = [(field, INT64 if field == "index" else x.dtype) for field in FIELDS[kind]]
+    lanes = min(_STATE_BYTES_PER_THREAD // (len(fields) * max(x.dtype.itemsize, 4)), 4)
+    if not gpu.hardware.types[x.dtype].native:
+        lanes = 1
+    order = order_of(x.layout, axes, positional=positional, max_lanes=lanes)
+    kept, shape = order.kept, tuple(x.shape[axis] for axis in order.kept)
+    states: list[Tensor] = []
+    while True:
+        outputs = tuple(fields[:1] if order.chunks == 1 else fields)
+        writes = {
+            f"out_{name}": gpu.empty((*shape, order.chunks), dtype) for name, dtype in outputs
+        }
+        if states:
+            dtypes = tuple(state.dtype for state in states)
+            launch_merge(
+                Stage(kind, states[0].shape, order, dtypes, outputs, True, 4), states, writes
+            )
+        else:
+            stage = Stage(kind, x.shape, order, (x.dtype,), outputs, False, lanes)
+            launch_fused(functools.partial(spec_of, stage), x, _MAX_FUSED_COST, writes=writes)
+        states = list(writes.values())
+        if order.chunks == 1:
+            return states[0].view(permuted(contiguous(shape), inverse(kept)))
+        order = order_of(states[0].layout, (len(shape),), positional=positional, max_lanes=1)
 
 
-@cached
-def _route(
+def _detour(
     kind: Reduction, dtype: DType, layout: Layout, axes: Shape, reach: int
-) -> tuple[int, Callable[[Reduction, Tensor, Shape], Tensor] | None]:
-    """The number of terms, and the function to call if the case is not one for the kernel."""
+) -> Callable[[Reduction, Tensor, Shape], Tensor] | None:
+    """The function to call if the case is not one for the kernel."""
     terms = math.prod([layout.shape[axis] for axis in axes])
     span = max(layout.high - layout.low, layout.size)
     if not layout.size:
-        return terms, _of_nothing
+        return _of_nothing
     if dtype is FLOAT16:
-        return terms, _in_float32
+        return _in_float32
     if terms == 1 or (terms <= _FEW_TERMS and kind in _COMBINE and layout.size >= _FUSE_FROM):
-        return terms, _as_elementwise
+        return _as_elementwise
     if layout.size > _MAX_ELEMENTS or span > min(reach // dtype.itemsize, MAX_SPAN):
-        return terms, _in_halves
-    return terms, None
+        return _in_halves
+    return None
 
 
 def _of_nothing(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
@@ -95,14 +80,8 @@ def _of_nothing(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
 
 
 def _in_float32(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-    result = reduce(kind, x.astype(FLOAT32), axes)
+    result = reduce(x.astype(FLOAT32), kind, axes)
     return result if kind[0] == "a" else result.astype(FLOAT16)
-
-
-def _is_within_reach(gpu: GpuBackend, traced: Trace, pages: int) -> bool:
-    """Whether one kernel can bind and address all that an expression reads."""
-    spans = [node[2].high - node[2].low for node in traced.leaves + traced.indices]
-    return pages + 3 <= gpu.hardware.max_bindings and max(spans, default=0) <= MAX_SPAN
 
 
 def _as_elementwise(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
@@ -110,7 +89,7 @@ def _as_elementwise(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
     slices = [x]
     for axis in reversed(axes):
         slices = [s[(slice(None),) * axis + (i,)] for s in slices for i in range(x.shape[axis])]
-    if kind == "spread":
+    if kind == "deviance":
         return slices[0] - slices[0]  # zero, or NaN as in NumPy
     if kind not in _COMBINE:
         return x.backend.full(slices[0].shape, 0, INT64)
@@ -126,7 +105,7 @@ def _in_halves(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
     middle = 1 << (x.shape[axis] - 1).bit_length() - 1
     halves = x.narrow(axis, 0, middle), x.narrow(axis, middle, x.shape[axis])
     if axis not in axes:
-        first, second = (reduce(kind, half, axes) for half in halves)
+        first, second = (reduce(half, kind, axes) for half in halves)
         axis -= sum(reduced < axis for reduced in axes)
         shape = (*first.shape[:axis], middle + second.shape[axis], *first.shape[axis + 1 :])
         result = gpu.empty(shape, first.dtype)
@@ -134,17 +113,17 @@ def _in_halves(kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
         result.narrow(axis, middle, shape[axis]).assign(second)
         return result
     if kind in _COMBINE:
-        return apply(_COMBINE[kind], *(reduce(kind, half, axes) for half in halves))
+        return apply(_COMBINE[kind], *(reduce(half, kind, axes) for half in halves))
 
     terms = tuple(n if axis in axes else 1 for axis, n in enumerate(x.shape))
     kept = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
     count = math.prod(terms)
-    if kind == "spread":
-        deviations = x - reduce("sum", x, axes).reshape(kept) / count
-        drift = reduce("sum", deviations, axes)
+    if kind == "deviance":
+        deviations = x - reduce(x, "sum", axes).reshape(kept) / count
+        drift = reduce(deviations, "sum", axes)
         return apply(
-            ops.MAXIMUM, reduce("sum", deviations * deviations, axes) - drift / count * drift, 0
+            ops.MAXIMUM, reduce(deviations * deviations, "sum", axes) - drift / count * drift, 0
         )
-    best = reduce("min" if kind == "argmin" else "max", x, axes).reshape(kept)
+    best = reduce(x, "min" if kind == "argmin" else "max", axes).reshape(kept)
     found = apply(ops.EQUAL, x, best) | apply(ops.ISNAN, x)
-    return reduce("min", where(found, gpu.arange(count).reshape(terms), count), axes)
+    return reduce(where(found, gpu.arange(count).reshape(terms), count), "min", axes)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ..._core.layout import Layout, Shape, cached, memory_order
+from ..._core.layout import Layout, Shape, common_lanes, memory_order
 from ..launch import VECTORISE_FROM
 
 THREADS = 256
@@ -37,7 +37,6 @@ class Order(NamedTuple):
     chunks: int
 
 
-@cached
 def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -> Order:
     """A `positional` reduction numbers its terms, and so must take its axes as they come."""
     shape = layout.shape
@@ -46,7 +45,7 @@ def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -
     reduced = tuple(axis for axis in (sorted(by_speed) if positional else by_speed) if axis in axes)
     terms = math.prod(shape[axis] for axis in reduced)
     outputs, fastest = layout.size // terms, shape[by_speed[-1]]
-    lanes = math.gcd(fastest, 4, 1 << max_lanes.bit_length() - 1)
+    lanes = common_lanes(min(4, 1 << max_lanes.bit_length() - 1), fastest)
     if len(by_speed) == 1:
         lanes = 1 << max_lanes.bit_length() - 1  # the last step may be ragged
     elif layout.size < VECTORISE_FROM:

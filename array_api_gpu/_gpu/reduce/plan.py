@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import math
-import struct
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from ..._core.backend import Reduction
 from ..._core.dtypes import DType
 from ..._core.layout import Shape, collapse, contiguous
-from ..._core.trace import INDEX, Program
-from ..compiler import Binding, Field
-from ..expression import Expression, Packer, scalars_of, sources_of
-from ..map import Plan, bytes_read, work_per_element
+from ..._core.primitives import Reduction
+from ..._core.tensor import Tensor
+from ..._schedule.tasks import Buffer, Expression, Region
+from ..expression import Formula, bytes_read, work_per_element
+from ..launch import Spec, launch_spec
 from .order import IN_TURN, THREADS, Order
 
-if TYPE_CHECKING:
-    from ..backend import GpuBackend
+FIELDS = {
+    **dict.fromkeys(("sum", "prod", "min", "max"), ("value",)),
+    "argmin": ("index", "value"),
+    "argmax": ("index", "value"),
+    "deviance": ("value", "mean", "count"),
+}
+"""The fields of each kind's state, the result first."""
 
 # Copies of the expression, beyond those that the order asks for, may add up to this cost.
 _MAX_UNROLLED_COST = 256
 _BLOCK_FROM = 1 << 17
 
 
-class Pass(NamedTuple):
-    """What a plan is made from, beside its program."""
+class Stage(NamedTuple):
+    """One launch, without what it reads."""
 
     kind: Reduction
     shape: Shape
@@ -56,13 +60,19 @@ def _moving(strides: Shape) -> Shape:
     return tuple(axis for axis, stride in enumerate(strides) if stride)
 
 
-def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Plan:
-    """`pages` counts those of each leaf, then those of each output."""
-    order, sources, cost = job.order, sources_of(program), gpu.cost_of(program) + 4
-    inputs = [source for source in sources if source.layout is not None]
-    strides = [source.layout.strides for source in sources if source.layout is not None]
-    kept_sizes, kept = _collapse(job.shape, order.kept, strides)
-    term_sizes, term = _collapse(job.shape, order.reduced, strides)
+def launch_merge(stage: Stage, states: Sequence[Tensor], writes: Mapping[str, Tensor]) -> None:
+    """Merge the states that an earlier launch has left, one array for each field."""
+    loads = Expression.loading(*[Region(Buffer(x.nbytes), x.dtype, x.layout, 0) for x in states])
+    reads = {source.name: x for source, x in zip(loads.sources, states)}
+    launch_spec(spec_of(stage, loads), reads=reads, writes=writes)
+
+
+def spec_of(stage: Stage, expression: Expression) -> Spec:
+    order, cost = stage.order, expression.cost + 4
+    inputs = [source for source in expression.sources if source.kind != "table"]
+    strides = [source.region.layout.strides for source in inputs]
+    kept_sizes, kept = _collapse(stage.shape, order.kept, strides)
+    term_sizes, term = _collapse(stage.shape, order.reduced, strides)
     terms, outputs = math.prod(term_sizes), math.prod(kept_sizes)
 
     width, depth, lane_axis = order.width, order.depth, len(kept_sizes) - 1
@@ -71,9 +81,9 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
         for axis in reversed(range(len(kept_sizes))):
             if kept_sizes[axis] >= 16 and any(any(t) and not k[axis] for k, t in zip(kept, term)):
                 lane_axis = axis
-                width = max(min(job.max_lanes, _MAX_UNROLLED_COST // (cost * depth)), 1)
+                width = max(min(stage.max_lanes, _MAX_UNROLLED_COST // (cost * depth)), 1)
     lanes = width * depth
-    unroll = max(min(job.max_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
+    unroll = max(min(stage.max_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
 
     operands, wide = [], {}
     for source, k, t in zip(inputs, kept, term):
@@ -81,9 +91,9 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
         if depth == 1:
             others = (*k[:lane_axis], *k[lane_axis + 1 :], *t)
             vector, count, along = "width", width, k[lane_axis]
-        whole = source.kind is not INDEX and count in (2, 4) and along == 1
-        whole = whole and not any(n % count for n in (source.misalignment, *others))
-        wide[source.name] = count if whole and count * source.dtype.itemsize >= 4 else 1
+        whole = source.kind == "load" and count in (2, 4) and along == 1
+        whole = whole and not any(n % count for n in (source.region.offset, *others))
+        wide[source.name] = count if whole and count * source.region.dtype.itemsize >= 4 else 1
         operands.append(
             _Operand(source.name, _moving(k), _moving(t), vector if wide[source.name] > 1 else None)
         )
@@ -103,18 +113,12 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
         words |= {f"{operand.name}_kept{axis}": k[axis] for axis in operand.kept}
         words |= {f"{operand.name}_term{axis}": t[axis] for axis in operand.term}
 
-    arrays = [
-        (x.name, x.dtype, "read", wide.get(x.name, 1)) for x in sources if x.kind is not INDEX
-    ]
-    arrays += [(f"out_{field}", dtype, "write", 1) for field, dtype in job.outputs]
-    bindings = tuple(Binding(*array, count) for array, count in zip(arrays, pages))  # type: ignore[arg-type]
-    scalars = scalars_of(program)
     options = {
-        "T": job.inputs[-1],
-        "kind": job.kind,
-        "expression": Expression.of(program, job.inputs),
-        "merging": job.merging,
-        "fields": tuple(field for field, _ in job.outputs),
+        "T": stage.inputs[-1],
+        "kind": stage.kind,
+        "expression": Formula.of(expression, stage.inputs),
+        "merging": stage.merging,
+        "fields": tuple(field for field, _ in stage.outputs),
         "inputs": tuple(operands),
         "output": _Operand("out", tuple(range(len(kept_sizes))), ()),
         "kept_rank": len(kept_sizes),
@@ -126,11 +130,14 @@ def make_plan(gpu: GpuBackend, program: Program, job: Pass, pages: Shape) -> Pla
         "in_turn": depth > 1 and terms <= IN_TURN and outputs > 1,
         "ragged": depth > 1 and outputs == 1,
     }
-    fields = (*map(Field, words), *(Field(*scalar) for scalar in scalars))
-    kernel = gpu.compiler.kernel("reduce/reduce", THREADS, bindings, fields, options)
-    head = struct.pack(f"<{len(words)}I", *(word & 0xFFFFFFFF for word in words.values()))
-    pack = Packer([dtype for _, dtype in scalars], len(bindings)).pack
-    work = terms * outputs * work_per_element(gpu, program, ())
-    written = outputs * order.chunks * sum(dtype.itemsize for _, dtype in job.outputs)
-    nbytes = bytes_read(program, terms * outputs) + written
-    return Plan(kernel, head, pack, tiles * order.chunks, work, nbytes)
+    written = outputs * order.chunks * sum(dtype.itemsize for _, dtype in stage.outputs)
+    return Spec.of(
+        "reduce/reduce",
+        tiles * order.chunks,
+        threads=THREADS,
+        params=words,
+        options=options,
+        lanes=wide,
+        work=terms * outputs * work_per_element(expression),
+        nbytes=bytes_read(expression, terms * outputs) + written,
+    )

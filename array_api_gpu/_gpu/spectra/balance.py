@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..._core.dtypes import INT32, UINT32
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch, prepare
-from .stacks import Scaled, typed, until_settled
+from .stacks import Scaled, typed, until_converged
 
 _THREADS = 64
 
@@ -55,7 +55,7 @@ def balance(a: Tensor, *, vectors: bool, scaling: bool) -> Balanced:
         )
 
     adjust = bind("adjust", {}, writes={"state": state}, atomics={"progress": progress})
-    rounds, (_, rescaled) = until_settled(lambda round: adjust(groups, round), progress, 2)
+    rounds, (_, rescaled) = until_converged(lambda round: adjust(groups, round), progress, 2)
     order = bind(
         "order", {"state": state}, writes={"moves": moves}, atomics={"magnitudes": magnitudes}
     )

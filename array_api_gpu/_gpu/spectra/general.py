@@ -8,18 +8,18 @@ import numpy as np
 
 from ..._core import ops
 from ..._core.dtypes import INT32, UINT32, complex_of
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import Spectrum
 from ..._core.tensor import Tensor, apply, where
 from ..contraction import matmul
 from ..factorisations.stacks import upper_triangle
 from ..launch import gpu_of, prepare
 from .balance import balance
-from .condense import to_hessenberg
-from .stacks import in_pieces, normalise, team_size, typed, until_settled
+from .reduction import to_hessenberg
+from .stacks import in_pieces, normalise, team_size, typed, until_converged
 
 _WINDOWS = (64, 48, 32, 20)
 _SMALL_WINDOW = 16
-_SPREAD_THREADS = 256
+_PROPAGATION_THREADS = 256
 _SUBSTITUTION_THREADS = 64
 # The loop iterations of one thread in one launch of the back substitution.
 _SUBSTITUTION_STEPS = 1 << 14
@@ -106,9 +106,9 @@ def _triangularise(h: Tensor, failed: Tensor) -> None:
         options={**typed(h.dtype), "C": complex_of(h.dtype), "window": window, "bulges": bulges},
         varying=("round",),
     )
-    lines = _SPREAD_THREADS // window
-    spread = prepare(
-        "linalg/spectra/spread",
+    lines = _PROPAGATION_THREADS // window
+    propagate = prepare(
+        "linalg/spectra/propagate",
         threads=lines * window,
         reads={"turn": turn, "plans": plans},
         writes={"h": h},
@@ -119,9 +119,9 @@ def _triangularise(h: Tensor, failed: Tensor) -> None:
 
     def take_round(round: int) -> None:
         sweep(count, round, work=64 * min(n, window) * line_work)
-        spread(count * -(-rows // lines), work=rows * line_work // 8)
+        propagate(count * -(-rows // lines), work=rows * line_work // 8)
 
-    until_settled(take_round, progress, 1 if n <= window else n // 4)
+    until_converged(take_round, progress, 1 if n <= window else n // 4)
 
 
 def _substitute(h: Tensor, vectors: bool) -> tuple[Tensor, Tensor | None]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import Spectrum
 from ..._core.tensor import Tensor
 from ..factorisations import apply_reflectors
-from ..replay import replayed
-from .condense import tridiagonalise
-from .conquer import conquer
+from ..launch import planned
+from .divide_and_conquer import divide_and_conquer
+from .reduction import tridiagonalise
 from .small import solve_small
 from .stacks import in_pieces, normalise
 
 
-@replayed
+@planned
 def eigh(a: Tensor, *, vectors: bool) -> Spectrum:
     def solve(a: Tensor) -> Spectrum:
         return solve_small(a, hermitian=True, vectors=vectors) or _solve_large(a, vectors)
@@ -23,7 +23,7 @@ def eigh(a: Tensor, *, vectors: bool) -> Spectrum:
 def _solve_large(a: Tensor, vectors: bool) -> Spectrum:
     scaled = normalise(a, hermitian=True)
     band, reflectors = tridiagonalise(scaled.matrices)
-    values, q = conquer(band, scaled.failed, singular=False)
+    values, q = divide_and_conquer(band, scaled.failed, singular=False)
     values = scaled.restore(values)
     if not vectors:
         return Spectrum(scaled.failed, values, ())

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import Spectrum
 from ..._core.tensor import Tensor
 from ..contraction import matmul
 from ..factorisations import apply_reflectors, qr, tall_qr
-from ..replay import replayed
-from .condense import bidiagonalise
-from .conquer import conquer
+from ..launch import planned
+from .divide_and_conquer import divide_and_conquer
+from .reduction import bidiagonalise
 from .small import solve_small
 from .stacks import in_pieces, normalise
 
 
-@replayed
+@planned
 def svd(a: Tensor, *, vectors: bool, full: bool = False) -> Spectrum:
     m, n = a.shape[-2:]
     if m < n:
@@ -60,7 +60,7 @@ def _solve_tall(a: Tensor, failed: Tensor, vectors: bool, full: bool) -> Spectru
 def _solve_large(a: Tensor, failed: Tensor, vectors: bool) -> Spectrum:
     """Overwrites `a`, which is square, row-major and scaled."""
     band, reflectors = bidiagonalise(a)
-    values, q = conquer(band, failed, singular=True)
+    values, q = divide_and_conquer(band, failed, singular=True)
     if not vectors:
         return Spectrum(failed, values, ())
     v, u = q[:, 0].copy(a.dtype), q[:, 1].copy(a.dtype)

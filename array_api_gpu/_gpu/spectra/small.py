@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._core.dtypes import UINT32, real_of
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import Spectrum
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch
 from .stacks import typed

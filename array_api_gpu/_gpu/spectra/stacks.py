@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from ..._core.dtypes import UINT32, DType, real_of
-from ..._core.primitives.spectra import Spectrum
+from ..._core.primitives import Spectrum
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch
 
@@ -29,7 +29,7 @@ def team_size(x: Tensor) -> int:
     )
 
 
-def until_settled(
+def until_converged(
     take_round: Callable[[int], None], progress: Tensor, batch: int
 ) -> tuple[int, list[int]]:
     """Take rounds until one leaves no more to do. One that does sets `progress[0]` to the number of
@@ -49,23 +49,22 @@ def in_pieces(a: Tensor, elements: int, solve: Callable[[Tensor], Spectrum]) -> 
     """Solve a stack of any rank as flat ones. `elements` is a matrix's share of the largest array
     that `solve` makes, which should fit a page."""
     gpu, stack = gpu_of(a), a.shape[:-2]
-    page_bytes, count = gpu.runtime.pool.page_bytes, math.prod(stack)
-    with gpu.lock:
-        if (a.layout.high - a.layout.low) * a.dtype.itemsize >= page_bytes:
-            a = a.contiguous()
-        a = a.reshape((count, *a.shape[-2:]))
-        step = max(min(page_bytes, _MAX_PIECE_BYTES) // (elements * a.dtype.itemsize), 1)
-        wholes: list[Tensor] = []
-        for start in range(0, count, step):
-            failed, values, vectors = solve(a[start : start + step] if step < count else a)
-            parts = [failed, values, *vectors]
-            if step >= count:
-                wholes = parts
-                break
-            wholes = wholes or [gpu.empty((count, *x.shape[1:]), x.dtype) for x in parts]
-            for whole, part in zip(wholes, parts):
-                whole[start : start + step] = part
-        failed, values, *rest = (x.reshape((*stack, *x.shape[1:])) for x in wholes)
+    page_bytes, count = gpu.hardware.page_bytes, math.prod(stack)
+    if (a.layout.high - a.layout.low) * a.dtype.itemsize >= page_bytes:
+        a = a.contiguous()
+    a = a.reshape((count, *a.shape[-2:]))
+    step = max(min(page_bytes, _MAX_PIECE_BYTES) // (elements * a.dtype.itemsize), 1)
+    wholes: list[Tensor] = []
+    for start in range(0, count, step):
+        failed, values, vectors = solve(a[start : start + step] if step < count else a)
+        parts = [failed, values, *vectors]
+        if step >= count:
+            wholes = parts
+            break
+        wholes = wholes or [gpu.empty((count, *x.shape[1:]), x.dtype) for x in parts]
+        for whole, part in zip(wholes, parts):
+            whole[start : start + step] = part
+    failed, values, *rest = (x.reshape((*stack, *x.shape[1:])) for x in wholes)
     return Spectrum(failed, values, tuple(rest))
 
 
@@ -98,7 +97,7 @@ def normalise(a: Tensor, *, hermitian: bool = False) -> Scaled:
     out, failed = gpu.empty(a.shape, a.dtype), gpu.empty((count,), UINT32)
     magnitudes = gpu.full((count,), 0, UINT32)
     # A tall matrix may have more pages than one kernel can bind.
-    step = max(gpu.runtime.pool.page_bytes // (columns * a.dtype.itemsize), columns)
+    step = max(gpu.hardware.page_bytes // (columns * a.dtype.itemsize), columns)
     slabs = [(a, out)]
     if step < rows:
         slabs = [(a[:, i : i + step], out[:, i : i + step]) for i in range(0, rows, step)]

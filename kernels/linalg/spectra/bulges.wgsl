@@ -54,10 +54,10 @@ struct Triple { x: T, y: T, z: T }
 fn first_column(k: i32, shifts: Shifts) -> Triple {
     let corner = window[cell(k, k)];
     let below = window[cell(k + 1, k)];
-    let offset = T(settle(corner - shifts.a));
+    let offset = T(fence(corner - shifts.a));
     return Triple(
-        T(offset * settle(corner - shifts.d) + (window[cell(k, k + 1)] * below - shifts.product)),
-        T(below * (offset + settle(window[cell(k + 1, k + 1)] - shifts.d))),
+        T(offset * fence(corner - shifts.d) + (window[cell(k, k + 1)] * below - shifts.product)),
+        T(below * (offset + fence(window[cell(k + 1, k + 1)] - shifts.d))),
         T(below * window[cell(k + 2, k + 1)]),
     );
 }

@@ -87,7 +87,7 @@ fn link_of(node: Node) -> Link {
 {% if singular %}
     return Link(R(left * unit), R(right * unit), R({{ eps }}), scale, unit);
 {% else %}
-    let size = R(settle(root(abs(right) * unit)));
+    let size = R(fence(root(abs(right) * unit)));
     return Link(size, copysign_R(size, right), R({{ eps }} / larger(size, R({{ eps }}))), scale, unit);
 {% endif %}
 }
@@ -95,7 +95,7 @@ fn link_of(node: Node) -> Link {
 fn coupling(node: Node, link: Link, slot: u32) -> R {
     let on_left = slot < node.middle;
     let z = load_q(row_of(node.matrix, 0u, node.middle - u32(on_left)) + slot);
-    return R(settle(z * select(link.right, link.left, on_left)));
+    return R(fence(z * select(link.right, link.left, on_left)));
 }
 
 fn is_zero_pole(node: Node, slot: u32) -> bool {
@@ -206,7 +206,7 @@ fn reweigh(node: Node, slot: u32, lane: u32) {
         let origin = load_index(cell(node, ORIGIN, node.low + j));
         var factor = R(gap(equation, origin, place) + load_work(cell(node, OFFSET, node.low + j)));
         if j + 1u < equation.size {
-            factor = R(settle(factor / gap(equation, j + u32(j >= place), place)));
+            factor = R(fence(factor / gap(equation, j + u32(j >= place), place)));
         }
         square = R(square * factor);
     }
@@ -219,7 +219,7 @@ fn reweigh(node: Node, slot: u32, lane: u32) {
 
 // Element j of a root's vector, before it is normalised. `size` keeps its square in range.
 fn element(equation: Equation, root: Root, side: u32, size: R, j: u32) -> R {
-    let x = R(weight_of(equation, j) * settle(size / (root.offset - gap(equation, j, root.origin))));
+    let x = R(weight_of(equation, j) * fence(size / (root.offset - gap(equation, j, root.origin))));
     if side == 0u {
         return x;
     }

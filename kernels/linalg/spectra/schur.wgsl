@@ -5,7 +5,7 @@
 //   SOLVE   sweeps until the window is done, if the lowest unfinished block fits;
 //   SAMPLE  does that to a copy of the block's last rows, whose eigenvalues become the shifts;
 //   CHASE   moves a chain of bulges through the window.
-// It leaves the change of basis in `turn`, which `spread.wgsl` applies outside the window.
+// It leaves the change of basis in `turn`, which `propagate.wgsl` applies outside the window.
 const WINDOW = {{ window }}u;
 const BULGES = {{ bulges }}u;
 const LANES = THREADS / BULGES;
@@ -23,7 +23,7 @@ const CHAIN = 3 * i32(BULGES - 1u);
 const MAX_STEPS = {{ 1536 if T.native or T.kind == "f" else 128 }};
 const MAX_TRIES = 90;
 
-// What lasts from round to round. The window that changed comes first, for `spread.wgsl`.
+// What lasts from round to round. The window that changed comes first, for `propagate.wgsl`.
 {% set fields = ("origin", "width", "task", "low", "high", "front", "tries") %}
 struct Plan { {{ fields | join(": i32, ") }}: i32 }
 

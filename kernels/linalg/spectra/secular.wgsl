@@ -17,7 +17,7 @@ fn gap(equation: Equation, j: u32, i: u32) -> R {
     let a = pole_of(equation, j);
     let b = pole_of(equation, i);
     let apart = R({{ "(a - b) * (a + b)" if singular else "a - b" }});
-    return R(settle(fma(cast_i32_R(i32(j) - i32(i)), equation.spacing, settle(apart))));
+    return R(fence(fma(cast_i32_R(i32(j) - i32(i)), equation.spacing, fence(apart))));
 }
 
 // Each iteration fits one pole on either side of the root to the sums and their slopes, and solves
@@ -47,10 +47,10 @@ fn root_above(equation: Equation, pole: u32, lane: u32) -> Root {
             let term = R(abs(z * z * inverse));
             if signbit_R(inverse) {
                 near = R(near + term);
-                near_slope = R(fma(term, settle(-x * inverse), near_slope));
+                near_slope = R(fma(term, fence(-x * inverse), near_slope));
             } else {
                 far = R(far + term);
-                far_slope = R(fma(term, settle(rest * inverse), far_slope));
+                far_slope = R(fma(term, fence(rest * inverse), far_slope));
             }
         }
         near = total(near);
@@ -87,12 +87,12 @@ fn root_above(equation: Equation, pole: u32, lane: u32) -> Root {
         let radical = R(root(fma(c - a + b, c - a + b, 4 * a * b)));
         let positive = R(middle > 0);
         let top = R(select(middle - radical, 2 * a, positive));
-        let next = R(width * settle(top / select(2 * c, middle + radical, positive)));
+        let next = R(width * fence(top / select(2 * c, middle + radical, positive)));
         let dawdling = iteration > 8u && iteration % 2u == 1u;
         if isfinite_R(next) && R(low < next && next < high) && !dawdling {
             x = next;
         } else {
-            x = R(settle(root(low)) * root(high));
+            x = R(fence(root(low)) * root(high));
         }
     }
     return Root(origin, R(side * x), false);

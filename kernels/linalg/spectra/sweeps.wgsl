@@ -44,7 +44,7 @@ fn sweep(block: Block) {
     let corner = beside[block.last - MEMBERS];
     let half = R(0.5 * (diagonal[block.last - MEMBERS] - diagonal[block.last]));
     let radius = R(copysign(root(fma(half, half, corner * corner)), half));
-    let shift = R(diagonal[block.last] - corner * settle(corner / (half + radius)));
+    let shift = R(diagonal[block.last] - corner * fence(corner / (half + radius)));
     var on = diagonal[block.first];
     var off = beside[block.first];
     var x = R(on - shift);
@@ -101,7 +101,7 @@ fn sweep(block: Block) {
     let a = abs_R(diagonal[block.last - MEMBERS]);
     let b = abs2_R(beside[block.last - MEMBERS]);
     let c = abs_R(diagonal[block.last]);
-    let shift = R(2 * a * settle(c / (root(fma(a + c, a + c, b)) + root(fma(a - c, a - c, b)))));
+    let shift = R(2 * a * fence(c / (root(fma(a + c, a + c, b)) + root(fma(a - c, a - c, b)))));
     var on = diagonal[block.first];
     var off = beside[block.first];
     var x = R((abs(on) - shift) * (copysign(1, on) + shift / on));

@@ -19,17 +19,17 @@ fn divide_T(a: T, b: T) -> T {
     let turned = R(abs(b.re) < abs(b.im));
     let top = shifted_T(select_T(a, over_i_T(a), turned), -a_exponent);
     let bottom = shifted_T(select_T(b, over_i_T(b), turned), -b_exponent);
-    let slope = R(settle(quotient(bottom.im, bottom.re)));
-    let size = R(bottom.re + settle(bottom.im * slope));
-    let re = R(quotient(top.re + settle(top.im * slope), size));
-    let im = R(quotient(top.im - settle(top.re * slope), size));
+    let slope = R(fence(quotient(bottom.im, bottom.re)));
+    let size = R(bottom.re + fence(bottom.im * slope));
+    let re = R(quotient(top.re + fence(top.im * slope), size));
+    let im = R(quotient(top.im - fence(top.re * slope), size));
     if isfinite_T(a) & isfinite_T(b) & !iszero_T(b) {
         return T(ldexp_R(re, a_exponent - b_exponent), ldexp_R(im, a_exponent - b_exponent));
     }
     return select_T(div_T(a, b), scaled_T(a, highest_R()), iszero_T(b));
 }
 
-fn reciprocal_T(z: T) -> T { return T(divide(settle(1), z)); }
+fn reciprocal_T(z: T) -> T { return T(divide(fence(1), z)); }
 
 // An infinite part counts as 1 beside a finite one, as in NumPy.
 fn sign_T(z: T) -> T {
@@ -49,7 +49,7 @@ fn sqrt_T(z: T) -> T {
     let near = shifted_T(z, -2 * half);
     let root = R(moderate_sqrt(0.5 * (root(abs2_T(near)) + abs(near.re))));
     var large = R(root * power_of_two_R(half));
-    var small = R(quotient(settle(abs(z.im) * power_of_two_R(-half - 1)), root));
+    var small = R(quotient(fence(abs(z.im) * power_of_two_R(-half - 1)), root));
     if !isfinite_T(z) | R(root == 0) {
         large = R(select(select(0, nan(), isnan_T(z)), highest(), isinf_T(z)));
         small = R(select(select(0, nan(), isnan_T(z)), highest(), isinf(z.im)));
@@ -68,7 +68,7 @@ fn whole_power_T(z: T, w: T) -> T {
     // A turn takes the square into the power if the count is odd, and else squares it.
     for (var count = cast_R_u32(abs_R(w.re)) & 127u; count != 0u;) {
         let odd = (count & 1u) != 0u;
-        let product = firm_mul_T(square, select_T(square, power, odd));
+        let product = fenced_mul_T(square, select_T(square, power, odd));
         if odd {
             power = select_T(square, product, started);
             started = true;

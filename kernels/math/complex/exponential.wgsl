@@ -6,7 +6,7 @@
 // a * b * 2^exponent, where a zero wins even over NaN, whose sign means nothing.
 fn vanishing_product_T(a: R, b: R, exponent: i32) -> R {
     let zero = negate_if_R(R(0), signbit_R(a) != (signbit_R(b) & !isnan_R(b)));
-    return select_R(ldexp_R(R(settle(a * b)), exponent), zero, iszero_R(a) | iszero_R(b));
+    return select_R(ldexp_R(R(fence(a * b)), exponent), zero, iszero_R(a) | iszero_R(b));
 }
 
 // (a cos + i b sin) * 2^exponent. An infinite size stays infinite whatever the angle.
@@ -34,7 +34,7 @@ fn expm1_T(z: T) -> T {
     let unit = sincos_R(z.im);
     let power = exp_times_T(z.re, parts, unit);
     let versine = R(select(1 - unit.re, unit.im * unit.im / (1 + unit.re), unit.re > 0.5));
-    let near = R(settle(exp_minus_one_R(parts) * unit.re) - settle(versine));
+    let near = R(fence(exp_minus_one_R(parts) * unit.re) - fence(versine));
     return T(select(power.re - 1, near, is_below_R(z.re, 0)), power.im);
 }
 
@@ -53,10 +53,10 @@ fn tanh_T(z: T) -> T {
     let both = hyperbolic_R(limited_R(z.re, {{ saturated - 1 }}));
     let unit = sincos_R(z.im);
     let shrink = power_of_two_R(-min(both.exponent, {{ R.info.maxexp - 2 }}));
-    let cosine = R(settle(unit.re * shrink));
-    let size = R(settle(both.sinh * both.sinh) + settle(cosine * cosine));
-    let re = R(quotient(settle(both.sinh * both.cosh), size));
-    let im = R(quotient(settle(unit.im * cosine), size) * shrink);
+    let cosine = R(fence(unit.re * shrink));
+    let size = R(fence(both.sinh * both.sinh) + fence(cosine * cosine));
+    let re = R(quotient(fence(both.sinh * both.cosh), size));
+    let im = R(quotient(fence(unit.im * cosine), size) * shrink);
     return T(
         select(select(re, copysign(1, z.re), isinf(z.re)), z.re, iszero(z.re)),
         select(im, copysign(0, z.im), isinf(z.re) || iszero(z.im)),

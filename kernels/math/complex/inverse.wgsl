@@ -18,8 +18,8 @@ fn ellipse_T(z: T) -> Ellipse_T {
     }
     let x = point.re;
     let y = point.im;
-    let gap = R(abs(settle(x - 1)));
-    let beyond = R(settle(x + 1));
+    let gap = R(abs(fence(x - 1)));
+    let beyond = R(fence(x + 1));
     let to_left = R(root(fma(y, y, beyond * beyond)));
     let to_right = R(select(root(fma(y, y, gap * gap)), y, iszero(gap)));
     let major = R(0.5 * (to_left + to_right));
@@ -63,14 +63,14 @@ fn atanh_T(z: T) -> T {
     let exponent = max(common_exponent_R(z.re, z.im) - 2, 0);
     let point = shifted_T(T(abs(z.re), z.im), -exponent);
     let one = power_of_two_R(-exponent);
-    let gap = R(settle(one - point.re));
+    let gap = R(fence(one - point.re));
     let across = R(fma(gap, one + point.re, minus(point.im * point.im)));
     var angle = R(0.5 * atan2(2 * point.im * one, across));
 
     // Beside the pole at 1, a tiny y is scaled up, since its square would underflow.
     let lift = select(0, max(-40 - exponent_R(point.im), 0), iszero_R(gap) & (exponent == 0));
-    let y = R(settle(point.im * power_of_two_R(lift)));
-    let distance = R(settle(fma(gap, gap, y * y)));
+    let y = R(fence(point.im * power_of_two_R(lift)));
+    let distance = R(fence(fma(gap, gap, y * y)));
     let excess = R(quotient(4 * point.re * one, distance));
     var size = R(select(0.25 * log1p_scaled_R(excess, 2 * lift), highest(), iszero(distance)));
     if !isfinite_T(z) {

@@ -25,14 +25,14 @@ fn log_modulus_special_T(z: T, square: Squared_T, ordinary: R) -> R {
 fn log_sum_T(z: T, re_low: R) -> T {
     let square = squared_modulus_T(z, re_low);
     let parts = centred_R(square.high);
-    let logarithm = log_from_R(R(settle(parts.fraction - 1)), parts.exponent + square.exponent);
+    let logarithm = log_from_R(R(fence(parts.fraction - 1)), parts.exponent + square.exponent);
     let size = R(0.5 * log_join_R(logarithm, R(square.low / square.high)));
     return T(log_modulus_special_T(z, square, size), atan2(z.im, z.re));
 }
 
 fn log_T(z: T) -> T { return log_sum_T(z, R(0)); }
-fn log2_T(z: T) -> T { return scaled_T(settle_T(log_T(z)), log2_e_high_R()); }
-fn log10_T(z: T) -> T { return scaled_T(settle_T(log_T(z)), log10_e_high_R()); }
+fn log2_T(z: T) -> T { return scaled_T(fence_T(log_T(z)), log2_e_high_R()); }
+fn log10_T(z: T) -> T { return scaled_T(fence_T(log_T(z)), log10_e_high_R()); }
 
 fn log1p_T(z: T) -> T {
     let sum = R(two_sum(1, z.re));

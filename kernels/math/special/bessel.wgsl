@@ -15,7 +15,7 @@
         if !scaled {
             // In two halves, since exp(x) overflows before the result does.
             let half = T(exp(0.5 * size));
-            value = T(settle(value * half) * half);
+            value = T(fence(value * half) * half);
         }
     }
     let limit = T(select(nan(), 0, scaled && isinf(x)));

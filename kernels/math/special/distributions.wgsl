@@ -51,7 +51,7 @@ fn beta_integral(a: T, b: T, x: T, upper: bool) -> T {
         return certain_T(select(full | iszero_T(y), false, iszero_T(x)) != upper);
     }
     let total = fast_two_sum_T(T(select(a, b, a < b)), T(select(b, a, a < b)));
-    let excess = T(fma(-total.low, x, settle(residual(a, total.high, x))));
+    let excess = T(fma(-total.low, x, fence(residual(a, total.high, x))));
     let at = Beta(Side(a, x, T(b * x)), Side(b, y, T(a * y)), excess);
     return weighted_tail(at, upper);
 }

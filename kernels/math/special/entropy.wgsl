@@ -17,7 +17,7 @@ fn rel_entr_T(x: T, y: T) -> T {
     }
     let ratio = T(divide(x, y));
     if is_within_T(ratio, -1, 1) {
-        return T(x * log1p(divide(settle(x - y), y)));
+        return T(x * log1p(divide(fence(x - y), y)));
     }
     if is_normal_T(ratio) {
         return T(x * log(ratio));
@@ -33,12 +33,12 @@ fn expit_T(x: T) -> T {
 // From the nearer end, where the odds less one are formed without cancellation.
 fn logit_T(share: T) -> T {
     let upper = T(share > 0.5);
-    let near = T(select(share, settle(1 - share), upper));
+    let near = T(select(share, fence(1 - share), upper));
     if T(is_negative(near) || isnan(share)) {
         return nan_T();
     }
     if is_below_T(near, -60) {
         return negate_if_T(log_T(near), upper);
     }
-    return negate_if_T(T(log1p(settle(1 - 2 * near) / near)), T(share < 0.5));
+    return negate_if_T(T(log1p(fence(1 - 2 * near) / near)), T(share < 0.5));
 }

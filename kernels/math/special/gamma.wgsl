@@ -10,13 +10,13 @@ fn gammaln_positive_T(x: T) -> T {
     let below_one = is_below_T(x, 0);
     let below_two = is_below_T(x, 1);
     let below_three = T(x < 3);
-    let less_one = T(settle(x - 1));
+    let less_one = T(fence(x - 1));
     let logarithm = T(log(select(x, select(less_one, 1, below_two), below_three && !below_one)));
     if !below_three {
         return T(fma(x - 0.5, logarithm - 1, fit_stirling(1 / x)));
     }
-    let v = T(select(select(settle(x - 2), less_one, below_two), x, below_one));
-    return T(fma(v * settle(v - 1), fit_gammaln(v), negate_if(logarithm, below_one)));
+    let v = T(select(select(fence(x - 2), less_one, below_two), x, below_one));
+    return T(fma(v * fence(v - 1), fit_gammaln(v), negate_if(logarithm, below_one)));
 }
 
 fn gammaln_T(x: T) -> T {
@@ -28,7 +28,7 @@ fn gammaln_T(x: T) -> T {
     if !reflected {
         return value;
     }
-    let fraction = T(abs(settle(x - round_even(x))));
+    let fraction = T(abs(fence(x - round_even(x))));
     let size = T(-log(fraction * (fit_sine(fraction * fraction) * {{ 1 / pi }})));
     return T(select(size - value, highest(), iszero(fraction)));
 }
@@ -44,8 +44,8 @@ fn psi_T(x: T) -> T {
     var correction = T(0);
     var moved = x;
     if signbit_T(x) {
-        let fraction = T(settle(x - round_even(x)));
-        let slope = T({{ pi }} * sine_of_turn(settle(0.5 - abs(fraction))) / sine_of_turn(fraction));
+        let fraction = T(fence(x - round_even(x)));
+        let slope = T({{ pi }} * sine_of_turn(fence(0.5 - abs(fraction))) / sine_of_turn(fraction));
         correction = T(select(slope, nan(), iszero(fraction)));
         moved = T(1 - x);
     } else if is_below_T(x, 0) {

@@ -46,7 +46,7 @@ fn ndtr_T(x: T) -> T {
 fn log_ndtr_T(x: T) -> T {
     let factor = T(mills(abs(x)));
     if signbit_T(x) {
-        return T(select(log(factor) - settle(0.5 * x) * x, x, !isfinite(x)));
+        return T(select(log(factor) - fence(0.5 * x) * x, x, !isfinite(x)));
     }
     return T(select(log1p(-(bell(tail_argument(x), 0.5) * factor)), x, isnan(x)));
 }
@@ -64,8 +64,8 @@ fn inverse_erf_T(y: T, complement: T) -> T {
     return T(copysign(estimate * fit_erfinv_tail(1 / root(estimate)), y));
 }
 
-fn erfinv_T(y: T) -> T { return T(inverse_erf(y, settle(1 - y) * settle(1 + y))); }
+fn erfinv_T(y: T) -> T { return T(inverse_erf(y, fence(1 - y) * fence(1 + y))); }
 
 fn ndtri_T(share: T) -> T {
-    return T({{ 2 ** 0.5 }} * inverse_erf(settle(2 * share - 1), 4 * share * settle(1 - share)));
+    return T({{ 2 ** 0.5 }} * inverse_erf(fence(2 * share - 1), 4 * share * fence(1 - share)));
 }

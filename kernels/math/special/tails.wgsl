@@ -48,8 +48,8 @@ fn beta_logarithms(whole: Beta, sides: u32, end: u32) -> Logarithms {
         // Further out, 1 + u is formed anew, and a power of two brings it back into range.
         found.ratio = T((at.near.cross + select(0, at.near.share, last)) / next + at.near.share);
         let parts = centred_T(found.ratio);
-        let reduced = T(select(settle(parts.fraction - 1), u, near));
-        let deviance = T(settle(deviance_near_zero(reduced)));
+        let reduced = T(select(fence(parts.fraction - 1), u, near));
+        let deviance = T(fence(deviance_near_zero(reduced)));
         let logarithm = log_join_T(Logarithm_T(cast_i32_T(parts.exponent), reduced, neg_T(deviance)), T(0));
         found.log_ratio = log_special_T(found.ratio, logarithm);
         if !last {

@@ -59,7 +59,7 @@ fn hurwitz_zeta_T(s: T, q: T) -> T {
 
     // The terms with a negative base are the difference of two more series.
     let below = T(round_down(q));
-    var starts = array(T(select(q, q - below, negative)), T(settle(below + 1) - q), T(1 - q));
+    var starts = array(T(select(q, q - below, negative)), T(fence(below + 1) - q), T(1 - q));
     let odd = T(!is_whole_number(0.5 * s));
     let finite = T(select(s, 1e300, s > 1e300));
     var sum = T(0);
@@ -81,10 +81,10 @@ fn riemann_zeta_T(s: T) -> T {
     if !reflected {
         return series;
     }
-    let turn = T(settle(0.5 * s - 2 * round_even(0.25 * s)));
+    let turn = T(fence(0.5 * s - 2 * round_even(0.25 * s)));
     let folded = T(select(turn, copysign(1, turn) - turn, abs(turn) > 0.5));
     let half = T(exp(0.5 * fma(mirror, -1.8378770664093456, gammaln_positive(mirror))));
-    return T(select(settle(2 * sine_of_turn(folded) * series * half) * half, 0, iszero(folded)));
+    return T(select(fence(2 * sine_of_turn(folded) * series * half) * half, 0, iszero(folded)));
 }
 
 // (-1)^(n + 1) n!, the factor between a zeta function and the nth derivative of psi.

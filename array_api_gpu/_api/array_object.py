@@ -1,0 +1,416 @@
+"""The array class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AbstractContextManager
+from types import ModuleType
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from .._core import ops
+from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
+from .._core.layout import SCALAR, Layout, Shape, cached, strided
+from .._core.operation import Op
+from .._core.tensor import Tensor, apply
+from .._devices.device import Device
+from .._devices.placement import DeviceLike, as_device
+from .._devices.shared import host_view
+from .._devices.transfer import overwrite, transfer, transfer_async
+from .base import namespace
+from .exchange import DLPACK_CPU
+from .host_data import as_host_array
+from .host_values import HostValues
+from .methods import NumpyMethods
+from .subscript import getitem, setitem
+
+API_VERSIONS = ("2023.12", "2024.12", "2025.12")
+
+_FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
+
+
+def as_operand(value: Any, beside: Tensor) -> Any:
+    """`value` as a tensor or a Python scalar, or None if it is neither an array nor a scalar."""
+    if type(value) is Array:
+        return value._tensor
+    if type(value) in SCALAR_TYPES:
+        return value
+    if (isinstance(value, np.generic) or type(value) is np.ndarray) and not value.ndim:
+        if value.dtype.kind not in "biufc":
+            return None
+        return beside.backend.full((), value.item(), as_dtype("operand", value.dtype))
+    return next((base(value) for base in SCALAR_TYPES if isinstance(value, base)), None)
+
+
+def check_writable(function: str, tensor: Tensor) -> None:
+    if not tensor.layout.is_contiguous and tensor.layout.is_broadcast:
+        raise ValueError(
+            f"{function}: the array is a broadcast view, whose elements share memory, so it is "
+            "read-only; write to x.copy()"
+        )
+
+
+def _decline(function: str, other: Any) -> Any:
+    """Leave an operator to the other operand, unless that would end in a puzzle or a download."""
+    is_data = any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic)
+    if is_data or (function.endswith("equal") and isinstance(other, (list, tuple))):
+        raise TypeError(
+            f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
+            f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
+        )
+    return NotImplemented
+
+
+def _store(function: str, target: Tensor, result: Tensor) -> None:
+    """Finish an in-place operator, whose `result` nothing else refers to."""
+    check_writable(function, target)
+    if result.layout.shape != target.layout.shape:
+        raise ValueError(
+            f"{function}: the result has shape {result.shape} and cannot be stored in place in "
+            f"shape {target.shape}; use the plain operator"
+        )
+    if result.dtype is not target.dtype and not np.can_cast(
+        result.dtype, target.dtype, "same_kind"
+    ):
+        raise TypeError(
+            f"{function}: the result is {result.dtype} and cannot be stored in place in "
+            f"{target.dtype}; use the plain operator, or convert with astype"
+        )
+    target.backend.assign(target, result, consume=True)
+
+
+@cached
+def _reversed_axes(layout: Layout) -> Layout:
+    return strided(layout.shape[::-1], layout.strides[::-1])
+
+
+_Method = Callable[["Array", Any], "Array"]
+
+new = object.__new__
+"""Makes an array without the call to `__init__`, which is a tenth of an operation's time."""
+
+
+def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
+    """The plain, reflected and in-place methods of an operator."""
+
+    def forward(self: Array, other: Any, /) -> Array:
+        x = self._tensor
+        if type(other) is Array:
+            theirs = other._tensor
+        elif type(other) in _USUAL:
+            theirs = other
+        elif (theirs := as_operand(other, x)) is None:
+            return _decline(op.name, other)
+        result = new(Array)
+        result._tensor = x.backend.bind_pair(op, x, theirs)
+        return result
+
+    def reflected(self: Array, other: Any, /) -> Array:
+        x = self._tensor
+        if type(other) not in SCALAR_TYPES:
+            theirs = as_operand(other, x)
+            return _decline(op.name, other) if theirs is None else Array(apply(op, theirs, x))
+        result = new(Array)
+        result._tensor = x.backend.bind_pair(op, x, other, True)
+        return result
+
+    return forward, reflected, _in_place(op.name, forward)
+
+
+def _through(name: str, reflected: bool = False) -> _Method:
+    """An operator whose function in the namespace is more than one elementwise operation."""
+
+    def method(self: Array, other: Any, /) -> Array:
+        if type(other) not in _USUAL and as_operand(other, self._tensor) is None:
+            return _decline(name, other)
+        function = getattr(namespace(), name)
+        return function(other, self) if reflected else function(self, other)
+
+    return method
+
+
+def _comparison(op: Op) -> _Method:
+    """A comparison. Integers that may not share a dtype are left to the function."""
+    general = _through(op.name)
+
+    def method(self: Array, other: Any, /) -> Array:
+        x = self._tensor
+        if type(other) is Array:
+            if other._tensor.dtype is x.dtype:
+                return Array(x.backend.bind_pair(op, x, other._tensor))
+        elif type(other) is float or (type(other) is int and 0 <= other < 128):
+            return Array(x.backend.bind_pair(op, x, other))
+        return general(self, other)
+
+    return method
+
+
+def _in_place(name: str, forward: _Method) -> _Method:
+    def in_place(self: Array, other: Any, /) -> Array:
+        result = forward(self, other)
+        # NumPy would hold a scalar here, which is a value: other names for it must not change.
+        if result is NotImplemented or self._tensor.layout is SCALAR:
+            return result
+        _store(name, self._tensor, result._tensor)
+        return self
+
+    return in_place
+
+
+class Array(NumpyMethods, HostValues):
+    """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
+
+    __slots__ = ()
+    __array_ufunc__ = None
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(
+                f"__array_namespace__: api_version must be one of {API_VERSIONS}, "
+                f"got {api_version!r}"
+            )
+        return namespace()
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements."""
+        return self._tensor.dtype
+
+    @property
+    def shape(self) -> Shape:
+        """The size of each axis."""
+        return self._tensor.layout.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._tensor.layout.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._tensor.layout.size
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self._tensor.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all the elements."""
+        return self._tensor.nbytes
+
+    @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next along each axis; 0 where there is no next."""
+        return tuple(stride * self.itemsize for stride in self._tensor.strides)
+
+    @property
+    def device(self) -> Device:
+        """Where the array lives and is computed."""
+        return self._tensor.backend.device
+
+    @property
+    def allocation_id(self) -> int:
+        """A number that is equal for arrays that share memory."""
+        return self._tensor.storage.identity
+
+    # Views and copies
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return Array(self._tensor.view(_reversed_axes(self._tensor.layout)))
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"mT: needs at least 2 axes, got shape {self.shape}")
+        return self.T if self.ndim == 2 else Array(self._tensor.mT)
+
+    @property
+    def real(self) -> Array:
+        """A view of the real parts."""
+        return self._component(0) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary parts; zeros for a real array."""
+        return self._component(1) if self.dtype.kind == "c" else namespace().zeros_like(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"imag: {self.dtype} has no imaginary part to set; convert with astype")
+        self.imag[...] = value
+
+    def _component(self, part: int) -> Array:
+        x = self._tensor
+        layout = strided(x.shape, tuple(2 * stride for stride in x.strides))
+        parts = Tensor(x.backend, x.storage, real_of(x.dtype), layout, 2 * x.offset)
+        return Array(parts.view(layout, part))
+
+    def view(self, dtype: DTypeLike | None = None) -> Array:
+        """The same bytes as `dtype`. If the item size differs, the last axis is resized."""
+        x = self._tensor
+        new = x.dtype if dtype is None else as_dtype("view", dtype)
+        if new.itemsize != x.dtype.itemsize:
+            if not x.ndim or x.strides[-1] not in ((1,) if x.size and x.shape[-1] > 1 else (0,)):
+                raise ValueError(
+                    f"view: from {x.dtype} to {new} needs a contiguous last axis; "
+                    "use x.copy() or reshape first"
+                )
+            counts = (x.shape[-1], x.offset, *x.strides[:-1])
+            if any(count * x.dtype.itemsize % new.itemsize for count in counts):
+                raise ValueError(
+                    f"view: each row of {x.shape[-1]} {x.dtype} must be whole elements of {new}, "
+                    "and start at a whole one; resize the last axis, or use x.copy()"
+                )
+        return Array(x.reinterpret(new))
+
+    def copy(self, order: str = "C") -> Array:
+        """A copy: row-major ("C"), column-major ("F"), or ordered like this array ("K", "A")."""
+        if order not in ("C", "F", "K", "A"):
+            raise ValueError(f"copy: order must be 'C', 'F', 'K' or 'A', got {order!r}")
+        if order == "F":
+            return self.T.copy().T
+        return Array(self._tensor.copy() if order == "C" else self._tensor.clone())
+
+    def __copy__(self) -> Array:
+        return Array(self._tensor.clone())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return Array(self._tensor.clone())
+
+    # Indexing
+
+    def __getitem__(self, key: Any, /) -> Array:
+        view = self._tensor.plain_view(key)
+        if view is None or not view.layout.shape:
+            view = getitem(self._tensor, key)
+        result = new(Array)
+        result._tensor = view
+        return result
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        check_writable("__setitem__", self._tensor)
+        setitem(self._tensor, key, value)
+
+    def fill(self, value: Any) -> None:
+        """Set every element to a scalar."""
+        self[...] = value
+
+    def __len__(self) -> int:
+        if not self._tensor.layout.shape:
+            raise TypeError("len: a 0-d array has no length; use x.size")
+        return self._tensor.layout.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        if not self._tensor.layout.shape:
+            raise TypeError("iter: a 0-d array has no axis to go along; use x.item()")
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        matches = self == value
+        return matches is not False and bool(matches.any())
+
+    # Transfers
+
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        """This array on `device`: itself if it is there, else a copy.
+
+        Between the two devices of a shared domain, the result is a view of the same memory.
+        """
+        if stream is not None:
+            raise ValueError(f"to_device: devices have no streams; pass None, not {stream!r}")
+        moved = transfer(self._tensor, as_device("to_device", device))
+        return self if moved is self._tensor else Array(moved)
+
+    def to_device_async(self, device: DeviceLike, /) -> Coroutine[Any, Any, Array]:
+        """`to_device` to be awaited, of the values as they are now. It blocks no event loop."""
+        return transfer_async(self._tensor, as_device("to_device_async", device), Array)
+
+    def host_read(self) -> AbstractContextManager[np.ndarray]:
+        """For a `with` block, a read-only NumPy view of an array in a shared domain."""
+        return host_view("host_read", self._tensor, writable=False)
+
+    def host_write(self) -> AbstractContextManager[np.ndarray]:
+        """For a `with` block, a writable NumPy view of an array in a shared domain."""
+        check_writable("host_write", self._tensor)
+        return host_view("host_write", self._tensor, writable=True)
+
+    def copy_from(self, source: Any, /) -> None:
+        """Overwrite the elements with host data of the same shape, in the memory they have."""
+        check_writable("copy_from", self._tensor)
+        if type(source) is Array and source.__dlpack_device__() != DLPACK_CPU:
+            raise TypeError("copy_from: the source is on a GPU; write x[...] = source")
+        typed = hasattr(source, "dtype")
+        data = as_host_array("copy_from", source, None if typed else self.dtype)
+        if data.shape != self.shape:
+            raise ValueError(f"copy_from: needs data of shape {self.shape}, got {data.shape}")
+        if not np.can_cast(data.dtype, self.dtype, "same_kind"):
+            raise TypeError(f"copy_from: {data.dtype} does not fit {self.dtype}; use astype")
+        overwrite(self._tensor, as_host_array("copy_from", data, self.dtype))
+
+    def item(self, *index: Any) -> Any:
+        """The only element, or the one at a flat or a full index, as a Python scalar."""
+        if not index:
+            return self._scalar("item", ValueError)
+        if len(index) == 1 and type(index[0]) is not tuple:
+            return self.ravel()[index].item()
+        return self[index[0] if len(index) == 1 else index].item()
+
+    # Operators
+
+    def __abs__(self, /) -> Array:
+        return Array(self._tensor.backend.bind_pair(ops.ABS, self._tensor, None))
+
+    def __neg__(self, /) -> Array:
+        return Array(self._tensor.backend.bind_pair(ops.NEGATIVE, self._tensor, None))
+
+    def __pos__(self, /) -> Array:
+        return Array(self._tensor.backend.bind_pair(ops.POSITIVE, self._tensor, None))
+
+    def __invert__(self, /) -> Array:
+        return Array(self._tensor.backend.bind_pair(ops.BITWISE_INVERT, self._tensor, None))
+
+    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return other // self, other % self
+
+    __add__, __radd__, __iadd__ = _operators(ops.ADD)
+    __sub__, __rsub__, __isub__ = _operators(ops.SUBTRACT)
+    __mul__, __rmul__, __imul__ = _operators(ops.MULTIPLY)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(ops.DIVIDE)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(ops.FLOOR_DIVIDE)
+    __mod__, __rmod__, __imod__ = _operators(ops.REMAINDER)
+    __and__, __rand__, __iand__ = _operators(ops.BITWISE_AND)
+    __or__, __ror__, __ior__ = _operators(ops.BITWISE_OR)
+    __xor__, __rxor__, __ixor__ = _operators(ops.BITWISE_XOR)
+    __lshift__, __rlshift__, __ilshift__ = _operators(ops.BITWISE_LEFT_SHIFT)
+    __rshift__, __rrshift__, __irshift__ = _operators(ops.BITWISE_RIGHT_SHIFT)
+    __pow__, __rpow__ = _through("pow"), _through("pow", reflected=True)
+    __ipow__ = _in_place("pow", __pow__)
+    __matmul__, __rmatmul__ = _through("matmul"), _through("matmul", reflected=True)
+    __imatmul__ = _in_place("matmul", __matmul__)
+    __lt__, __le__ = _comparison(ops.LESS), _comparison(ops.LESS_EQUAL)
+    __gt__, __ge__ = _comparison(ops.GREATER), _comparison(ops.GREATER_EQUAL)
+    __eq__: _Method = _comparison(ops.EQUAL)  # type: ignore[assignment]
+    __ne__: _Method = _comparison(ops.NOT_EQUAL)  # type: ignore[assignment]
+
+
+_USUAL = frozenset({Array, *SCALAR_TYPES})

@@ -1,0 +1,430 @@
+"""Creation functions. Those that take no data give deferred expressions, which fuse with their users."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from .._core import ops
+from .._core.dtypes import (
+    COMPLEX128,
+    FLOAT64,
+    INT32,
+    INT64,
+    SCALAR_TYPES,
+    DType,
+    DTypeLike,
+    Scalar,
+    as_dtype,
+    convert_scalar,
+)
+from .._core.layout import Shape
+from .._core.tensor import Backend, Tensor, apply, device_mismatch, where
+from .._devices.device import CPU
+from .._devices.placement import DeviceLike, as_device
+from .._devices.transfer import from_numpy
+from .arguments import as_int, as_shape, tensor_of, tensors_of
+from .array_object import Array
+from .conversion import convert, filled, needs_copy
+from .exchange import DLPACK_CPU
+from .host_data import as_host_array, check_cast, types_within
+from .manipulation_functions import stack
+
+__all__ = [
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
+
+
+def _blank(
+    function: str, shape: Any, dtype: DTypeLike | None, device: DeviceLike | None
+) -> tuple[Backend, Shape, DType]:
+    element = FLOAT64 if dtype is None else as_dtype(function, dtype)
+    return as_device(function, device)._backend, as_shape(function, shape), element
+
+
+def _like(
+    function: str, x: Array, dtype: DTypeLike | None, device: DeviceLike | None
+) -> tuple[Backend, Shape, DType]:
+    tensor = tensor_of(function, x)
+    backend = tensor.backend if device is None else as_device(function, device)._backend
+    return backend, tensor.shape, tensor.dtype if dtype is None else as_dtype(function, dtype)
+
+
+def empty(
+    shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array whose elements are whatever its memory held."""
+    backend, sizes, element = _blank("empty", shape, dtype, device)
+    return Array(backend.empty(sizes, element))
+
+
+def empty_like(
+    x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An `empty` array with the shape of `x`, and by default its dtype and device."""
+    backend, sizes, element = _like("empty_like", x, dtype, device)
+    return Array(backend.empty(sizes, element))
+
+
+def zeros(
+    shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of zeros."""
+    backend, sizes, element = _blank("zeros", shape, dtype, device)
+    return Array(backend.full(sizes, 0, element))
+
+
+def zeros_like(
+    x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Zeros with the shape of `x`, and by default its dtype and device."""
+    backend, sizes, element = _like("zeros_like", x, dtype, device)
+    return Array(backend.full(sizes, 0, element))
+
+
+def ones(
+    shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An array of ones."""
+    backend, sizes, element = _blank("ones", shape, dtype, device)
+    return Array(backend.full(sizes, 1, element))
+
+
+def ones_like(
+    x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Ones with the shape of `x`, and by default its dtype and device."""
+    backend, sizes, element = _like("ones_like", x, dtype, device)
+    return Array(backend.full(sizes, 1, element))
+
+
+def full(
+    shape: int | Shape,
+    fill_value: Scalar | Array,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """An array of one value: a scalar, or an array that broadcasts to `shape`."""
+    return _full("full", as_shape("full", shape), fill_value, dtype, device)
+
+
+def full_like(
+    x: Array,
+    /,
+    fill_value: Scalar | Array,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """One value with the shape of `x`, and by default its dtype and device."""
+    backend, sizes, element = _like("full_like", x, dtype, device)
+    if device is None and type(fill_value) is Array and fill_value.device is not x.device:
+        raise device_mismatch("full_like", x._tensor, fill_value._tensor)
+    return _full("full_like", sizes, fill_value, element, backend.device)
+
+
+def _full(
+    function: str, shape: Shape, value: Any, dtype: DTypeLike | None, device: DeviceLike | None
+) -> Array:
+    if type(value) is not Array:
+        element = None if dtype is None else as_dtype(function, dtype)
+        return Array(filled(function, shape, value, element, as_device(function, device)))
+    if value.ndim > len(shape) or any(
+        n not in (1, m) for n, m in zip(value.shape[::-1], shape[::-1])
+    ):
+        raise ValueError(f"{function}: a value of shape {value.shape} cannot fill shape {shape}")
+    return Array(convert(function, value, dtype, device, None)._tensor.broadcast_to(shape).copy())
+
+
+def _as_number(function: str, name: str, value: Any) -> Any:
+    """A Python scalar from a scalar or a 0-d array."""
+    if isinstance(value, (Array, np.ndarray, np.generic)) and not value.ndim:
+        value = value.item()
+    for base in SCALAR_TYPES:
+        if isinstance(value, base):
+            return base(value)
+    raise TypeError(f"{function}: {name} must be a number, got {type(value).__name__}")
+
+
+def _device_of(function: str, device: DeviceLike | None, *bounds: Any) -> Backend:
+    """The back end of `device`, else of a bound that is an array, else the default."""
+    if device is None:
+        device = next((bound.device for bound in bounds if type(bound) is Array), None)
+    return as_device(function, device)._backend
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """The values from `start` up to but not including `stop`, `step` apart."""
+    backend = _device_of("arange", device, start, stop, step)
+    if stop is None:
+        start, stop = 0, start
+    bounds = [_as_number("arange", "each bound and the step", x) for x in (start, stop, step)]
+    if complex in map(type, bounds):
+        raise TypeError("arange: the bounds and the step must be real; use linspace")
+    start, stop, step = bounds
+    if not step:
+        raise ValueError("arange: step must not be zero")
+    exact = float not in map(type, bounds)
+    element = (INT64 if exact else FLOAT64) if dtype is None else as_dtype("arange", dtype)
+    if exact:
+        count = -((start - stop) // step)
+    elif math.isnan(steps := (stop - start) / step) or steps == math.inf:
+        raise ValueError(f"arange: cannot count from {start} to {stop} in steps of {step}")
+    else:  # a step so large that the quotient vanishes still leaves the start
+        count = math.ceil(max(steps, 0)) or int(start != stop and (stop > start) == (step > 0))
+    (count,) = as_shape("arange", max(count, 0))
+    if count < 2:
+        return Array(backend.full((count,), start if count else 0, element))
+
+    backend.refuse_impossible(count * element.itemsize)
+    values = backend.arange(count)
+    if element.kind in "iu":
+        start, step = int(start), int(start + step) - int(start)
+        for end in (start, start + (count - 1) * step):
+            convert_scalar("arange", end, element)
+        # Every value fits, so arithmetic that wraps around in the dtype is exact.
+        values, step = values.astype(element), _wrapped(step, element)
+    else:
+        values, step = values.astype(FLOAT64), (start + step) - start
+    if step != 1:
+        values = values * step
+    return Array((values + start if start else values).astype(element))
+
+
+def _wrapped(value: int, dtype: DType) -> int:
+    modulus = 1 << 8 * dtype.itemsize
+    lowest = -modulus // 2 if dtype.kind == "i" else 0
+    return (value - lowest) % modulus + lowest
+
+
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
+    backend = _device_of("linspace", device, start, stop)
+    start, stop = _as_number("linspace", "start", start), _as_number("linspace", "stop", stop)
+    (count,) = as_shape("linspace", as_int("linspace", "num", num))
+    wide = COMPLEX128 if complex in (type(start), type(stop)) else FLOAT64
+    element = wide if dtype is None else as_dtype("linspace", dtype)
+    check_cast("linspace", wide, element)
+    start, stop = start * 1.0 if wide is FLOAT64 else complex(start), stop * 1.0
+    intervals = max(count - 1 if endpoint else count, 1)
+
+    backend.refuse_impossible(count * element.itemsize)
+    index = backend.arange(count)
+    position, span = index.astype(FLOAT64), stop - start
+    if not cmath.isfinite(span):  # perhaps only the difference overflows
+        half = position * ((stop / 2 - start / 2) / intervals)
+        values = half + start + half
+    elif span / intervals:
+        values = position * (span / intervals) + start
+    else:
+        values = position / intervals * span + start
+    if endpoint and count > 1:
+        values = where(index < count - 1, values, stop)
+    if element.kind in "iu":
+        values = apply(ops.FLOOR_DIVIDE, values, 1.0)
+    return Array(values.astype(element))
+
+
+def _diagonal_numbers(backend: Backend, rows: int, columns: int) -> Tensor:
+    """Column minus row, for each element of a matrix."""
+    dtype = INT32 if max(rows, columns) < 1 << 31 else INT64
+    return backend.arange(columns).astype(dtype) - backend.arange(rows).astype(dtype)[:, None]
+
+
+def _as_diagonal(function: str, k: Any, rows: int, columns: int) -> int:
+    return min(max(as_int(function, "k", k), -rows), columns)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """A matrix with ones on diagonal `k` (above the main one if positive) and zeros elsewhere."""
+    shape = (n_rows, n_rows if n_cols is None else n_cols)
+    backend, (rows, columns), element = _blank("eye", shape, dtype, device)
+    k = _as_diagonal("eye", k, rows, columns)
+    if not rows * columns:
+        return Array(backend.empty((rows, columns), element))
+    backend.refuse_impossible(rows * columns * element.itemsize)
+    return Array(apply(ops.EQUAL, _diagonal_numbers(backend, rows, columns), k).astype(element))
+
+
+def tril(x: Array, /, *, k: int = 0) -> Array:
+    """The matrices in `x` with zeros above diagonal `k`."""
+    return _triangle("tril", x, k)
+
+
+def triu(x: Array, /, *, k: int = 0) -> Array:
+    """The matrices in `x` with zeros below diagonal `k`."""
+    return _triangle("triu", x, k)
+
+
+def _triangle(function: str, x: Array, k: int) -> Array:
+    tensor = tensor_of(function, x)
+    if tensor.ndim < 2:
+        raise ValueError(f"{function}: needs at least 2 axes, got shape {tensor.shape}")
+    rows, columns = tensor.shape[-2:]
+    k = _as_diagonal(function, k, rows, columns)
+    if not tensor.size:
+        return Array(tensor.copy())
+    numbers = _diagonal_numbers(tensor.backend, rows, columns)
+    return Array(where(numbers <= k if function == "tril" else numbers >= k, tensor, False))
+
+
+def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """One array of coordinates for each vector. With "xy", the first two axes are swapped."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', got {indexing!r}")
+    vectors = tensors_of("meshgrid", *arrays)
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    shape = as_shape("meshgrid", [vectors[axis].size for axis in axes])
+    grids = []
+    for axis, vector in zip(axes, vectors):
+        along = tuple(n if i == axis else 1 for i, n in enumerate(shape))
+        grids.append(Array(vector.reshape(along).broadcast_to(shape).copy()))
+    return tuple(grids)
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """Convert an array, a scalar, nested sequences or anything that NumPy reads to an array.
+
+    An array stays on its device unless `device` is given; host data goes to the default device.
+    `copy=True` always copies, and `copy=False` raises `ValueError` where a copy is needed.
+    """
+    if type(obj) is Array:
+        tensor = obj._tensor
+        if (
+            not copy
+            and (dtype is None or dtype is tensor.dtype or dtype is tensor.dtype.type)
+            and (device is None or device is tensor.backend.device)
+        ):
+            return obj
+        return convert("asarray", obj, dtype, device, copy)
+
+    wanted = None if dtype is None else as_dtype("asarray", dtype)
+    types = None
+    if isinstance(obj, (list, tuple)):
+        types = types_within(obj)
+        if Array in types and copy is not False:
+            return _assemble(obj, wanted, device)
+    target = as_device("asarray", device)
+    if copy is False and (target is not CPU or isinstance(obj, (list, tuple, range))):
+        raise needs_copy("asarray", f"putting a {type(obj).__name__} on {target}")
+    if type(obj) in SCALAR_TYPES or isinstance(obj, np.generic):
+        if copy is False:
+            raise needs_copy("asarray", "making an array of a scalar")
+        return Array(filled("asarray", (), obj, wanted, target))
+    if copy is False:
+        data = as_host_array("asarray", obj, None)
+        if wanted not in (None, data.dtype.type) or not _is_shared(data, obj):
+            raise needs_copy("asarray", f"converting this {type(obj).__name__}")
+        return Array(from_numpy(data, target))
+    return Array(from_numpy(as_host_array("asarray", obj, wanted, types), target, copy=bool(copy)))
+
+
+def _is_shared(data: np.ndarray, obj: Any) -> bool:
+    """Whether an array on "cpu" made from `data` has the memory of `obj`."""
+    if any(stride % data.itemsize for stride in data.strides):
+        return False
+    return not data.size or np.may_share_memory(data, as_host_array("asarray", obj, None))
+
+
+def _assemble(items: Any, dtype: DType | None, device: DeviceLike | None) -> Array:
+    """Stack nested sequences that hold arrays, on their device."""
+    home = as_device("asarray", device) if device is not None else _first_array(items).device
+    parts = []
+    for item in items:
+        holds_arrays = Array in types_within([item])
+        parts.append(asarray(item, dtype=dtype, device=device if holds_arrays else home))
+    if len({part.shape for part in parts}) > 1:
+        raise ValueError("asarray: the nested sequences are ragged; give them all the same shape")
+    return stack(parts)
+
+
+def _first_array(item: Any) -> Array:
+    while type(item) is not Array:
+        item = next(inner for inner in item if Array in types_within([inner]))
+    return item
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """An array from any object with `__dlpack__`.
+
+    Host data stays on "cpu", sharing its memory, unless `device` is given. Data on another
+    library's GPU needs `device`, and travels through the host.
+    """
+    if not hasattr(x, "__dlpack__"):
+        raise _NoDlpackError(f"from_dlpack: {type(x).__name__} has no __dlpack__; use asarray")
+    if type(x) is Array:
+        target = x.device if device is None else as_device("from_dlpack", device)
+        if copy is False and target is not x.device and target.domain is not x.device.domain:
+            raise _NeedsCopyError(f"from_dlpack: moving to {target} needs a copy, but copy=False")
+        return convert("from_dlpack", x, None, target, copy)
+    target = CPU if device is None else as_device("from_dlpack", device)
+    on_host = x.__dlpack_device__()[0] == DLPACK_CPU[0]
+    if not on_host and device is None:
+        raise BufferError(
+            "from_dlpack: another library's GPU memory cannot be shared; pass device= to copy it"
+        )
+    if copy is False and not (on_host and target is CPU):
+        raise _NeedsCopyError(f"from_dlpack: moving to {target} needs a copy, but copy=False")
+    data = np.from_dlpack(x) if on_host else np.from_dlpack(x, device="cpu")
+    return Array(from_numpy(data, target, copy=bool(copy)))
+
+
+class _NoDlpackError(AttributeError, TypeError):
+    """The standard asks for the first; every other wrong type here raises the second."""
+
+
+class _NeedsCopyError(BufferError, ValueError):
+    """The standard names both for a move between devices under `copy=False`."""

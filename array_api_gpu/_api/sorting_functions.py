@@ -1,0 +1,32 @@
+"""Sorting functions."""
+
+from __future__ import annotations
+
+from .._core.primitives import (
+    Argsort,
+    Sort,
+)
+from .arguments import as_axis, tensor_of
+from .array_object import Array
+
+__all__ = ["argsort", "sort"]
+
+
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """The indices that sort `x` along an axis, in the order that `sort` describes."""
+    tensor = tensor_of("argsort", x)
+    axis = as_axis("argsort", axis, tensor.ndim)
+    order = Argsort(bool(descending))(tensor.moveaxis(axis, -1))
+    return Array(order.moveaxis(-1, axis))
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """A copy of `x` sorted along an axis.
+
+    Equal elements, such as -0 and 0, always keep their order, and NaN comes last in either
+    direction. Complex numbers go by their real parts first.
+    """
+    tensor = tensor_of("sort", x)
+    axis = as_axis("sort", axis, tensor.ndim)
+    ordered = Sort(bool(descending))(tensor.moveaxis(axis, -1))
+    return Array(ordered.moveaxis(-1, axis))

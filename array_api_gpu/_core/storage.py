@@ -1,0 +1,44 @@
+"""What the views of one array share."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from .dtypes import DType
+
+_serials = itertools.count(1)
+
+
+class Storage:
+    """The bytes of an array. They are in one of three states:
+
+    - in memory, as an `allocation`, whose type is its back end's business;
+    - a result of the open `window`, which has not run yet;
+    - a `recipe`, which is recorded again whenever they are needed.
+
+    Every operation makes one of these, so all but `nbytes` start as the class's defaults.
+    """
+
+    nbytes: int
+    allocation: Any = None
+    recipe: Any = None
+    window: Any = None
+    """The last window that used the storage, as number `slot`."""
+    slot: int = 0
+    shared = False
+    """Whether a recipe may hold the same allocation, so that a write must copy it first."""
+    bounds: tuple[DType, int, int] | None = None
+    """The least and greatest value that integers here can have, if known. A write clears it."""
+
+    @staticmethod
+    def of(nbytes: int, allocation: Any = None) -> Storage:
+        storage = Storage()
+        storage.nbytes = nbytes
+        storage.allocation = allocation
+        return storage
+
+    @property
+    def identity(self) -> int:
+        """A number that is this storage's alone, for life."""
+        return vars(self).setdefault("serial", next(_serials))

@@ -1,0 +1,270 @@
+"""The one launch builder: from a schedule's tasks to kernels, bindings and parameter words."""
+
+from __future__ import annotations
+
+import operator
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.dtypes import INT64, UINT32, DType
+from .._runtime.native import Kernel
+from .._runtime.staging import OUTBOX_BYTES
+from .._runtime.stream import LEAST_WORK, MAX_GROUPS
+from .._schedule.graph import Argument
+from .._schedule.scheduler import Schedule
+from .._schedule.symbols import exact
+from .._schedule.tasks import Buffer, Expression, LaunchTask, MapTask, Region
+from .compiler import Binding, Compiler, Field, KernelKey
+from .expression import Formula
+from .hardware import Hardware
+from .launch import Constant, Mode, Spec, Walk
+from .map import plan_map
+from .paging import pages_of
+
+_WORD = 0xFFFFFFFF
+_FORMATS = {
+    "bool": "?3x",
+    "int8": "b3x",
+    "int16": "h2x",
+    "int32": "i",
+    "int64": "q",
+    "uint8": "B3x",
+    "uint16": "H2x",
+    "uint32": "I",
+    "uint64": "Q",
+    "float16": "e2x",
+    "float32": "f",
+    "float64": "d",
+    "complex64": "2f",
+    "complex128": "2d",
+}
+
+Packer = Callable[[Sequence[Any]], bytes]
+
+
+class Sized(NamedTuple):
+    """A schedule that lacks only its buffers and its scalars."""
+
+    plan: GpuPlan
+    sizes: list[int]
+    """Those of the new buffers."""
+    kept_bytes: list[int]
+    launches: list[tuple[Kernel, Any, bytes, Packer | None, int, int, int]]
+    """Each kernel, what picks its bind group's key, its fixed parameters, what packs the others
+    from the window's scalars, its workgroups, its work and its bytes."""
+    work: int
+
+
+class GpuPlan:
+    """The part of a schedule that holds for all sizes.
+
+    Buffers are numbered: those of `slots`, those of `tables`, then the new ones. A launch picks its
+    key from a list of the first page of each, then the `later_pages`, then the `layouts`.
+    """
+
+    def __init__(self, builder: Builder, schedule: Schedule, compiler: Compiler) -> None:
+        used = [buffer for launch in builder.launches for buffer, _ in launch.pages]
+        buffers = list(dict.fromkeys([*used, *schedule.results.values(), *schedule.kept]))
+        given = [x for x in buffers if type(x.origin) is int]
+        tables = [x for x in buffers if type(x.origin) is tuple]
+        self.new = [x for x in buffers if x.origin is None]
+        self.slots, self.tables = [x.origin for x in given], [x.origin for x in tables]
+        numbers = {buffer: n for n, buffer in enumerate(given + tables + self.new)}
+        self.results = [(s, numbers[x]) for s, x in schedule.results.items() if x.origin != s]
+        self.kept = [numbers[buffer] for buffer in schedule.kept]
+        self.shared = [s for s, x in schedule.results.items() if x in schedule.kept]
+        """The slots whose allocations recipes may hold too."""
+        self.shared += [x.origin for x in schedule.kept if type(x.origin) is int]
+        self.deferred = schedule.deferred
+        self.short = {
+            slot: self.new.index(x)
+            for slot, x in schedule.results.items()
+            if x.origin is None and x not in schedule.kept and builder.is_short(x, used)
+        }
+        """The new buffer of each result that may lie in the host's memory."""
+
+        kernels = compiler.kernels([launch.key for launch in builder.launches])
+        later = [
+            (numbers[x], page) for launch in builder.launches for x, page in launch.pages if page
+        ]
+        self.later_pages = list(dict.fromkeys(later))
+        self.layouts = list(dict.fromkeys(kernel.layout for kernel in kernels))
+        places: dict[Any, int] = {(number, 0): number for number in numbers.values()}
+        places |= {x: n for n, x in enumerate(self.later_pages + self.layouts, len(numbers))}
+        self._launches = [
+            (
+                kernel,
+                operator.itemgetter(
+                    places[kernel.layout], *[places[numbers[x], page] for x, page in launch.pages]
+                ),
+                struct.Struct(f"<{len(launch.words)}I").pack,
+                launch.packer,
+            )
+            for kernel, launch in zip(kernels, builder.launches)
+        ]
+
+    def sized(self, sizes: Any) -> Sized:
+        new, kept, numbers = sizes
+        launches, total = [], 0
+        for (kernel, pick, pack, packer), (words, groups, work, nbytes) in zip(
+            self._launches, numbers
+        ):
+            launches.append((kernel, pick, pack(*words), packer, groups, work, nbytes))
+            total += work
+        return Sized(self, new, kept, launches, total)
+
+
+class _Launch(NamedTuple):
+    key: KernelKey
+    pages: list[tuple[Buffer, int]]
+    words: list[int]
+    packer: Packer | None
+    figures: tuple[int, int, int]
+    """Its workgroups, work and bytes."""
+
+
+class Builder:
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
+        self.launches: list[_Launch] = []
+        self._atomic: set[Buffer] = set()
+
+    def is_short(self, buffer: Buffer, used: list[Buffer]) -> bool:
+        """Whether one kernel writes it plainly and none reads it, so that distance costs nothing."""
+        return (
+            buffer not in self._atomic and used.count(buffer) == 1 and buffer.nbytes <= OUTBOX_BYTES
+        )
+
+    def add_map(self, task: MapTask) -> None:
+        for spec, (expression, targets) in plan_map(self._hardware, task):
+            self.add(spec, [(f"out{i}", "write", x) for i, x in enumerate(targets)], expression)
+
+    def add_launch(self, task: LaunchTask) -> None:
+        launcher, operands, fused = task
+        spec = launcher.spec if fused is None else launcher.spec(fused)
+        arrays = [(name, mode, x) for (name, mode), x in zip(launcher.ports, operands)]
+        if spec.stored_as and fused:
+            arrays, fused = [(spec.stored_as, "read", fused.sources[0].region), *arrays], None
+        self.add(spec, arrays, fused, list(zip(launcher.words, operands[len(launcher.ports) :])))
+
+    def add(
+        self,
+        spec: Spec,
+        arrays: list[tuple[str, Mode, Region]],
+        expression: Expression | None,
+        varying: Sequence[tuple[str, Any]] = (),
+    ) -> None:
+        hardware, lanes = self._hardware, dict(spec.lanes)
+        fields, words = _encode(spec.params)
+        scalars: list[tuple[Field, DType, Any]] = [(Field(name), UINT32, x) for name, x in varying]
+        if expression:
+            sources = expression.sources
+            arrays = [(name, "read", x) for name, kind, x in sources if kind != "index"] + arrays  # type: ignore[operator]
+            scalars += [
+                (Field(name, INT64), INT64, x.offset)
+                for name, kind, x in sources
+                if kind == "index"
+            ]
+            scalars += [
+                (Field(f"s{n}", dtype), dtype, x) for n, (dtype, x) in enumerate(expression.scalars)
+            ]
+
+        written = [x.buffer for _, mode, x in arrays if mode != "read"]
+        bindings, pages, moved = [], [], 0
+        for name, mode, (buffer, dtype, layout, offset) in arrays:
+            bound, offset = pages_of(hardware, buffer.nbytes, dtype, layout, offset)
+            wide = exact(lanes.get(name, 1))
+            bindings.append(Binding(name, dtype, mode, wide, len(bound), buffer in written))
+            pages += [(buffer, page) for page in bound]
+            fields.append(Field(f"{name}_offset"))
+            words.append(offset & _WORD)
+            moved += layout.size * dtype.itemsize
+            if mode == "atomic" or (mode == "write" and dtype.itemsize < 4):
+                self._atomic.add(buffer)
+
+        # Those that come with each run go last, so that they can be appended to the rest.
+        arguments = [each for each in scalars if type(each[2]) is Argument]
+        for field, dtype, value in scalars:
+            if type(value) is not Argument:
+                fields.append(field)
+                words += _words_of(value, dtype)
+        fields += [field for field, _, _ in arguments]
+        packer = _packer([(dtype, x.number) for _, dtype, x in arguments]) if arguments else None
+        options = tuple([(n, x if type(x) is Formula else exact(x)) for n, x in spec.options])
+        key = KernelKey(spec.template, exact(spec.threads), tuple(bindings), tuple(fields), options)
+
+        # A long job is cut into launches that each stay clear of the watchdog.
+        groups, work = spec.groups, moved if spec.work is None else spec.work
+        nbytes = moved if spec.nbytes is None else spec.nbytes
+        dtypes = [x.dtype for x in bindings] + [x for _, x in options if isinstance(x, np.dtype)]
+        most = hardware.most_work(dtypes)
+        # Batches are measured in the work of float32, which is done sooner.
+        weight = hardware.max_work // most
+        if work <= most and groups <= MAX_GROUPS:
+            figures = groups, work * weight + LEAST_WORK, nbytes
+            self.launches.append(_Launch(key, pages, [0, 0, groups, *words], packer, figures))
+            return
+        step = min(-(-groups // (work // most + 1)), MAX_GROUPS)
+        for first in range(0, groups, step):
+            count = min(step, groups - first)
+            figures = count, work * weight * count // groups + LEAST_WORK, nbytes * count // groups
+            self.launches.append(
+                _Launch(key, pages, [0, first, first + count, *words], packer, figures)
+            )
+
+
+def build(hardware: Hardware, compiler: Compiler, schedule: Schedule) -> tuple[GpuPlan, Any]:
+    """The plan, and the integers that `GpuPlan.sized` takes."""
+    builder = Builder(hardware)
+    for task in schedule.tasks:
+        if isinstance(task, MapTask):
+            builder.add_map(task)
+        else:
+            builder.add_launch(task)
+    plan = GpuPlan(builder, schedule, compiler)
+    numbers = [[launch.words, *launch.figures] for launch in builder.launches]
+    return plan, [[x.nbytes for x in plan.new], schedule.kept_bytes, numbers]
+
+
+def _encode(params: Sequence[tuple[str, Any]]) -> tuple[list[Field], list[int]]:
+    fields, words = [], []
+    for name, value in params:
+        if isinstance(value, Walk):
+            fields.append(Field(name, None, value.rank, value.operands))
+            words += [word & _WORD for word in value.words]
+        elif isinstance(value, Constant):
+            fields.append(Field(name, value.dtype))
+            words += memoryview(value.data.ljust(4, b"\0")).cast("I")
+        elif isinstance(value, tuple):
+            fields.append(Field(name, None, len(value)))
+            words += [word & _WORD for word in value]
+        else:
+            fields.append(Field(name))
+            words.append(value & _WORD)
+    return fields, words
+
+
+def _words_of(value: Any, dtype: DType) -> Sequence[int]:
+    if dtype.kind in "iu":  # which may be a symbol
+        return [value & _WORD, value >> 32 & _WORD] if dtype.itemsize == 8 else [value & _WORD]
+    return memoryview(_packer([(dtype, 0)])([value])).cast("I")
+
+
+def _packer(scalars: Sequence[tuple[DType, int]]) -> Packer:
+    """What makes parameter bytes of the scalars at these places of a list."""
+    pack = struct.Struct("<" + "".join(_FORMATS[dtype.name] for dtype, _ in scalars)).pack
+    if any(dtype.kind == "c" for dtype, _ in scalars):
+        parts = [
+            (n, part)
+            for dtype, n in scalars
+            for part in ("real", "imag")[: 1 + (dtype.kind == "c")]
+        ]
+        return lambda values: pack(*[getattr(values[n], part) for n, part in parts])
+    if len(scalars) == 1:
+        ((_, place),) = scalars
+        return lambda values: pack(values[place])
+    pick = operator.itemgetter(*[place for _, place in scalars])
+    return lambda values: pack(*pick(values))

@@ -1,0 +1,66 @@
+"""The kernel family behind each primitive, and the graph on which they are planned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from .._core import primitives
+from .._core.layout import contiguous
+from .._core.tensor import Tensor
+from .._schedule.graph import Graph
+from .._schedule.symbols import exact
+from . import contraction, factorisations, fourier, ordering, spectra
+from .hardware import Costs, Hardware
+from .launch import Gpu, Planned, spell_out
+from .reduce import reduce
+
+COMPOSITES: dict[type, Callable[..., Any]] = {
+    primitives.Argsort: ordering.argsort,
+    primitives.Cholesky: factorisations.cholesky,
+    primitives.Compress: ordering.compress,
+    primitives.Det: factorisations.det,
+    primitives.Eig: spectra.eig,
+    primitives.Eigh: spectra.eigh,
+    primitives.Fft: fourier.transform,
+    primitives.Histogram: ordering.histogram,
+    primitives.Irfft: fourier.half_to_real,
+    primitives.Nonzero: ordering.nonzero,
+    primitives.QR: factorisations.qr,
+    primitives.Rfft: fourier.real_to_half,
+    primitives.Scan: ordering.scan,
+    primitives.Scatter: ordering.scatter,
+    primitives.Search: ordering.search,
+    primitives.Select: ordering.select,
+    primitives.Slogdet: factorisations.slogdet,
+    primitives.Solve: factorisations.solve,
+    primitives.Sort: ordering.sort,
+    primitives.Svd: spectra.svd,
+}
+"""These run at the call. They record elementwise work and `planned` functions, and may wait."""
+
+_PLANS = {
+    **COMPOSITES,
+    primitives.Matmul: contraction.matmul,
+    primitives.Reduce: reduce,
+    Planned: spell_out,
+}
+
+
+class GpuGraph(Graph, Gpu):
+    def __init__(self, hardware: Hardware, costs: Costs, movable: bool) -> None:
+        super().__init__(costs, _PLANS)
+        self.hardware = hardware
+        self.movable = movable
+        self._tables: dict[tuple[Any, ...], Tensor] = {}
+
+    def is_pending(self, x: Tensor) -> bool:
+        return self.current[x.storage].signature is not None
+
+    def table(self, make: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
+        key = exact((make, *arguments))
+        if key not in self._tables:
+            made = make(GpuGraph(self.hardware, self._costs, True), *key[1:])  # type: ignore[arg-type]
+            storage = self.given(made.nbytes, key)
+            self._tables[key] = Tensor(self, storage, made.dtype, contiguous(made.shape))
+        return self._tables[key]

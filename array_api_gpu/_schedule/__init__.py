@@ -1,0 +1,1 @@
+"""The window of recorded calls, its scheduler and the cache of schedules. Needs no device."""

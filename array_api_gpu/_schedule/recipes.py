@@ -1,0 +1,104 @@
+"""Results that outlive their window unstored, as the calls that would compute them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from .._core.dtypes import UINT8, DType
+from .._core.layout import contiguous
+from .._core.operation import COPIES
+from .._core.storage import Storage
+from .._core.tensor import AnyPrimitive, Backend, Tensor
+from .window import Input, Instruction, Node, Operand, Window
+
+Update: TypeAlias = tuple[Any, str, Any]
+"""The arguments of `setattr`."""
+
+
+class Recipe(NamedTuple):
+    """A call on storages that nobody else can write. No tensor of it refers to an array of a user."""
+
+    primitive: AnyPrimitive
+    operands: list[Any]
+    output: int
+    """Which result is meant or, for a write, which operand."""
+
+
+class Deferred(NamedTuple):
+    """A version of a storage that is left as a recipe."""
+
+    call: int
+    """The number of the instruction that makes it."""
+    output: int
+    sources: tuple[int, ...]
+    """For each tensor operand, the version that it reads: a kept one, or an earlier of these."""
+    slot: int | None
+    """The storage that ends up with it, if that is still referenced."""
+
+
+def whole(backend: Backend, storage: Storage, dtype: DType) -> Tensor:
+    dtype = UINT8 if storage.nbytes % dtype.itemsize else dtype
+    return Tensor(backend, storage, dtype, contiguous((storage.nbytes // dtype.itemsize,)))
+
+
+def recipe_updates(
+    backend: Backend,
+    window: Window,
+    calls: Sequence[Node],
+    kept: Sequence[Storage],
+    deferred: Sequence[Deferred],
+) -> tuple[list[Update], list[tuple[Storage, Storage | None]]]:
+    """What turns the window's storages into recipes. Also each version in order, with the storage
+    of the window that has the same contents."""
+    versions, updates = list(kept), list[Update]()
+    made: list[tuple[Storage, Storage | None]] = []
+    read_again = {version for each in deferred for version in each.sources}
+    for call, output, sources, slot in deferred:
+        node = calls[call]
+        assert type(node.entry) is Instruction
+        primitive, types, results = node.entry
+        read = map(versions.__getitem__, sources)
+        operands = [
+            Tensor(backend, next(read), x.dtype, x.layout, value) if type(x) is Operand else value
+            for x, value in zip(types, window.values(node))
+        ]
+        if primitive.written:
+            nbytes = operands[output].storage.nbytes
+        else:
+            nbytes = results[output].layout.size * results[output].dtype.itemsize
+        version, recipe = Storage.of(nbytes), Recipe(primitive, operands, output)
+        version.recipe, owner = recipe, None if slot is None else window.storages[slot]
+        if owner is None:
+            made.append((version, None))
+        elif len(versions) not in read_again:
+            made.append((owner, None))
+        else:  # a copy, so that the contents are computed once
+            source = whole(
+                backend, version, (operands if primitive.written else results)[output].dtype
+            )
+            recipe = Recipe(COPIES[source.dtype], [source], 0)
+            made.append((version, owner))
+        if owner:
+            updates += (owner, "recipe", recipe), (owner, "allocation", None)
+        versions.append(version)
+    return updates, made
+
+
+def defer_everything(window: Window, live: bytes) -> tuple[list[int], list[Deferred]]:
+    """The slots that are in memory, and every version that the window would make from them."""
+    inputs = [node.slot for node in window.node.path() if type(node.entry) is Input]
+    current = {slot: number for number, slot in enumerate(inputs)}
+    deferred: list[Deferred] = []
+    for call, node in enumerate(window.node.calls()):
+        assert type(node.entry) is Instruction
+        primitive, operands, results = node.entry
+        sources = tuple(current[x.slot] for x in operands if type(x) is Operand)
+        changed = {operands[place].slot: place for place in primitive.written}  # type: ignore[union-attr]
+        for slot, output in (changed or {node.slot + n: n for n in range(len(results))}).items():
+            current[slot] = len(inputs) + len(deferred)
+            deferred.append(Deferred(call, output, sources, None))
+    for slot, version in current.items():
+        if live[slot] and (number := version - len(inputs)) >= 0:
+            deferred[number] = deferred[number]._replace(slot=slot)
+    return inputs, deferred

@@ -1,0 +1,255 @@
+"""Running the window: finding its schedule, and going on when memory is short."""
+
+from __future__ import annotations
+
+import abc
+import sys
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .._core.errors import KernelError, LimitError, OutOfMemoryError
+from .._core.storage import Storage
+from .._core.tensor import AnyPrimitive, Tensor
+from . import policy
+from .cache import Plan, Variants
+from .fusion import Limits
+from .recipes import Update, defer_everything, recipe_updates
+from .recorder import Recorder
+from .scheduler import Request, Schedule, schedule
+from .trie import Typing
+from .window import Node, Window
+
+_FAILURES = OutOfMemoryError, KernelError, LimitError
+_MAX_BYTES = 1 << 44
+_MAX_EXACT = 32
+# Uploads may add this much memory before the window runs, and lets go of those that were dropped.
+_MAX_UPLOADED_BYTES = 1 << 26
+# When this many long windows in a row are new mixtures of known calls, a loop is taking branches.
+# Its kernels then stay short enough to recur, until a window itself has recurred.
+_LONG_WINDOW, _MIXTURES, _SHORT_KERNEL, _EARNED_AFTER = 24, 3, 4, 2
+
+# A storage that only the window holds has this many references while they are counted.
+_is_referenced = next(map(sys.getrefcount, [object()])).__lt__
+
+
+class Cached:
+    """The schedules of one window for one request, by offsets."""
+
+    def __init__(self, node: Node) -> None:
+        path = node.path()
+        self.entries = [each.entry for each in path]
+        self.numbers = [number for each in path for number in each.numbers]
+        self.by_offsets: dict[tuple[int, ...], Any] = {}
+        self.calls: list[Node] | None = None
+
+
+class Runner(Recorder):
+    """A subclass supplies memory, turns schedules into launches, and hands those to the device."""
+
+    limits: Limits
+
+    def __init__(self, lock: threading.RLock) -> None:
+        super().__init__(lock)
+        self.windows_planned = 0
+        self._mixtures = self._uploaded = 0
+
+    @abc.abstractmethod
+    def plan(self, schedule: Schedule) -> tuple[Plan, Any]: ...
+
+    @abc.abstractmethod
+    def execute(self, sized: Any, window: Window, cached: Cached, short: Storage | None) -> None:
+        """Queue a schedule and start a new window, in one step. If this raises, nothing changed."""
+
+    @abc.abstractmethod
+    def has_room_for(self, nbytes: int) -> bool: ...
+
+    @abc.abstractmethod
+    def commit(self, updates: Sequence[Update]) -> None:
+        """Make these changes and start a new window, in one step."""
+
+    def admit(self, typing: Typing) -> None:
+        for dtype, layout in typing.results:
+            nbytes = layout.size * dtype.itemsize
+            # An elementwise result may be far too large to store, and still be reduced.
+            if nbytes >= _MAX_BYTES or not hasattr(typing.primitive, "op"):
+                self.refuse_impossible(nbytes)
+
+    def evaluate(self, tensors: Iterable[Tensor]) -> None:
+        with self.lock:
+            self.store([x.storage for x in tensors])
+
+    def store(self, storages: Sequence[Storage], short: Storage | None = None) -> None:
+        """Queue all the work on these storages. The host is about to read the `short` one."""
+        demanded = []
+        for storage in storages:
+            if storage.recipe is not None:
+                self.enter(storage)
+            if storage.window is self.window:
+                demanded.append(storage)
+        if demanded:
+            self.flush(demanded, short)
+
+    def catch_up(self) -> None:
+        """Run the window if it holds anything but elementwise work."""
+        with self.lock:
+            if self.window.node.tally.work:
+                self.flush()
+
+    def flush(self, demanded: Iterable[Storage] = (), short: Storage | None = None) -> None:
+        if not self.window.storages:
+            return
+        try:
+            self._run(demanded, False, short)
+            return
+        except _FAILURES:
+            pass  # leaving this block drops the traceback, which holds memory
+        if self._tries(demanded):
+            return
+        self._salvage()
+        for storage in demanded:
+            if storage.recipe is not None:
+                self.enter(storage)
+                try:
+                    self._run([storage], True)
+                except _FAILURES:
+                    self._dissolve()
+                    raise
+
+    def _tries(self, demanded: Iterable[Storage], lazy: bool = True) -> bool:
+        try:
+            self._run(demanded, lazy)
+        except _FAILURES:
+            return False
+        return True
+
+    def _run(self, demanded: Iterable[Storage], lazy: bool, short: Storage | None = None) -> None:
+        window = self.window
+        node, offsets = window.node, tuple(window.offsets)
+        live = bytes(map(_is_referenced, map(sys.getrefcount, window.storages)))
+        request = live, tuple([storage.slot for storage in demanded]), lazy
+        cached = node.schedules.get(request)
+        if cached is None:
+            cached = node.schedules[request] = Cached(node)
+        sized = cached.by_offsets.get(offsets)
+        if sized is None:
+            sized = self._schedule(node, cached, Request(*request), offsets)
+        elif self._mixtures and node.tally.length > _LONG_WINDOW:
+            self._mixtures = 0
+        self.execute(sized, window, cached, short)
+        self._uploaded = 0
+
+    def _schedule(
+        self, node: Node, cached: Cached, request: Request, offsets: tuple[int, ...]
+    ) -> Any:
+        numbers = (*cached.numbers, *offsets)
+        variants = node.family.schedules.get(request)
+        if variants is None:
+            variants = node.family.schedules[request] = Variants(numbers)
+        limits = self.limits
+        if node.tally.length > _LONG_WINDOW:
+            is_mixture = not node.tally.strange and variants.planned < _EARNED_AFTER
+            self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
+            if self._mixtures > _MIXTURES:
+                limits = limits._replace(steps=_SHORT_KERNEL)
+
+        def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
+            self.windows_planned += 1
+            return self.plan(schedule(self.new_graph(), cached.entries, numbers, request, limits))
+
+        sized = variants.get(numbers, planner)
+        if limits is self.limits:
+            if len(cached.by_offsets) >= _MAX_EXACT:
+                cached.by_offsets.clear()
+            cached.by_offsets[offsets] = sized
+        return sized
+
+    # When memory is short
+
+    def before_upload(self, nbytes: int) -> None:
+        """Run the window if it may be holding on to much memory, or need some of what is left."""
+        if self.window.storages:
+            self._uploaded += nbytes
+            reserved = self.window.node.tally.reserved
+            if self._uploaded > _MAX_UPLOADED_BYTES or not self.has_room_for(nbytes + reserved):
+                self.flush()
+
+    def record_within_limit(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+        """Keep room for every result in the window, so that what would fit eagerly fits.
+
+        A product, reduction or write that might not fit runs at once, and is undone if it fails.
+        """
+        results = self.record(primitive, operands)
+        window, node = self.window, self.window.node
+        if not window.storages:
+            return results
+        if not self.has_room_for(node.tally.reserved) and policy.is_elementwise(primitive):
+            if node.tally.length > 1:  # the earlier calls fit only if they run without this one
+                self._undo()
+                self.flush()
+                results = self.record(primitive, operands, False)
+        elif not policy.is_elementwise(primitive):
+            scratch = (
+                4 * sum(x.storage.nbytes for x in operands if type(x) is Tensor)
+                + 4 * node.tally.reserved
+            )
+            if not self.has_room_for(scratch):
+                return self._run_at_once(primitive, operands, results)
+        return results
+
+    def _run_at_once(self, primitive: AnyPrimitive, operands: tuple[Any, ...], results: Any) -> Any:
+        if self._tries((), False) or self._tries(()):
+            return results
+        self._undo()
+        self.flush()
+        results = self.record(primitive, operands, False)
+        try:
+            self._run((), True)
+        except _FAILURES:
+            self._undo()
+            raise
+        return results
+
+    def _undo(self) -> None:
+        """Take the last call out of the window."""
+        window, node = self.window, self.window.node
+        assert node.parent is not None
+        del window.storages[node.slot :], window.offsets[node.offsets :]
+        del window.scalars[node.scalars :]
+        window.node = node.parent
+
+    def _dissolve(self) -> list[tuple[Storage, Storage | None]]:
+        """Turn all of the window into recipes, which needs no memory."""
+        window = self.window
+        live = bytes(map(_is_referenced, map(sys.getrefcount, window.storages)))
+        slots, deferred = defer_everything(window, live)
+        inputs = [window.storages[slot] for slot in slots]
+        kept = [Storage.of(storage.nbytes, storage.allocation) for storage in inputs]
+        updates, versions = recipe_updates(self, window, window.node.calls(), kept, deferred)
+        self.commit([(storage, "shared", True) for storage in inputs + kept] + updates)
+        return versions
+
+    def _salvage(self) -> None:
+        """Run the calls one at a time, in order. Those that fail stay recipes for whoever asks."""
+        versions, failures = self._dissolve()[::-1], 0
+        while versions:
+            version, owner = versions.pop()
+            if version.recipe is None or not _is_referenced(sys.getrefcount(version)):
+                continue
+            inputs = sum(x.storage.nbytes for x in version.recipe.operands if type(x) is Tensor)
+            if version.nbytes > 4 * inputs and policy.is_elementwise(version.recipe.primitive):
+                continue
+            self.enter(version)
+            if not self._tries([version]):
+                self._dissolve()
+                failures += 1
+            elif owner:
+                shared = [(x, "shared", True) for x in (owner, version)]
+                self.commit(
+                    [*shared, (owner, "allocation", version.allocation), (owner, "recipe", None)]
+                )
+            if failures > policy.LENGTH // 4:
+                raise OutOfMemoryError(
+                    "the device has had no memory for the results of many calls in a row; "
+                    "delete some arrays, or work in smaller pieces"
+                )

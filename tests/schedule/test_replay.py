@@ -1,0 +1,99 @@
+"""A cached schedule gives what a new one does, on new data, offsets and sizes."""
+
+import numpy as np
+import pytest
+from support import assert_same, counting, host, sample
+
+import array_api_gpu as xp
+
+CALLS = {
+    "cholesky": lambda x: xp.linalg.cholesky(x @ x.T + 50 * xp.eye(40, device=x.device)),
+    "solve": lambda x: xp.linalg.solve(x, x[:, :3]),
+    "slogdet": xp.linalg.slogdet,
+    "qr": xp.linalg.qr,
+    "eigh": xp.linalg.eigh,
+    "svd": lambda x: xp.linalg.svd(x[:, :20], full_matrices=False),
+    "sort": lambda x: xp.sort(xp.reshape(x, (-1,))),
+    "argsort": lambda x: xp.argsort(x, axis=0),
+    "cumulative_sum": lambda x: xp.cumulative_sum(x, axis=1, include_initial=True),
+    "mask": lambda x: x[x > 0],
+    "rfft": xp.fft.rfft,
+    "fft of a prime length": lambda x: xp.fft.fft(x[:, :37]),
+}
+
+
+def as_tuple(result):
+    return result if isinstance(result, tuple) else (result,)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_replays_give_the_same_bits_in_new_memory(gpu, rng, name):
+    inputs = [xp.asarray(sample(rng, (40, 40), "float64"), device=gpu) for _ in range(4)]
+    results = []
+    for x in inputs:
+        planned = gpu._backend.windows_planned
+        results.append(as_tuple(CALLS[name](x)))
+        xp.evaluate(*results[-1])
+    assert gpu._backend.windows_planned - planned <= (name == "mask")
+    for x, result in zip(inputs, results):
+        gpu.synchronize()
+        gpu._backend.trie.clear()
+        for ours, planned in zip(result, as_tuple(CALLS[name](x)), strict=True):
+            assert_same(ours, host(planned))
+
+
+def test_views_at_other_offsets_and_operands_that_share_memory(gpu, rng):
+    a = sample(rng, (4, 5, 5), "float64")
+    x, y = xp.asarray(a, device=gpu), xp.asarray(2 * a, device=gpu)
+    for left, right, factor in [(x, x, 1)] * 3 + [(x, y, 2), (y, x, 0.5)] * 2:
+        for i in (0, 0, 3):
+            solution = host(xp.linalg.solve(left[i], right[i]))
+            np.testing.assert_allclose(solution, factor * np.eye(5), atol=1e-12)
+
+
+def test_a_part_of_a_pending_array_does_not_store_the_whole():
+    a = np.arange(20_000.0)
+    x = xp.asarray(a, device=xp.Domain(memory_limit=1 << 26).gpu)
+    differences = x[:, None] - x
+    for _ in range(3):
+        assert_same(xp.sort(differences[::-1, 3]), a - 3)
+        assert float(xp.linalg.det(differences[:100, :100])) == 0
+
+
+def test_a_replay_still_reports_a_failure(gpu):
+    for _ in range(3):
+        xp.linalg.cholesky(xp.asarray(np.eye(3), device=gpu))
+    with pytest.raises(xp.linalg.LinAlgError):
+        xp.linalg.cholesky(xp.asarray(-np.eye(3), device=gpu))
+
+
+def test_a_schedule_holds_no_memory_and_outlives_its_tables(rng):
+    domain, a = xp.Domain(), sample(rng, 64, "complex128")
+    x = xp.asarray(a, device=domain.gpu)
+    with counting(domain.gpu) as change:
+        for _ in range(2):
+            for _ in range(4):
+                np.testing.assert_allclose(host(xp.fft.fft(x)), np.fft.fft(a), atol=1e-13)
+            domain.release_memory()
+    assert change.bytes_in_use == 0
+
+
+LOOPS = {
+    "triangle": lambda m, x, c, i: c.__setitem__((i, slice(i, None)), x[:, i] @ x[:, i:]),
+    "prefix": lambda m, x, c, i: c.__setitem__(i, m.sum(x[:i] * 2, axis=0)),
+    "elimination": lambda m, x, c, i: c[i + 1 :, i:].__isub__(x[i + 1 :, i, None] * c[i, i:] % 3),
+    "overlap": lambda m, x, c, i: c[5, i:].__iadd__(c[5, : 150 - i] % 5),
+    "scan": lambda m, x, c, i: c.__setitem__((slice(i, None), i), m.cumulative_sum(x[i, i:])),
+    "rows": lambda m, x, c, i: c[i].__iadd__(c[(7 * i) % 150] % 3 + x[i] * i),
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_loops_whose_sizes_and_offsets_change_at_every_step(rng, name):
+    gpu, a = xp.Domain().gpu, rng.integers(5, size=(150, 150))
+    x, c, expected = xp.asarray(a, device=gpu), xp.asarray(a, device=gpu), a.copy()
+    for i in range(150):
+        LOOPS[name](xp, x, c, i)
+        LOOPS[name](np, a, expected, i)
+    assert_same(c, expected)
+    assert gpu._backend.windows_planned < 60
