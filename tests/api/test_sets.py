@@ -28,7 +28,7 @@ def test_unique_of_every_width(dtype, device, rng):
 
 @pytest.mark.portable
 @pytest.mark.parametrize("shape", [(), (0, 2), (1,), (5000,)] + [(3_000_000,)] * on_hardware())
-@pytest.mark.parametrize("deviance", [5, 3000, 2**40])
+@pytest.mark.parametrize("spread", [5, 3000, 2**40])
 def test_unique_integers(shape, spread, device, rng):
     check_unique(np.asarray(rng.integers(-spread, spread, shape)), device)
 

@@ -284,14 +284,14 @@ def test_one_launch_an_axis(gpu):
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
 def test_a_pending_input_is_computed_as_it_is_read(gpu, rng, monkeypatch, name):
     monkeypatch.setattr(launches, "FUSE_FROM", 1)
-    for n, axis, launches in [(30, 1, 1), (15, 0, 1), (4116, 1, None)]:
+    for n, axis, count in [(30, 1, 1), (15, 0, 1), (4116, 1, None)]:
         a, b = signal(rng, name, (3, n), "float32"), sample(rng, n, "float32")
         a, b = (a, b) if axis else (a.T, b[:, None])
         x, y = xp.asarray(a, device=gpu), xp.asarray(b, device=gpu)
         stored = host(getattr(xp.fft, name)(xp.asarray(a[::-1] * b + 2, device=gpu), axis=axis))
         with counting(gpu) as used:
             fused = getattr(xp.fft, name)(x[::-1] * y + 2, axis=axis)
-        assert launches in (None, used.dispatches)
+        assert count in (None, used.dispatches)
         assert_close(fused, stored, rtol=0, atol=1e-6 * abs(stored).max())
 
 

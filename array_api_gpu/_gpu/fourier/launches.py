@@ -14,7 +14,7 @@ from ..hardware import Hardware
 from ..launch import ONLY_LOADING, Spec, gpu_of, is_aligned, launch_fused
 from . import tables
 from .plan import Form, Pass, Side, dense_like, plan
-from .schedule import Room
+from .schedule import Room, Schedule
 
 MAX_LENGTH = 1 << 31
 """Bluestein's way pads to over twice the length, and positions have 32 bits."""
@@ -56,7 +56,7 @@ def run_passes(
     for each in passes:
         last = each is passes[-1]
         out = y if last else empty_like(y, n, dtype)
-        make = tables.roots if type(each.twiddles) is int else tables.stage_twiddles
+        make = tables.stage_twiddles if isinstance(each.twiddles, Schedule) else tables.roots
         reads = {"roots": roots, "twiddles": gpu.table(make, dtype, each.twiddles)}
         spec = functools.partial(_spec, hardware, each, sign, scale if last else 1)
         cost = _MAX_FUSED_COST if fusing else ONLY_LOADING
