@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from .._core import primitives
+from .._core.accumulation import ScatterAdd
 from .._core.layout import contiguous
 from .._core.tensor import Tensor
 from .._schedule.graph import Graph
@@ -30,6 +31,7 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Rfft: fourier.real_to_half,
     primitives.Scan: ordering.scan,
     primitives.Scatter: ordering.scatter,
+    ScatterAdd: ordering.scatter_add,
     primitives.Search: ordering.search,
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import primitives
+from .._core.accumulation import ScatterAdd
 from .._core.dtypes import DType, as_dtype
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
@@ -16,6 +17,7 @@ from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Range, Tensor, check_devices
 from .._core.type_rules import elementwise_type
 from . import contraction, elementwise, factorisations, fourier, ordering, reduction, spectra
+from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
@@ -36,6 +38,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Rfft: fourier.real_to_half,
     primitives.Scan: ordering.scan,
     primitives.Scatter: ordering.scatter,
+    ScatterAdd: scatter_add,
     primitives.Search: ordering.search,
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,

@@ -14,7 +14,7 @@ from .memory import as_numpy, as_tensor
 
 
 def select(source: Tensor, *indices: Tensor, place: int) -> Tensor:
-    array, key = _indexed(source, indices)
+    array, key = indexed(source, indices)
     picked = np.asarray(array[key])
     rank = indices[0].ndim
     return as_tensor(np.moveaxis(picked, range(rank), range(place, place + rank)), source)
@@ -22,12 +22,12 @@ def select(source: Tensor, *indices: Tensor, place: int) -> Tensor:
 
 def scatter(target: Tensor, values: Tensor, *indices: Tensor, distinct: bool) -> None:
     # NumPy writes in the order of memory, so only flat copies make "last" mean row-major.
-    array, key = _indexed(target, indices)
+    array, key = indexed(target, indices)
     rows = np.array(as_numpy(values), order="C").reshape(key[0].size, *array.shape[len(key) :])
     array[tuple(index.flatten() for index in key)] = rows
 
 
-def _indexed(x: Tensor, indices: Sequence[Tensor]) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+def indexed(x: Tensor, indices: Sequence[Tensor]) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     """An array and its key. NumPy takes 63 index arrays, and among 64 axes one has size 1."""
     array, key = as_numpy(x), list(map(as_numpy, indices))
     if len(key) == MAX_RANK and 1 in x.shape:

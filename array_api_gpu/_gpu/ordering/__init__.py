@@ -1,5 +1,6 @@
 """The ordering primitives as kernels."""
 
+from .accumulation import scatter_add
 from .compact import compress, nonzero
 from .extremes import ranges
 from .gather import select
@@ -17,6 +18,7 @@ __all__ = [
     "ranges",
     "scan",
     "scatter",
+    "scatter_add",
     "search",
     "select",
     "sort",

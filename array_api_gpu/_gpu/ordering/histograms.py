@@ -10,16 +10,13 @@ from ..._core.dtypes import INT64, UINT32
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch
-from .gather import select
+from .accumulation import scatter_add
 from .pieces import THREADS, flat, groups_for, pieces
-from .searching import search
-from .sorting import argsort
 
 _LOCAL_BINS = 4096
 _GROUPS = 2048
 # Up to this many bins, or this much work, a masked sum for each bin beats a sort.
 _FEW_BINS, _LITTLE_WORK = 32, 1 << 24
-_BLOCK = 64
 
 
 def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tensor:
@@ -29,13 +26,12 @@ def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tens
     if weights is not None and (size <= _FEW_BINS or size * bins.size <= _little_work(bins)):
         named = apply(ops.EQUAL, gpu.arange(size)[:, None], bins)
         return gpu.reduce("sum", where(named, weights, 0), (1,))
+    if weights is not None:
+        sums = gpu.full((size,), 0, weights.dtype)
+        scatter_add(sums, weights, bins.astype(INT64), kind="sum")
+        return sums
     try:
-        totals = [
-            _count(bins.narrow(0, *part), size)
-            if weights is None
-            else _weigh(bins.narrow(0, *part), size, weights.narrow(0, *part))
-            for part in pieces(bins)
-        ]
+        totals = [_count(bins.narrow(0, *part), size) for part in pieces(bins)]
     except LimitError:
         raise LimitError(
             f"bincount: {size:,} bins span more buffers than one kernel on this device can reach"
@@ -59,25 +55,3 @@ def _count(bins: Tensor, size: int) -> Tensor:
         options={"T": bins.dtype, "local": _LOCAL_BINS if local else 0},
     )
     return counts.astype(INT64)
-
-
-def _weigh(bins: Tensor, size: int, weights: Tensor) -> Tensor:
-    """Sort the weights by bin, and add up each bin's segment in an order that is fixed."""
-    gpu, order = gpu_of(bins), argsort(bins)
-    edges = search(select(bins, order).astype(INT64), gpu.arange(size + 1), right=False)
-    terms, scale, levels = select(weights, order), 1, []
-    while True:
-        levels.append(gpu.empty((size,), weights.dtype))
-        launch(
-            "index/segments",
-            groups_for(size),
-            reads={"edges": edges, "terms": terms},
-            writes={"sums": levels[-1]},
-            params={"segments": size, "scale": scale, "block": _BLOCK},
-            options={"T": weights.dtype},
-        )
-        blocks = terms.size // _BLOCK
-        if not blocks:
-            return functools.reduce(operator.add, levels)
-        terms = gpu.reduce("sum", terms[: blocks * _BLOCK].reshape((blocks, _BLOCK)), (1,))
-        scale *= _BLOCK

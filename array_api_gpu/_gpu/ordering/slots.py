@@ -17,9 +17,16 @@ def write_slots(target: Tensor, slots: Tensor, values: Tensor, distinct: bool) -
     """Write each slice of `values` to its slot: a row-major index into the leading axes."""
     try:
         _write(target, slots, values, distinct)
-        return
     except LimitError:
-        rank = target.ndim - values.ndim + 1
+        for part in in_two_parts(target, slots, values):
+            write_slots(*part, distinct)
+
+
+def in_two_parts(
+    target: Tensor, slots: Tensor, values: Tensor
+) -> list[tuple[Tensor, Tensor, Tensor]]:
+    """The same writes, cut along the axis that spans the most memory."""
+    rank = target.ndim - values.ndim + 1
     spans = [reach(target, axis) for axis in range(target.ndim)]
     for axis in range(1, values.ndim):
         spans[rank + axis - 1] = max(spans[rank + axis - 1], reach(values, axis))
@@ -31,8 +38,7 @@ def write_slots(target: Tensor, slots: Tensor, values: Tensor, distinct: bool) -
     else:
         first, second = halves(target, next(a for a in range(rank) if target.shape[a] > 1))
         parts = [(first, slots, values), (second, slots - math.prod(first.shape[:rank]), values)]
-    for part in parts:
-        write_slots(*part, distinct)
+    return parts
 
 
 def _write(target: Tensor, slots: Tensor, values: Tensor, distinct: bool) -> None:
