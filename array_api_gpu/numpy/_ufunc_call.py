@@ -1,0 +1,178 @@
+"""Calling a ufunc: NumPy chooses the dtypes, and a formula over the namespace computes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import array_api_gpu as xp
+
+from .._api.array_object import Array
+from .._core.dtypes import BOOL, SCALAR_TYPES, DType, as_dtype, promote
+from .._core.tensor import device_mismatch
+from ._operands import as_array, cast_to, device_of, is_scalar, store
+
+_KEYWORDS = {"out", "where", "dtype", "casting", "order", "subok", "signature"}
+_NUMPY_SCALARS = (np.number, np.bool)
+
+
+def overrides_ufuncs(value: Any) -> bool:
+    """Whether `value` is a wrapper, such as xarray's, that applies ufuncs itself."""
+    method = getattr(type(value), "__array_ufunc__", None)
+    return type(value) is not Array and method not in (None, np.ndarray.__array_ufunc__)
+
+
+@functools.lru_cache(maxsize=4096)
+def _loop(
+    twin: np.ufunc, kinds: tuple[type, ...], signature: Any, casting: Any
+) -> tuple[DType, ...]:
+    """The dtypes of NumPy's loop, for the classes of dtypes and of Python's scalars."""
+    given = [BOOL if kind is bool else kind if kind in SCALAR_TYPES else kind() for kind in kinds]
+    options = {} if signature is None else {"signature": signature}
+    found = twin.resolve_dtypes((*given, *[None] * twin.nout), casting=casting, **options)
+    return tuple(as_dtype(twin.__name__, dtype) for dtype in found)
+
+
+def _kind(operand: Any) -> type:
+    return type(operand) if type(operand) in SCALAR_TYPES else type(operand.dtype)
+
+
+class Elementwise:
+    """The part of `ufunc` that calls it. `twin` is NumPy's ufunc of the same name.
+
+    A `plain` formula takes Python scalars too, as the standard's functions do.
+    """
+
+    signature: str | None = None
+
+    def __init__(
+        self, twin: np.ufunc, formula: Callable[..., Any], doc: str, plain: bool = False
+    ) -> None:
+        self.__name__ = self.__qualname__ = twin.__name__
+        self.__doc__ = doc
+        self.nin, self.nout, self.nargs = twin.nin, twin.nout, twin.nargs
+        self.identity = twin.identity
+        self.types = [loop for loop in twin.types if not set(loop) & set("gGmMO")]
+        self.ntypes = len(self.types)
+        self._twin, self._formula, self._plain = twin, formula, plain
+        # The kinds of operands that need no conversion, and what to call with them.
+        self._direct: dict[tuple[type, ...], Callable[..., Any]] = {}
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Apply the function to each element, with `out`, `where`, `dtype` and `casting`."""
+        if options:
+            return self._call(args, options)
+        kinds = tuple([type(x._tensor.dtype) if type(x) is Array else type(x) for x in args])
+        if direct := self._direct.get(kinds):
+            return direct(*args)
+        if len(args) != self.nin:
+            return self._call(args, options)
+        if all(isinstance(x, (*SCALAR_TYPES, *_NUMPY_SCALARS)) for x in args):
+            self._direct[kinds] = self._twin
+        elif all(type(x) is Array or type(x) in SCALAR_TYPES for x in args):
+            operands = self._converted(args, None, "same_kind")
+            unchanged = all(new is old for new, old in zip(operands, args))
+            if unchanged and (self._plain or self.nin == 1):  # else errors would name a part
+                self._direct[kinds] = self._formula
+            return self._formula(*operands)
+        return self._call(args, options)
+
+    def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        name = self.__name__
+        if unknown := options.keys() - _KEYWORDS:
+            raise TypeError(f"{name}: unexpected keyword argument {min(unknown)!r}")
+        inputs, outs = self._split(args, options.get("out"))
+        where, casting = options.get("where", True), options.get("casting", "same_kind")
+        everything = (*inputs, *outs, where)
+        device = device_of(*everything)
+        if any(map(overrides_ufuncs, everything)) or (not device and all(map(is_scalar, inputs))):
+            return self._twin(*args, **options)
+        order = options.get("order") or "K"
+        if order not in ("C", "F", "A", "K"):
+            raise ValueError(f"{name}: order must be 'C', 'F', 'A' or 'K', got {order!r}")
+        operands = [x if is_scalar(x) else as_array(name, x, device) for x in inputs]
+        if all(map(is_scalar, operands)):
+            loop = self._loop(operands, self._signature(options), casting)
+            operands[0] = xp.asarray(np.asarray(operands[0], loop[0])[()], device=device)
+        results = self._formula(*self._converted(operands, self._signature(options), casting))
+        if where is not True:
+            where = mask_of(name, where, device_of(*operands))
+        stored = []
+        for result, out in zip(results if self.nout > 1 else (results,), outs):
+            if where is not True and out is None:
+                result = xp.where(where, result, False)
+            if out is None and order in "CF":
+                result = result.copy(order)
+            stored.append(store(name, result, out, where, casting))
+        return tuple(stored) if self.nout > 1 else stored[0]
+
+    def _split(self, args: tuple[Any, ...], out: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        """The inputs, and an array or None for each output."""
+        name, outs = self.__name__, args[self.nin :]
+        if not self.nin <= len(args) <= self.nargs:
+            raise TypeError(
+                f"{name}: takes {self.nin} to {self.nargs} positional arguments, got {len(args)}"
+            )
+        if out is not None and out is not Ellipsis:
+            if outs:
+                raise TypeError(f"{name}: out is given both by position and by name")
+            outs = out if type(out) is tuple else (out,)
+            if len(outs) != self.nout:
+                raise ValueError(f"{name}: out needs {self.nout} entries, got {len(outs)}")
+        return args[: self.nin], (*outs, *[None] * (self.nout - len(outs)))
+
+    def _signature(self, options: dict[str, Any]) -> Any:
+        signature, dtype = options.get("signature"), options.get("dtype")
+        if dtype is None:
+            return signature
+        if signature is not None:
+            raise TypeError(f"{self.__name__}: give dtype or signature, not both")
+        return (None,) * self.nin + (as_dtype(self.__name__, dtype),) * self.nout
+
+    def _loop(self, operands: Any, signature: Any, casting: Any) -> tuple[DType, ...]:
+        for x in operands:
+            if type(x) is not Array and hasattr(x, "dtype"):
+                as_dtype(self.__name__, x.dtype)
+        kinds = [_kind(x if hasattr(x, "dtype") else _builtin(x)) for x in operands]
+        return _loop(self._twin, tuple(kinds), signature, casting)
+
+    def _converted(self, operands: Any, signature: Any, casting: Any) -> list[Any]:
+        """Arrays and scalars, of which one is an array, as the formula takes them."""
+        first, *others = (x for x in operands if type(x) is Array)
+        for other in others:
+            if other.device is not first.device:
+                raise device_mismatch(self.__name__, first._tensor, other._tensor)
+        converted = []
+        for x, dtype in zip(operands, self._loop(operands, signature, casting)):
+            if type(x) is Array:
+                converted.append(cast_to(x, dtype))
+                continue
+            number = x.item() if hasattr(x, "dtype") else _builtin(x)
+            if promote(dtype, type(number)) is not dtype:  # only under an unsafe cast
+                number = np.asarray(number).astype(dtype).item()
+            if not self._plain:
+                number = xp.full((), number, dtype=dtype, device=first.device)
+            converted.append(number)
+        return converted
+
+
+def _builtin(number: Any) -> Any:
+    """A Python scalar as its plain type, if it is of a subclass such as an enumeration."""
+    return next(base(number) for base in SCALAR_TYPES if isinstance(number, base))
+
+
+def mask_of(function: str, where: Any, device: Any) -> Array:
+    """The argument `where` as an array of bools."""
+    mask = as_array(function, where, device)
+    if type(where) is Array and mask.dtype is not BOOL:
+        raise TypeError(f"{function}: where must be an array of bool, got {mask.dtype}")
+    return cast_to(mask, BOOL)
