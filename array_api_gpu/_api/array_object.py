@@ -78,7 +78,7 @@ def _store(function: str, target: Tensor, result: Tensor) -> None:
             f"{function}: the result is {result.dtype} and cannot be stored in place in "
             f"{target.dtype}; use the plain operator, or convert with astype"
         )
-    target.backend.assign(target, result, consume=True)
+    target.backend.assign(target, result)
 
 
 @cached

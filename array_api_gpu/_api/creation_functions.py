@@ -73,7 +73,7 @@ def empty(
 ) -> Array:
     """An array whose elements are whatever its memory held."""
     backend, sizes, element = _blank("empty", shape, dtype, device)
-    return Array(backend.empty(sizes, element))
+    return Array(backend.allocate(sizes, element))
 
 
 def empty_like(
@@ -81,7 +81,7 @@ def empty_like(
 ) -> Array:
     """An `empty` array with the shape of `x`, and by default its dtype and device."""
     backend, sizes, element = _like("empty_like", x, dtype, device)
-    return Array(backend.empty(sizes, element))
+    return Array(backend.allocate(sizes, element))
 
 
 def zeros(
@@ -235,13 +235,19 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
-    backend = _device_of("linspace", device, start, stop)
-    start, stop = _as_number("linspace", "start", start), _as_number("linspace", "stop", stop)
-    (count,) = as_shape("linspace", as_int("linspace", "num", num))
+    return spaced("linspace", start, stop, num, dtype, device, endpoint)
+
+
+def spaced(
+    function: str, start: Any, stop: Any, num: int, dtype: Any, device: Any, endpoint: bool
+) -> Array:
+    backend = _device_of(function, device, start, stop)
+    start, stop = _as_number(function, "start", start), _as_number(function, "stop", stop)
+    (count,) = as_shape(function, as_int(function, "num", num))
     wide = COMPLEX128 if complex in (type(start), type(stop)) else FLOAT64
-    element = wide if dtype is None else as_dtype("linspace", dtype)
-    check_cast("linspace", wide, element)
-    start, stop = start * 1.0 if wide is FLOAT64 else complex(start), stop * 1.0
+    element = wide if dtype is None else as_dtype(function, dtype)
+    check_cast(function, wide, element)
+    start, stop = (convert_scalar(function, end, wide) for end in (start, stop))
     intervals = max(count - 1 if endpoint else count, 1)
 
     backend.refuse_impossible(count * element.itemsize)
@@ -418,7 +424,10 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
         )
     if copy is False and not (on_host and target is CPU):
         raise _NeedsCopyError(f"from_dlpack: moving to {target} needs a copy, but copy=False")
-    data = np.from_dlpack(x) if on_host else np.from_dlpack(x, device="cpu")
+    try:
+        data = np.from_dlpack(x) if on_host else np.from_dlpack(x, device="cpu")
+    except BufferError as error:
+        raise BufferError(f"from_dlpack: {error}") from error
     return Array(from_numpy(data, target, copy=bool(copy)))
 
 

@@ -122,21 +122,27 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     try:
         return _isdtype(dtype, kind)
     except TypeError:  # perhaps only because the cache cannot hash an argument
-        return _isdtype.__wrapped__(dtype, kind)
+        return is_of_kind("isdtype", dtype, kind)
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def _isdtype(dtype: Any, kind: Any) -> bool:
+    return is_of_kind("isdtype", dtype, kind)
+
+
+def is_of_kind(function: str, dtype: Any, kind: Any) -> bool:
     # Libraries also ask about NumPy's other dtypes, such as those of string labels.
-    element = dtype if isinstance(dtype, np.dtype) else as_dtype("isdtype", dtype)
+    element = dtype if isinstance(dtype, np.dtype) else as_dtype(function, dtype)
     matches = []
     for item in kind if isinstance(kind, tuple) else (kind,):
         if not isinstance(item, str):
-            matches.append(element == as_dtype("isdtype", item))
+            matches.append(element == as_dtype(function, item))
         elif item in _KINDS:
             matches.append(element.kind in _KINDS[item])
         else:
-            raise ValueError(f"isdtype: unknown kind {item!r}; use a dtype or one of {[*_KINDS]}")
+            raise ValueError(
+                f"{function}: unknown kind {item!r}; use a dtype or one of {[*_KINDS]}"
+            )
     return any(matches)
 
 

@@ -8,6 +8,7 @@ import ctypes
 import operator
 import os
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,11 @@ def export_dlpack(
 ) -> Any:
     if stream is not None:
         raise ValueError(f"__dlpack__: this device has no streams; pass None, not {stream!r}")
+    for name, pair in (("max_version", max_version), ("dl_device", dl_device)):
+        is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2
+        if pair is not None and not (is_pair and all(isinstance(n, Integral) for n in pair)):
+            raise TypeError(f"__dlpack__: {name} must be a pair of integers, got {pair!r}")
+    max_version = max_version and (min(max(int(max_version[0]), 0), 1), 0)
     wanted = dlpack_device(tensor) if dl_device is None else tuple(dl_device)
     if wanted != DLPACK_CPU:
         raise BufferError(

@@ -12,18 +12,20 @@ from .._core.dtypes import (
     BOOL,
     FLOAT64,
     INT64,
+    DType,
     DTypeLike,
     accumulator_of,
     as_dtype,
+    convert_scalar,
     promote,
 )
-from .._core.layout import Shape, strided
+from .._core.layout import Shape, broadcast_shapes, strided
 from .._core.operation import INTEGRAL, NUMERIC, REAL
 from .._core.primitives import (
     Histogram,
     Sort,
 )
-from .._core.tensor import Tensor, apply, where
+from .._core.tensor import Tensor, apply, check_devices, where
 from .._devices.placement import DeviceLike, as_device
 from .._devices.transfer import from_numpy
 from . import (
@@ -33,8 +35,9 @@ from . import (
 )
 from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
 from .array_object import Array
-from .creation_functions import linspace
+from .creation_functions import spaced
 from .data_type_functions import astype
+from .host_data import check_cast
 from .linear_algebra_functions import tensordot
 
 __all__ = [
@@ -93,6 +96,7 @@ def dot(x1: Array, x2: Array, /) -> Array:
         raise ValueError(
             f"dot: the last axis of shape {a.shape} and axis {inner} of {b.shape} must be equal"
         )
+    as_shape("dot", a.shape[:-1] + b.shape[:inner] + b.shape[inner + 1 :])
     return tensordot(x1, x2, axes=((a.ndim - 1,), (inner,)))
 
 
@@ -135,7 +139,11 @@ def nansum(
     """`sum`, with NaN counted as zero."""
     tensor = tensor_of("nansum", x)
     numbers = Array(where(elementwise.isnan(x)._tensor, False, tensor))
-    return statistics.sum(numbers, axis=axis, dtype=dtype, keepdims=keepdims)
+    axes, dtype = (
+        as_axes("nansum", axis, x.ndim),
+        None if dtype is None else as_dtype("nansum", dtype),
+    )
+    return statistics.sum(numbers, axis=axes, dtype=dtype, keepdims=keepdims)
 
 
 def around(x: Array, /, decimals: int = 0) -> Array:
@@ -165,15 +173,37 @@ def logspace(
     endpoint: bool = True,
 ) -> Array:
     """`base` to the power of `linspace(start, stop, num)`."""
-    powers = elementwise.pow(base, linspace(start, stop, num, device=device, endpoint=endpoint))
-    return powers if dtype is None else astype(powers, as_dtype("logspace", dtype), copy=False)
+    exponents = spaced("logspace", start, stop, num, None, device, endpoint)
+    powers = elementwise.pow(*_numbers("logspace", FLOAT64, base, exponents))
+    element = powers.dtype if dtype is None else as_dtype("logspace", dtype)
+    check_cast("logspace", powers.dtype, element)
+    return astype(powers, element, copy=False)
+
+
+def _numbers(function: str, dtype: DType, *values: Any) -> list[Any]:
+    """Arrays that broadcast together, and scalars that `dtype` could hold."""
+    operands = operands_of(function, *values)
+    tensors = [x for x in operands if isinstance(x, Tensor)]
+    check_devices(function, tensors[0].backend, tensors)
+    broadcast_shapes(function, *[x.shape for x in tensors])
+    for x in operands:
+        if type(x) is int:
+            convert_scalar(function, x, dtype)
+    return [Array(x) if isinstance(x, Tensor) else x for x in operands]
 
 
 def isclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Where `|x1 - x2| <= atol + rtol * |x2|`. An infinity is close to itself only."""
-    operands = operands_of("isclose", x1, x2)
+    return _close("isclose", x1, x2, rtol, atol, equal_nan)
+
+
+def _close(function: str, x1: Any, x2: Any, rtol: Any, atol: Any, equal_nan: bool) -> Array:
+    operands = operands_of(function, x1, x2)
+    _numbers(function, FLOAT64, x1, x2, rtol, atol)
+    if np.iscomplexobj(rtol) or np.iscomplexobj(atol):
+        raise TypeError(f"{function}: rtol and atol must be real")
     backend = next(x.backend for x in operands if isinstance(x, Tensor))
     dtype = promote(*(x.dtype if isinstance(x, Tensor) else type(x) for x in operands))
     dtype = dtype if dtype.kind in "fc" else FLOAT64
@@ -189,7 +219,7 @@ def allclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Whether `isclose` holds everywhere. Downloads one byte."""
-    return bool(utility.all(isclose(x1, x2, rtol, atol, equal_nan)))
+    return bool(utility.all(_close("allclose", x1, x2, rtol, atol, equal_nan)))
 
 
 def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:

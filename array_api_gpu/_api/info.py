@@ -9,7 +9,7 @@ from .._core.layout import MAX_RANK
 from .._devices.device import CPU, Device
 from .._devices.domain import adapters
 from .._devices.placement import DeviceLike, as_device
-from .data_type_functions import isdtype
+from .data_type_functions import is_of_kind
 
 __all__ = ["__array_namespace_info__"]
 
@@ -44,7 +44,11 @@ class Info:
         """The standard's dtypes by name: all of them, or those of `kind`, as in `isdtype`."""
         if device is not None:
             as_device("dtypes", device)
-        return {name: dtype for name, dtype in _NAMED if kind is None or isdtype(dtype, kind)}
+        return {
+            name: dtype
+            for name, dtype in _NAMED
+            if kind is None or is_of_kind("dtypes", dtype, kind)
+        }
 
     def devices(self) -> tuple[Device, ...]:
         """The device of each adapter, best first, then "cpu", then the default if it is neither."""

@@ -25,7 +25,14 @@ def pieces_of(function: str, arrays: Sequence[Array]) -> list[Tensor]:
 
 
 def join(function: str, pieces: list[Tensor], axis: int) -> Tensor:
-    shape = list(pieces[0].shape)
+    first = max((piece.shape for piece in pieces), key=len)
+    for other in (piece.shape for piece in pieces):
+        others_agree = other[:axis] == first[:axis] and other[axis + 1 :] == first[axis + 1 :]
+        if len(other) != len(first) or not others_agree:
+            raise ValueError(
+                f"{function}: shapes {first} and {other} may differ only in axis {axis}"
+            )
+    shape = list(first)
     shape[axis] = sum(piece.shape[axis] for piece in pieces)
     dtype = promote(*dict.fromkeys(piece.dtype for piece in pieces))
     result, start = pieces[0].backend.empty(as_shape(function, shape), dtype), 0

@@ -231,13 +231,7 @@ def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) 
     pieces = pieces_of("concat", arrays)
     if axis is None:
         pieces, axis = [piece.reshape((piece.size,)) for piece in pieces], 0
-    first = pieces[0].shape
-    axis = as_axis("concat", axis, len(first))
-    for shape in (piece.shape for piece in pieces):
-        others_agree = shape[:axis] == first[:axis] and shape[axis + 1 :] == first[axis + 1 :]
-        if len(shape) != len(first) or not others_agree:
-            raise ValueError(f"concat: shapes {first} and {shape} may differ only in axis {axis}")
-    return Array(join("concat", pieces, axis))
+    return Array(join("concat", pieces, as_axis("concat", axis, pieces[0].ndim)))
 
 
 def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:

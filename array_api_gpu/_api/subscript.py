@@ -223,7 +223,7 @@ def _write(selection: _Selection, values: Tensor) -> None:
         # Every chosen slice gets the same values, so their number is never needed.
         values = stretched("assignment", values, (*others[:place], 1, *others[place:]))
         chosen = where(mask[(..., *[None] * len(others))], values.moveaxis(place, 0)[0], view)
-        view.backend.assign(view, chosen, consume=True)
+        view.backend.assign(view, chosen)
         return
     view, indices = _as_integers(selection)
     shape = indices[0].shape

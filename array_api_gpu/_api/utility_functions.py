@@ -5,9 +5,9 @@ from __future__ import annotations
 from .._core import ops
 from .._core.dtypes import BOOL, SCALAR_TYPES, Scalar
 from .._core.tensor import apply
-from .arguments import as_axis, as_int, operands_of, tensor_of
+from .arguments import as_axis, as_int, operands_of, tensor_of, tensors_of
 from .array_object import Array
-from .manipulation_functions import concat
+from .joining import join
 from .reductions import Axis, reduce_axes, sorted_axes
 
 __all__ = ["all", "any", "diff"]
@@ -29,7 +29,7 @@ def diff(
         raise ValueError(f"diff: n must not be negative, got {n}")
     if prepend is not None or append is not None:
         parts = [_edge(x, part, axis) for part in (prepend, x, append) if part is not None]
-        tensor = concat(parts, axis=axis)._tensor
+        tensor = join("diff", tensors_of("diff", *parts), axis)
     op, length = ops.NOT_EQUAL if tensor.dtype is BOOL else ops.SUBTRACT, tensor.shape[axis]
     if n == 0 or n >= length:
         return Array(tensor.narrow(axis, 0, max(length - n, 0)).clone())

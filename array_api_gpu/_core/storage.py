@@ -5,8 +5,6 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from .dtypes import DType
-
 _serials = itertools.count(1)
 
 
@@ -28,8 +26,9 @@ class Storage:
     slot: int = 0
     shared = False
     """Whether a recipe may hold the same allocation, so that a write must copy it first."""
-    bounds: tuple[DType, int, int] | None = None
-    """The least and greatest value that integers here can have, if known. A write clears it."""
+    facts: Any = None
+    """A dict of what has been found out about the contents, such as the range of their integers.
+    A write clears it."""
 
     @staticmethod
     def of(nbytes: int, allocation: Any = None) -> Storage:

@@ -73,8 +73,7 @@ class Backend(abc.ABC):
         signature = GATHER.typed((source.dtype, positions.dtype), source.dtype)
         return self.bind(signature, source, positions, contiguous(positions.layout.shape))
 
-    def assign(self, target: Tensor, value: Tensor, *, consume: bool = False) -> None:
-        """With `consume`, the caller promises never to use `value`'s storage again."""
+    def assign(self, target: Tensor, value: Tensor) -> None:
         same = target.storage is value.storage and target.offset == value.offset
         if not (same and target.dtype is value.dtype and target.strides == value.strides):
             self.bind(ASSIGN, target, value)
@@ -86,6 +85,10 @@ class Backend(abc.ABC):
         return result
 
     # What is no primitive, since it computes no array
+
+    def allocate(self, shape: Shape, dtype: DType) -> Tensor:
+        """An `empty` array that is in memory at once."""
+        return self.empty(shape, dtype)
 
     def refuse_impossible(self, nbytes: int) -> None:  # noqa: B027
         """Raise if an array that is not yet stored could never be."""
@@ -150,12 +153,12 @@ class Tensor:
     @property
     def bounds(self) -> Range | None:
         """A range that holds these integers, if their history tells one."""
-        known = self.storage.bounds
-        return known[1:] if known and known[0] is self.dtype else None
+        facts = self.storage.facts
+        return facts and facts.get(self.dtype)
 
     def bounded(self, bounds: Range | None) -> Tensor:
         """Note a range that holds the whole storage's integers, and return this tensor."""
-        self.storage.bounds = bounds and (self.dtype, *bounds)
+        self.storage.facts = bounds and {self.dtype: bounds}
         return self
 
     # Views

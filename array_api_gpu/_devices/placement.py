@@ -89,13 +89,15 @@ def _find_default() -> Device:
 
 def device_named(name: str) -> Device:
     """The device that prints as `name`, or the default where this process has no such device."""
+    if not isinstance(name, str):
+        raise TypeError(f"device_named: needs a string, got {type(name).__name__}")
     for domain in list(live_domains):
         for side in ("gpu", "cpu"):
             if name == f"domain{domain.id}:{side}":
                 with contextlib.suppress(AttributeError, DeviceUnavailableError):
                     return getattr(domain, side)
     try:
-        return as_device("pickle", name)
+        return as_device("device_named", name)
     except (ValueError, DeviceUnavailableError):
         return as_device("pickle", None)
 

@@ -138,4 +138,4 @@ def overwrite(target: Tensor, data: np.ndarray) -> None:
     elif is_on_host(target) or (target.layout.is_contiguous and whole_words):
         _upload(target, data)
     else:
-        backend.assign(target, from_numpy(data, backend.device), consume=True)
+        backend.assign(target, from_numpy(data, backend.device))

@@ -87,7 +87,6 @@ class GpuBackend(Runner, Gpu):
         return self._pool.has_room_for(nbytes)
 
     def allocate(self, shape: Shape, dtype: DType) -> Tensor:
-        """An array that is in memory at once, for the host to fill."""
         layout = contiguous(shape)
         nbytes = layout.size * dtype.itemsize
         with self.lock:
@@ -105,7 +104,7 @@ class GpuBackend(Runner, Gpu):
     def make_writable(self, storage: Storage) -> None:
         """Leave a storage in memory of its own, with no work recorded on it."""
         self.store([storage])
-        storage.bounds = None
+        storage.facts = None
         if storage.shared:
             self.prepare_input(storage)
             if is_shared(storage):
@@ -248,6 +247,7 @@ class GpuBackend(Runner, Gpu):
         data = np.empty(source.layout.shape, source.dtype)
         if data.size:
             with self.lock:
+                source = self.original(source)
                 storage = source.storage
                 is_part = storage.allocation is None and storage.nbytes > 4 * data.nbytes + (
                     1 << 18
@@ -255,7 +255,8 @@ class GpuBackend(Runner, Gpu):
                 if is_part or not source.layout.is_contiguous:  # the rest may never be computed
                     source = source.copy()
                     storage = source.storage
-                self.store([storage], storage)
+                if not self.is_up_to_date(storage):
+                    self.store([storage], storage)
                 start = source.offset * source.dtype.itemsize
                 with span(kind, "read", data.nbytes):
                     self.runtime.staging.read(storage.allocation, start, _bytes_of(data))

@@ -35,7 +35,9 @@ def eig(a: Tensor, *, vectors: bool) -> Spectrum:
 @np.errstate(all="ignore")
 def _flagging(function: Callable[..., Any], stack: np.ndarray, like: Tensor) -> list[Tensor]:
     """Flags, then the results, with zeros in place of the matrices that are flagged."""
-    failed = np.asarray(~np.isfinite(stack).all(axis=(-2, -1)))
+    batch = stack.shape[:-2]
+    stack = stack.reshape(-1, *stack.shape[-2:])  # NumPy's own limit on axes is lower here
+    failed = ~np.isfinite(stack).all(axis=(-2, -1))
 
     def attempt() -> Any:
         return function(np.where(failed[..., None, None], 0, stack) if failed.any() else stack)
@@ -51,4 +53,4 @@ def _flagging(function: Callable[..., Any], stack: np.ndarray, like: Tensor) -> 
                 failed[index] = True
         results = attempt()
     results = results if isinstance(results, tuple) else (results,)
-    return [as_tensor(part, like) for part in (failed, *results)]
+    return [as_tensor(part.reshape(batch + part.shape[1:]), like) for part in (failed, *results)]

@@ -7,7 +7,7 @@ nothing for it.
 from __future__ import annotations
 
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._core.operation import Op, Signature
 from .._core.primitives import Assign, Empty, Matmul, Reduce
@@ -40,6 +40,8 @@ class Tally(NamedTuple):
     """Whether a call belongs to a loop whose shapes are new at every step."""
     strange: bool = False
     """Whether a call was of a kind and size that the device had not seen."""
+    written: int = 0
+    """A bit for each slot that a call changes."""
 
 
 def is_elementwise(primitive: object) -> bool:
@@ -93,6 +95,9 @@ def extended(
     primitive, best = instruction.primitive, tally.best
     if LENGTH - _LONGEST_BODY <= tally.length < LENGTH:
         best = min(best, _rank(tally, instruction))
+    written = tally.written
+    for place in primitive.written:
+        written |= 1 << instruction.operands[place].slot  # type: ignore[union-attr]
     name = getattr(primitive, "name", None) or type(primitive).__name__
     return Tally(
         tally.length + 1,
@@ -104,4 +109,5 @@ def extended(
         slot,
         tally.resized or resized,
         tally.strange or strange,
+        written,
     )

@@ -156,7 +156,7 @@ class Recorder(Backend):
         elif node.tree is None:
             results = None
             for place in primitive.written:
-                operands[place].storage.bounds = None
+                operands[place].storage.facts = None
         else:
             results = self._results(node, storages)
         window.storages += storages

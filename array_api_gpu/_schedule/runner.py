@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._core.errors import KernelError, LimitError, OutOfMemoryError
+from .._core.operation import COPIES
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor
 from . import policy
@@ -18,7 +19,7 @@ from .recipes import Update, defer_everything, recipe_updates
 from .recorder import Recorder
 from .scheduler import Request, Schedule, schedule
 from .trie import Typing
-from .window import Node, Window
+from .window import Node, Operand, Window
 
 _FAILURES = OutOfMemoryError, KernelError, LimitError
 _MAX_BYTES = 1 << 44
@@ -89,6 +90,30 @@ class Runner(Recorder):
                 demanded.append(storage)
         if demanded:
             self.flush(demanded, short)
+
+    def is_up_to_date(self, storage: Storage) -> bool:
+        """Whether the storage is in memory, and the window does not write to it."""
+        written = (
+            storage.window is self.window and self.window.node.tally.written >> storage.slot & 1
+        )
+        return storage.allocation is not None and not written
+
+    def original(self, x: Tensor) -> Tensor:
+        """The element in memory that the last call has copied to `x`, or else `x`."""
+        window, storage = self.window, x.storage
+        call: Any = window.node.entry
+        is_last = storage.window is window and storage.slot == window.node.slot
+        if is_last and storage.allocation is None and call.primitive is COPIES[x.dtype]:
+            source = call.operands[0]
+            if (
+                type(source) is Operand
+                and source.dtype is x.dtype
+                and storage.nbytes == x.dtype.itemsize
+            ):
+                owner = window.storages[source.slot]
+                if self.is_up_to_date(owner):
+                    return Tensor(self, owner, x.dtype, x.layout, window.offsets[-1])
+        return x
 
     def catch_up(self) -> None:
         """Run the window if it holds anything but elementwise work."""

@@ -103,7 +103,6 @@ def test_a_diagonal_is_a_view(device, rng):
         (ValueError, "'j' has sizes 3 and 2", lambda x: xp.einsum("ij,jk", x, x)),
         (ValueError, "each letter of the result", lambda x: xp.einsum("ij->k", x)),
         (ValueError, "each letter of the result", lambda x: xp.einsum("ij->ii", x)),
-        (ValueError, "the result needs it too", lambda x: xp.einsum("...j->j", x)),
         (ValueError, "from 0 to 51", lambda x: xp.einsum(x, [0, 52])),
         (TypeError, "a list of labels", lambda x: xp.einsum(x, x)),
         (TypeError, "needs an array", lambda x: xp.einsum("i", [1, 2])),

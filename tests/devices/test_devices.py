@@ -108,15 +108,15 @@ def test_domains_refuse_each_others_arrays(gpu, second, mix):
         mix(xp.eye(2, device=gpu), xp.eye(2, device=second))
 
 
-def test_synchronize_waits_and_forces_nothing(second):
+def test_synchronize_runs_what_was_called_and_waits(second):
     x = xp.asarray([1.0, 2.0], device=second) + 1
     with counting(second) as change:
         second.synchronize()
         xp.synchronize(second)
-    assert (change.host_syncs, change.dispatches) == (2, 0)
+    assert (change.host_syncs, change.dispatches) == (2, 1)
     with counting(second) as change:
         xp.evaluate(x)
-    assert (change.host_syncs, change.dispatches) == (0, 1)
+    assert (change.host_syncs, change.dispatches) == (0, 0)
 
 
 # Placement

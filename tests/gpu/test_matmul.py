@@ -87,7 +87,7 @@ def test_shapes(as_hardware, rng, shape, dtype, order):
 def test_the_portable_profile_writes_only_whole_vectors(rng, monkeypatch, tmp_path):
     monkeypatch.setenv("ARRAY_API_GPU_DUMP", str(tmp_path))
     check_product(rng, xp.Domain(portable=True).gpu, (68, 76, 60), order="nt")
-    (kernel,) = tmp_path.glob("*tiled.wgsl")
+    (kernel,) = tmp_path.glob("*tiled-*.wgsl")
     stores = re.findall(r"\(\*layers\)\.cells.* =\s*(\w+)", kernel.read_text())
     assert set(stores) == {"Cell"}
 

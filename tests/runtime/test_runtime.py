@@ -34,10 +34,10 @@ def test_memory_returns_to_the_pool_and_is_used_again():
     domain = xp.Domain()
     x = xp.asarray(np.ones(1 << 18, "float32"), device=domain.gpu)
     for _ in range(20):
-        x = x + 1
+        previous, x = x, x + 1
         xp.evaluate(x)
     assert domain.stats().peak_bytes == 2 << 20
-    del x
+    del x, previous
     assert (domain.stats().bytes_in_use, domain.stats().bytes_pooled) == (0, 2 << 20)
     domain.release_memory()
     assert domain.stats().bytes_pooled == 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..._core import ops
-from ..._core.dtypes import DTypeLike, promote
+from ..._core.dtypes import DTypeLike, as_dtype, promote
 from ..._core.errors import AxisError
 from ..._core.layout import broadcast_shapes
 from ..._core.operation import NUMERIC
@@ -70,6 +70,7 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
 def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum of a diagonal of each matrix. Integers are summed in 64 bits, as by `sum`."""
     elements = matrices_of("trace", x).diagonal(as_int("trace", "offset", offset))
+    dtype = None if dtype is None else as_dtype("trace", dtype)
     return statistics.sum(Array(elements), axis=-1, dtype=dtype)
 
 

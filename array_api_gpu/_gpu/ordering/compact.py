@@ -2,43 +2,78 @@
 
 from __future__ import annotations
 
+import itertools
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ..._core.dtypes import INT64, UINT32
+from ..._core.layout import Layout, contiguous
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch, planned
-from .pieces import THREADS, flat, groups_for, pieces, widened
+from .pieces import THREADS, flat, groups_for, piece_length, pieces, widened
 from .scan import scan
 
 _TILE = 16 * THREADS
 _ITEMS = 8
 
 
+class _Census(NamedTuple):
+    """How many elements each piece of a mask chooses, and the directory of each."""
+
+    counts: list[int]
+    directories: list[Tensor]
+
+
 def nonzero(mask: Tensor) -> Tensor:
-    return _compact(flat(mask), None).bounded((0, mask.size - 1))
+    return _compact(mask, None).bounded((0, mask.size - 1))
 
 
 def compress(x: Tensor, mask: Tensor) -> Tensor:
-    return _compact(flat(mask), flat(x)).astype(x.dtype).bounded(x.bounds)
+    return _compact(mask, flat(x)).astype(x.dtype).bounded(x.bounds)
 
 
 def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
-    gpu, parts = gpu_of(mask), pieces(mask)
-    mask = mask.copy() if mask.offset % 16 else mask
-    directories = [_directory(mask.narrow(0, *part)) for part in parts]
-    if len(parts) == 1:
-        status = directories[0][1][-1:]
-    else:
-        status = gpu.empty((len(parts),), UINT32)
-        for number, (_, ends) in enumerate(directories):
-            status[number] = ends[-1]
-    counts = gpu.peek(status).tolist()
+    if not mask.size:
+        return mask.backend.empty((0,), INT64 if x is None else x.dtype)
+    facts = mask.storage.facts = mask.storage.facts or {}
+    view = mask.layout, mask.offset
+    if facts.get("counted") != view:
+        facts.update(census=_census(flat(mask)), counted=view)
+    counts, directories = facts["census"]
+    chosen = [contiguous((count,)) for count in counts]
+    return _chosen(*directories, *chosen, contiguous((mask.size,)) if x is None else x)
 
-    out = gpu.empty((sum(counts),), INT64 if x is None else widened(x.dtype))
-    done = 0
-    for (start, stop), (entries, ends), count in zip(parts, directories, counts):
-        reads = {"entries": entries, "ends": ends}
-        if x is not None:
+
+def _census(mask: Tensor) -> _Census:
+    *directories, counts = _directories(mask.copy() if mask.offset % 16 else mask)
+    return _Census(mask.backend.peek(counts).tolist(), directories)
+
+
+@planned
+def _directories(mask: Tensor) -> tuple[Tensor, ...]:
+    """The directory of each piece, and then how many elements each chooses."""
+    directories = [_directory(mask.narrow(0, *part)) for part in pieces(mask)]
+    counts = mask.backend.empty((len(directories),), UINT32)
+    for number, (_, ends) in enumerate(directories):
+        counts[number] = ends[-1]
+    return *itertools.chain(*directories), counts
+
+
+@planned
+def _chosen(*operands: Any) -> Tensor:
+    """From the directories, a layout for what each piece chooses, and the elements. A layout in
+    their place asks for positions."""
+    *operands, x = operands  # type: ignore[assignment]
+    number = len(operands) // 3
+    gpu, positions = gpu_of(operands[0]), type(x) is Layout
+    counts = [layout.size for layout in operands[2 * number :]]
+    out = gpu.empty((sum(counts),), INT64 if positions else widened(x.dtype))
+    done, step = 0, piece_length(gpu)
+    for piece, count in enumerate(counts):
+        start, stop = piece * step, min((piece + 1) * step, x.size)
+        reads = {"entries": operands[2 * piece], "ends": operands[2 * piece + 1]}
+        if not positions:
             reads["x"] = x.narrow(0, start, stop)
         launch(
             "index/compact",
@@ -47,17 +82,16 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
             writes={"out": out.narrow(0, done, done + count)},
             params={"origin": np.int64(start)},
             options={
-                "S": (x or out).dtype,
+                "S": (out if positions else x).dtype,
                 "T": out.dtype,
                 "items": _ITEMS,
-                "positions": x is None,
+                "positions": positions,
             },
         )
         done += count
     return out
 
 
-@planned
 def _directory(mask: Tensor) -> tuple[Tensor, Tensor]:
     """An entry for every 16 elements, and the running count at the end of every tile."""
     tiles = groups_for(mask.size, _TILE)

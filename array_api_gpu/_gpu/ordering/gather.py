@@ -46,7 +46,7 @@ def _gather(source: Tensor, positions: Tensor) -> Tensor:
         part = source.view(contiguous((min(step, high + 1 - start),)), start)
         inside = (positions >= start) & (positions < start + step)
         found = gpu.gather(part, where(inside, positions - start, 0))
-        gpu.assign(result, where(inside, found, result), consume=True)
+        gpu.assign(result, where(inside, found, result))
     return result
 
 

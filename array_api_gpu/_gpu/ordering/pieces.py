@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.dtypes import FLOAT16, FLOAT32, INT32, UINT32, UINT64, DType, real_of
 from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
-from ..launch import gpu_of
+from ..launch import Gpu, gpu_of
 
 THREADS = 256
 
@@ -29,9 +29,13 @@ def flat(x: Tensor) -> Tensor:
     return x.contiguous().reshape((x.size,))
 
 
+def piece_length(gpu: Gpu) -> int:
+    """So short that a vector of any dtype touches three pages at most."""
+    return gpu.hardware.page_bytes // 8
+
+
 def pieces(x: Tensor) -> list[tuple[int, int]]:
-    """Ranges of a vector so short that one of any dtype touches three pages at most."""
-    step = gpu_of(x).hardware.page_bytes // 8
+    step = piece_length(gpu_of(x))
     return [(start, min(start + step, x.size)) for start in range(0, x.size, step)]
 
 

@@ -62,7 +62,7 @@ def _scan_in_pieces(kind: ScanKind, x: Tensor, out: Tensor, axis: int) -> None:
     if cut == axis:
         carry = first.narrow(axis, first.shape[axis] - 1, first.shape[axis])
         joined = carry + second if kind == "sum" else carry * second
-        x.backend.assign(second, joined, consume=True)
+        x.backend.assign(second, joined)
 
 
 def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int, nested: bool = False) -> None:
