@@ -42,3 +42,5 @@ __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
 _names.publish()
+# Set this way, type checkers still report a misspelt name.
+globals()["__getattr__"] = _names.missing

@@ -176,10 +176,11 @@ class Arguments:
 
 def _public(owner, *, special=False):
     hidden = {"__init__", "__setstate__", "__deepcopy__", "__hash__", "__class__"}
-    hidden.add("__array_function__")  # only NumPy calls it
+    hidden |= {"__array_function__", "__array_ufunc__"}  # only NumPy calls them
+    hidden |= {"dump", "tofile"}  # they would write files
     for name in dir(owner):
         member = inspect.getattr_static(owner, name)
-        wanted = name[0] != "_" or (special and name.endswith("__") and name not in hidden)
+        wanted = name not in hidden and (name[0] != "_" or (special and name.endswith("__")))
         if wanted and (inspect.isfunction(member) or isinstance(member, property)):
             yield name
 

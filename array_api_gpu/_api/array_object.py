@@ -24,6 +24,7 @@ from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
 from .methods import NumpyMethods
+from .protocols import Protocols, numpy_namespace
 from .subscript import getitem, setitem
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
@@ -52,10 +53,16 @@ def check_writable(function: str, tensor: Tensor) -> None:
         )
 
 
-def _decline(function: str, other: Any) -> Any:
-    """Leave an operator to the other operand, unless that would end in a puzzle or a download."""
-    is_data = any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic)
-    if is_data or (function.endswith("equal") and isinstance(other, (list, tuple))):
+def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) -> Any:
+    """An operator whose other operand is neither one of our arrays nor a scalar.
+
+    A list is uploaded. The rest is left to the other operand, unless that would end in a download.
+    """
+    repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
+    if isinstance(other, (list, tuple, range)) and not repeats:
+        operands = x, numpy_namespace("._operands").as_array(function, other, x.device)
+        return getattr(namespace(), function)(*(operands[::-1] if reflected else operands))
+    if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
         raise TypeError(
             f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
             f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
@@ -102,7 +109,7 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         elif type(other) in _USUAL:
             theirs = other
         elif (theirs := as_operand(other, x)) is None:
-            return _decline(op.name, other)
+            return _with_foreign(op.name, self, other)
         result = new(Array)
         result._tensor = x.backend.bind_pair(op, x, theirs)
         return result
@@ -111,7 +118,9 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         x = self._tensor
         if type(other) not in SCALAR_TYPES:
             theirs = as_operand(other, x)
-            return _decline(op.name, other) if theirs is None else Array(apply(op, theirs, x))
+            if theirs is None:
+                return _with_foreign(op.name, self, other, True)
+            return Array(apply(op, theirs, x))
         result = new(Array)
         result._tensor = x.backend.bind_pair(op, x, other, True)
         return result
@@ -124,7 +133,7 @@ def _through(name: str, reflected: bool = False) -> _Method:
 
     def method(self: Array, other: Any, /) -> Array:
         if type(other) not in _USUAL and as_operand(other, self._tensor) is None:
-            return _decline(name, other)
+            return _with_foreign(name, self, other, reflected)
         function = getattr(namespace(), name)
         return function(other, self) if reflected else function(self, other)
 
@@ -159,11 +168,10 @@ def _in_place(name: str, forward: _Method) -> _Method:
     return in_place
 
 
-class Array(NumpyMethods, HostValues):
+class Array(NumpyMethods, HostValues, Protocols):
     """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
 
     __slots__ = ()
-    __array_ufunc__ = None
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, tensor: Tensor) -> None:

@@ -55,10 +55,16 @@ def allow_implicit_transfers() -> Iterator[None]:
         _allowed.reset(token)
 
 
+def is_readable(tensor: Tensor) -> bool:
+    """Whether NumPy may read a tensor unasked: it is on the host, or downloads are allowed."""
+    allowed = _allowed.get() or os.environ.get("ARRAY_API_GPU_IMPLICIT_TRANSFERS") == "1"
+    return allowed or is_on_host(tensor)
+
+
 def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
     if is_on_host(tensor):
         return np.asarray(_host_view(tensor), dtype, copy=copy)
-    if not _allowed.get() and os.environ.get("ARRAY_API_GPU_IMPLICIT_TRANSFERS") != "1":
+    if not is_readable(tensor):
         raise TypeError(
             f"this array is on {tensor.backend.device}, and NumPy cannot read it there. Download "
             'it with x.to_device("cpu"), or make the call inside `with array_api_gpu.'

@@ -3,26 +3,44 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+import os
+import pickle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._devices.transfer import to_numpy
+from .._devices.transfer import is_on_host, to_numpy
 from . import exchange, printing
 from .base import ArrayBase
-
-
-def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    if type(a1) is type(a2) and a1.device is a2.device:
-        return a1.__array_namespace__().array_equal(a1, a2, equal_nan)
-    return np.array_equal(np.asarray(a1), np.asarray(a2), equal_nan)
 
 
 class HostValues(ArrayBase):
     """The part of `Array` that gives Python scalars, text, NumPy arrays, capsules and pickles."""
 
     __slots__ = ()
+
+    def get(self) -> np.ndarray:
+        """The elements as a new NumPy array, as in CuPy."""
+        values = to_numpy(self._tensor)
+        return values.copy() if is_on_host(self._tensor) else values
+
+    def tofile(self, file: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Write the elements in row-major order: as packed bytes, or as text if there is `sep`."""
+        if not isinstance(file, (str, os.PathLike)) and not hasattr(file, "fileno"):
+            raise TypeError(f"tofile: needs a path or an open file, got {type(file).__name__}")
+        to_numpy(self._tensor).tofile(file, sep, format)
+
+    def dump(self, file: Any, /) -> None:
+        """Write this array's pickle to a path or an open file."""
+        if isinstance(file, (str, os.PathLike)):
+            Path(file).write_bytes(self.dumps())
+        else:
+            pickle.dump(self, file)
+
+    def dumps(self) -> bytes:
+        """This array's pickle."""
+        return pickle.dumps(self)
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
@@ -74,17 +92,6 @@ class HostValues(ArrayBase):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return exchange.export_numpy(self._tensor, dtype, copy)
-
-    def __array_function__(
-        self, function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        """Leave NumPy's functions as they are, but for two that hide the error of `__array__`."""
-        if function is np.array_equal:
-            return _array_equal(*args, **kwargs)
-        if function is np.array_equiv:
-            return function(*map(np.asarray, (*args, *kwargs.values())))
-        others = tuple(kind for kind in types if kind is not type(self))
-        return np.empty(0).__array_function__(function, others, args, kwargs)
 
     def __dlpack__(
         self,

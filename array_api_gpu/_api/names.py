@@ -1,11 +1,31 @@
-"""The names under which pickles find functions and classes."""
+"""The names that the namespace lacks, and those under which pickles find things."""
 
 from __future__ import annotations
 
 import sys
 import types
+from typing import Any
+
+import numpy as np
 
 from .base import namespace
+from .protocols import numpy_namespace
+
+# xarray looks for these of NumPy's names in the namespace of its data.
+_BORROWED = {
+    "cross", "cumprod", "cumsum", "gradient", "lib", "nanargmax", "nanargmin", "nancumprod",
+    "nancumsum", "nanmax", "nanmean", "nanmedian", "nanmin", "nanprod", "nanquantile", "nanstd",
+    "nanvar", "pad", "quantile", "transpose",
+}  # fmt: skip
+_STANDARD_NAMES = {
+    "absolute": "abs", "amax": "max", "amin": "min", "arccos": "acos", "arccosh": "acosh",
+    "arcsin": "asin", "arcsinh": "asinh", "arctan": "atan", "arctan2": "atan2", "arctanh": "atanh",
+    "array": "asarray", "bool_": "bool", "concatenate": "concat", "conjugate": "conj",
+    "hstack": "concat", "identity": "eye", "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift", "mod": "remainder", "ndarray": "Array", "power": "pow",
+    "ravel": "reshape", "right_shift": "bitwise_right_shift", "rint": "round",
+    "true_divide": "divide", "unique": "unique_values", "vstack": "concat",
+}  # fmt: skip
 
 _EXTENSIONS = ("fft", "linalg", "nn", "random", "special")
 # Pickles from the first release name these private modules, whose contents are all public.
@@ -15,6 +35,20 @@ _FORMER_MODULES = (
 )  # fmt: skip
 # These are still here, and have lost some of their functions.
 _SHRUNK_MODULES = ("conversion", "joining")
+
+
+def missing(name: str) -> Any:
+    """The namespace's `__getattr__`: a name borrowed from NumPy, or an error with the remedies."""
+    if name in _BORROWED:
+        return getattr(numpy_namespace(), name)
+    message = f"module 'array_api_gpu' has no attribute {name!r}"
+    if name in vars(np) and not name.startswith("_"):
+        standard = _STANDARD_NAMES.get(name)
+        message += (
+            f". That is NumPy's name: use the Array API standard's {standard or 'functions'}, or "
+            "`import array_api_gpu.numpy as np` for NumPy's names"
+        )
+    raise AttributeError(message)
 
 
 def publish() -> None:

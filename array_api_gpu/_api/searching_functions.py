@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from .._core.dtypes import (
     BOOL,
@@ -111,9 +111,13 @@ def count_nonzero(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> 
     return Array(reduce_axes("sum", truth, sorted_axes("count_nonzero", axis, truth), keepdims))
 
 
+@overload
+def where(condition: Array, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array: ...
 def where(
     condition: Array, x1: Array | Scalar | None = None, x2: Array | Scalar | None = None, /
-) -> Any:
+) -> Array | tuple[Array, ...]:
     """`x1` where `condition` is true, else `x2`. With neither, `nonzero(condition)`."""
     if x1 is None and x2 is None:
         return indices_of_nonzeros("where", condition)

@@ -78,7 +78,7 @@ def test_numpy_scalars_are_operands_of_their_own_dtype(device):
 
 def test_host_arrays_are_not_operands(device):
     x = xp.asarray(B, device=device)
-    for mix in (lambda: x + B, lambda: B + x, lambda: x == B, lambda: B @ x, lambda: x != [1, 2]):
+    for mix in (lambda: x + B, lambda: B + x, lambda: x == B, lambda: B @ x):
         with pytest.raises(TypeError, match="asarray"):
             mix()
     with pytest.raises(TypeError):
@@ -208,7 +208,7 @@ def test_numpy_reductions_dispatch_to_the_methods(gpu):
     x = xp.asarray(A, device=gpu)
     assert np.sum(x).device == gpu
     assert host(np.max(x, axis=0)).tolist() == [7, 5, 12]
-    with pytest.raises(TypeError, match="out="):
+    with pytest.raises(ValueError, match="sum: .* but out"):
         x.sum(out=x)
 
 

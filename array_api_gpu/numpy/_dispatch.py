@@ -1,0 +1,131 @@
+"""What NumPy's own ufuncs and functions do when they are given one of our arrays."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+import array_api_gpu as xp
+import array_api_gpu.numpy as ours
+
+from .._api.array_object import Array
+from .._api.exchange import is_readable
+from ._operands import as_arrays
+from ._ufunc_call import overrides_ufuncs
+
+_SUBMODULES = ("", "fft", "linalg", "lib.stride_tricks", "lib.scimath")
+
+# Ours would download, which a function of NumPy's may only do with permission.
+_DOWNLOADING = {
+    "array2string", "array_repr", "array_str", "save", "savetxt", "savez", "savez_compressed",
+}  # fmt: skip
+
+# NumPy would hand these to the method. For arrays that it may read, they give its own arrays.
+_CONVERTING = {np.argpartition, np.argsort, np.choose, np.compress, np.reshape, np.take}
+_CONVERTING_LISTS = {np.clip, np.searchsorted}
+
+
+@functools.cache
+def _table() -> dict[Any, Callable[..., Any]]:
+    """Each function and ufunc of NumPy that has a namesake here."""
+    table = {}
+    for path in _SUBMODULES:
+        theirs, mine = np, ours
+        for part in filter(None, path.split(".")):
+            theirs, mine = getattr(theirs, part), getattr(mine, part, None)  # type: ignore[assignment]
+        for name, original in list(vars(theirs).items()):
+            if callable(original) and not name.startswith("_") and name not in _DOWNLOADING:
+                function = getattr(mine, name, original)
+                if function is not original:
+                    table[original] = function
+    return table
+
+
+def _leaves(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, (list, tuple)):
+            yield from _leaves(value)
+        else:
+            yield value
+
+
+def _refuse_host_arrays(name: str, values: Iterable[Any]) -> None:
+    if any(isinstance(value, np.ndarray) and value.ndim for value in values):
+        raise TypeError(
+            f"{name}: needs array_api_gpu arrays or scalars, got numpy.ndarray; convert it with "
+            'asarray(y, device=x.device), or download the other operand with x.to_device("cpu")'
+        )
+
+
+def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
+    """Apply one of NumPy's ufuncs, or of `scipy.special`'s, on the operands' device."""
+    name = ufunc.__name__
+    data = inputs[:1] + inputs[2:] if method in ("at", "reduceat") else inputs
+    operands = (*data, *options.get("out", ()), options.get("where"))
+    for operand in operands:
+        if type(operand) is not Array:
+            if overrides_ufuncs(operand):
+                return NotImplemented
+            _refuse_host_arrays(name, (operand,))
+    if function := _table().get(ufunc):
+        return getattr(function, method)(*inputs, **options)
+    special = getattr(sys.modules.get("scipy.special"), name, None) is ufunc
+    if special and hasattr(xp.special, name) and method == "__call__" and not options:
+        return getattr(xp.special, name)(*inputs)
+    raise TypeError(
+        f"{name}: array_api_gpu has no such ufunc, or not with these options; give it "
+        'np.asarray(x.to_device("cpu"))'
+    )
+
+
+def array_function(
+    x: Array, function: Any, types: Iterable[type], args: Any, options: dict[str, Any]
+) -> Any:
+    """Apply one of NumPy's functions on the device of `x`, unless NumPy may read the arrays."""
+    others = [kind for kind in types if kind is not Array]
+    if not all(issubclass(kind, np.ndarray) for kind in others):
+        return NotImplemented
+    values = list(_leaves((*args, *options.values())))
+    arrays = [x, *(value for value in values if type(value) is Array)]
+    mine = _table().get(function)
+    if function is np.array_equal and [a.device for a in arrays] == [x.device] * 3:
+        return _array_equal(*args, **options)
+    if mine is None:
+        return _in_numpy(function, args, options)
+    if all(is_readable(array._tensor) for array in arrays):
+        try:
+            return _in_numpy(function, args, options)
+        except TypeError:  # such as a write in place, for which NumPy wants its own array
+            if others:
+                raise
+    if others:
+        _refuse_host_arrays(function.__name__, values)
+    with xp.default_device(x.device):
+        return mine(*args, **options)
+
+
+def _in_numpy(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    """NumPy's own code, which cannot download without permission."""
+    values = (*args, *options.values())
+    # The comparisons would swallow a refused download, and say that the arrays differ.
+    if (
+        function in _CONVERTING
+        or function in (np.array_equal, np.array_equiv)
+        or (function in _CONVERTING_LISTS and any(isinstance(v, (list, tuple)) for v in values))
+    ):
+        args = tuple(map(_on_host, args))
+        options = {name: _on_host(value) for name, value in options.items()}
+    return np.empty(0).__array_function__(function, (), args, options)
+
+
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    """Two arrays on one device are compared there, even where a download is allowed."""
+    return xp.array_equal(*as_arrays("array_equal", a1, a2), equal_nan)
+
+
+def _on_host(value: Any) -> Any:
+    return np.asarray(value) if type(value) is Array else value
