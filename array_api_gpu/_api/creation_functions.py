@@ -242,6 +242,7 @@ def spaced(
     function: str, start: Any, stop: Any, num: int, dtype: Any, device: Any, endpoint: bool
 ) -> Array:
     backend = _device_of(function, device, start, stop)
+    typed = {x.dtype for x in (start, stop) if isinstance(x, (Array, np.ndarray, np.generic))}
     start, stop = _as_number(function, "start", start), _as_number(function, "stop", stop)
     (count,) = as_shape(function, as_int(function, "num", num))
     wide = COMPLEX128 if complex in (type(start), type(stop)) else FLOAT64
@@ -253,7 +254,9 @@ def spaced(
     backend.refuse_impossible(count * element.itemsize)
     index = backend.arange(count)
     position, span = index.astype(FLOAT64), stop - start
-    if not cmath.isfinite(span):  # perhaps only the difference overflows
+    if typed == {element} and (step := _narrow_step(start, stop, intervals, element)):
+        values = index.astype(element) * step + start
+    elif not cmath.isfinite(span):  # perhaps only the difference overflows
         half = position * ((stop / 2 - start / 2) / intervals)
         values = half + start + half
     elif span / intervals:
@@ -265,6 +268,18 @@ def spaced(
     if element.kind in "iu":
         values = apply(ops.FLOOR_DIVIDE, values, 1.0)
     return Array(values.astype(element))
+
+
+@np.errstate(all="ignore")
+def _narrow_step(start: complex, stop: complex, intervals: int, dtype: DType) -> float:
+    """The step between two float32 ends in their own precision, or 0 if there is no such step.
+
+    NumPy computes so, and the last bit of a histogram's edge decides the bin of a value on it.
+    """
+    if dtype != np.float32 or intervals > 1 << 24:
+        return 0
+    step = (dtype.type(stop) - dtype.type(start)) / intervals
+    return float(step) if np.finfo(dtype).smallest_normal <= abs(step) < np.inf else 0
 
 
 def _diagonal_numbers(backend: Backend, rows: int, columns: int) -> Tensor:

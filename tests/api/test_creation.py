@@ -82,6 +82,12 @@ def test_linspace(device, arguments, dtype, endpoint):
     assert_same(got, np.linspace(*arguments, dtype=dtype, endpoint=endpoint))
 
 
+def test_linspace_between_float32_ends_has_numpys_bits(device, rng):
+    for start, stop in rng.random((20, 2), "float32"):
+        got = xp.linspace(start, stop, 11, dtype=xp.float32, device=device)
+        assert_same(got, np.linspace(start, stop, 11, dtype="float32"))
+
+
 def test_linspace_whose_span_overflows(device):
     assert_close(
         xp.linspace(-1.5e308, 1.5e308, 5, device=device), np.arange(-2, 3) * 7.5e307, 1e-15
