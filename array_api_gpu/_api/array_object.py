@@ -307,7 +307,7 @@ class Array(NumpyMethods, HostValues, Protocols):
     def __getitem__(self, key: Any, /) -> Array:
         view = self._tensor.plain_view(key)
         if view is None or not view.layout.shape:
-            view = getitem(self._tensor, key)
+            view = getitem(self._tensor, key, view)
         result = new(Array)
         result._tensor = view
         return result

@@ -51,10 +51,9 @@ class _Selection(NamedTuple):
         return self.view.shape[len(self.axes) :]
 
 
-def getitem(tensor: Tensor, key: Any) -> Tensor:
-    """`tensor[key]`: a view, or a copy if the key holds arrays or names one element."""
+def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
+    """`tensor[key]`, given its `plain_view`: a copy if the key holds arrays or names one element."""
     items = key if type(key) is tuple else (key,)
-    view = tensor.plain_view(key)
     if view is None:
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
@@ -66,16 +65,23 @@ def getitem(tensor: Tensor, key: Any) -> Tensor:
 
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
-    items = key if type(key) is tuple else (key,)
     view = tensor.plain_view(key)
     if view is None:
-        items = _normalised(tensor, items)
+        items = _normalised(tensor, key if type(key) is tuple else (key,))
         if Tensor in map(type, items):
             _write(_select(tensor, items), as_values("assignment", value, tensor))
             return
         view = tensor[items]
     shape = view.layout.shape
-    if type(value) in SCALAR_TYPES:
+    own = value._tensor if isinstance(value, ArrayBase) else None
+    if (
+        own
+        and own.dtype is view.dtype
+        and own.backend is view.backend
+        and own.layout.shape == shape
+    ):
+        value = own
+    elif type(value) in SCALAR_TYPES:
         value = tensor.backend.full(
             shape, convert_scalar("assignment", value, view.dtype), view.dtype
         )
@@ -94,6 +100,13 @@ def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:
     used = sum(map(_axes_used, items))
     if used > tensor.ndim:
         raise IndexError(f"{_NAME}: too many indices: {used} for an array with {tensor.ndim} axes")
+    axis = 0
+    for item in items:
+        if type(item) is int and not -tensor.shape[axis] <= item < tensor.shape[axis]:
+            raise IndexError(
+                f"index {item} is out of bounds for axis {axis} with size {tensor.shape[axis]}"
+            )
+        axis += tensor.ndim - used if item is Ellipsis else _axes_used(item)
     check_rank(_NAME, tensor.ndim + items.count(None) - [*map(type, items)].count(int))
     return items
 

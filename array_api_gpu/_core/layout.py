@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
 
 Shape: TypeAlias = tuple[int, ...]
 
 MAX_RANK = 64
+_NO_AXES: Shape = ()
 
 cached = functools.lru_cache(maxsize=8192)
 
@@ -110,35 +112,46 @@ def broadcast(layout: Layout, shape: Shape) -> Layout:
     return strided(shape, (0,) * (len(shape) - len(layout.shape)) + layout.strides)
 
 
-def indexed(layout: Layout, key: tuple[Any, ...]) -> tuple[Layout, int]:
-    """The layout and the offset of the view under integers, slices, None and one ellipsis."""
+def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
+    """The layout and the offset of a view, or None unless the key is a valid one of Python
+    integers, slices, None and an ellipsis."""
     sizes, steps = layout.shape, layout.strides
-    shape: list[int] = []
-    strides: list[int] = []
+    shape = strides = _NO_AXES
     axis = shift = 0
-    for item in key:
-        if type(item) is slice:
-            start, stop, step = item.indices(sizes[axis])
-            shape.append(len(range(start, stop, step)))
-            strides.append(steps[axis] * step)
-            shift += start * steps[axis]
-            axis += 1
-        elif item is None:
-            shape.append(1)
-            strides.append(0)
-        elif item is Ellipsis:
-            end = axis + len(sizes) - (len(key) - key.count(None) - 1)
-            shape += sizes[axis:end]
-            strides += steps[axis:end]
-            axis = end
-        else:
-            if not -sizes[axis] <= item < sizes[axis]:
-                raise IndexError(
-                    f"index {item} is out of bounds for axis {axis} with size {sizes[axis]}"
-                )
-            shift += item % sizes[axis] * steps[axis]
-            axis += 1
-    return strided((*shape, *sizes[axis:]), (*strides, *steps[axis:])), shift
+    try:
+        for item in key if type(key) is tuple else (key,):
+            if type(item) is slice:
+                start, stop, step = item.indices(sizes[axis])
+                length = stop - start if step == 1 else len(range(start, stop, step))
+                shape += (length if length > 0 else 0,)
+                strides += (steps[axis] * step,)
+                shift += start * steps[axis]
+                axis += 1
+            elif type(item) is int and -(size := sizes[axis]) <= item < size:
+                shift += item % size * steps[axis]
+                axis += 1
+            elif item is None:
+                shape += (1,)
+                strides += (0,)
+            elif item is ... and (end := _end_of_ellipsis(key, len(sizes))) >= axis:
+                shape += sizes[axis:end]
+                strides += steps[axis:end]
+                axis = end
+            else:
+                return None
+    except IndexError:
+        return None
+    shape += sizes[axis:]
+    return (strided(shape, strides + steps[axis:]), shift) if len(shape) <= MAX_RANK else None
+
+
+def _end_of_ellipsis(key: Any, ndim: int) -> int:
+    """The first axis after those that a key's ellipsis stands for; negative if it has two."""
+    if key is ...:
+        return ndim
+    kinds = [*map(type, key)]
+    after = kinds[kinds.index(EllipsisType) + 1 :]
+    return -1 if EllipsisType in after else ndim - len(after) + after.count(NoneType)
 
 
 def broadcast_shapes(function: str, *shapes: Shape) -> Shape:

@@ -15,15 +15,17 @@ import numpy as np
 from . import layout as layouts, ops
 from .dtypes import DType, Scalar, convert_scalar
 from .errors import DeviceMismatchError
-from .layout import Layout, Shape, contiguous, strided
+from .layout import Layout, Shape, contiguous, indexed, strided
 from .operation import COPIES, GATHER, POSITION, WHERE, Op, Signature
-from .plain_keys import plain_plan
 from .primitives import ASSIGN, Empty, Primitive, Reduce, Reduction
 from .storage import Storage
 
 AnyPrimitive: TypeAlias = Primitive | Op | Signature
 Range: TypeAlias = tuple[int, int]
 """The least and the greatest of some integers."""
+
+
+_new = object.__new__
 
 
 class Backend(abc.ABC):
@@ -222,18 +224,19 @@ class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         """Basic indexing: integers, slices, None and one ellipsis."""
-        return self.plain_view(key) or self.view(
-            *layouts.indexed(self.layout, key if type(key) is tuple else (key,))
-        )
+        if (view := self.plain_view(key)) is None:
+            raise IndexError(f"{key} is no basic key for shape {self.shape}")
+        return view
 
     def plain_view(self, key: Any) -> Tensor | None:
-        """The view under a key that `plain_plan` accepts."""
-        plan = plain_plan(self.layout, key)
-        if plan is None:
+        """The view under a valid key of basic indexing, and None for any other."""
+        if (found := indexed(self.layout, key)) is None:
             return None
-        layout, shift = plan
-        offset = self.offset + shift if layout.size else 0
-        return Tensor(self.backend, self.storage, self.dtype, layout, offset)
+        view = _new(Tensor)
+        view.backend, view.storage, view.dtype = self.backend, self.storage, self.dtype
+        view.layout = layout = found[0]
+        view.offset = self.offset + found[1] if layout.size else 0
+        return view
 
     def as_scalar(self) -> Tensor:
         """This tensor; if it has no axes, marked as one that NumPy would give as a scalar."""

@@ -59,7 +59,8 @@ class GpuBackend(Runner, Gpu):
     def use(self, hardware: Hardware) -> None:
         """Plan for this hardware from now on."""
         self.flush()
-        self.hardware, self.limits = hardware, hardware.limits()
+        self.hardware = hardware
+        self.limits = hardware.limits()._replace(thrifty=self.runtime.memory_limit is not None)
         self.compiler = Compiler(self._stream, hardware)
         self.trie.clear()
         self.commit(())

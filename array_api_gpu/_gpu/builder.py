@@ -7,8 +7,6 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import INT64, UINT32, DType
 from .._runtime.native import Kernel
 from .._runtime.staging import OUTBOX_BYTES
@@ -16,12 +14,13 @@ from .._runtime.stream import LEAST_WORK, MAX_GROUPS
 from .._schedule.graph import Argument
 from .._schedule.scheduler import Schedule
 from .._schedule.symbols import exact
-from .._schedule.tasks import Buffer, Expression, LaunchTask, MapTask, Region
-from .compiler import Binding, Compiler, Field, KernelKey
+from .._schedule.tasks import Buffer
+from .compiler import Binding, Compiler, Field, KernelKey, Part
 from .expression import Formula
 from .hardware import Hardware
-from .launch import Constant, Mode, Spec, Walk
-from .map import plan_map
+from .job import Job
+from .launch import Constant, Walk
+from .merging import merged
 from .paging import pages_of
 
 _WORD = 0xFFFFFFFF
@@ -138,69 +137,24 @@ class Builder:
             buffer not in self._atomic and used.count(buffer) == 1 and buffer.nbytes <= OUTBOX_BYTES
         )
 
-    def add_map(self, task: MapTask) -> None:
-        for spec, (expression, targets) in plan_map(self._hardware, task):
-            self.add(spec, [(f"out{i}", "write", x) for i, x in enumerate(targets)], expression)
-
-    def add_launch(self, task: LaunchTask) -> None:
-        launcher, operands, fused = task
-        spec = launcher.spec if fused is None else launcher.spec(fused)
-        arrays = [(name, mode, x) for (name, mode), x in zip(launcher.ports, operands)]
-        if spec.stored_as and fused:
-            arrays, fused = [(spec.stored_as, "read", fused.sources[0].region), *arrays], None
-        self.add(spec, arrays, fused, list(zip(launcher.words, operands[len(launcher.ports) :])))
-
-    def add(
-        self,
-        spec: Spec,
-        arrays: list[tuple[str, Mode, Region]],
-        expression: Expression | None,
-        varying: Sequence[tuple[str, Any]] = (),
-    ) -> None:
-        hardware, lanes = self._hardware, dict(spec.lanes)
-        fields, words = _encode(spec.params)
-        scalars: list[tuple[Field, DType, Any]] = [(Field(name), UINT32, x) for name, x in varying]
-        if expression:
-            sources = expression.sources
-            arrays = [(name, "read", x) for name, kind, x in sources if kind != "index"] + arrays  # type: ignore[operator]
-            scalars += [
-                (Field(name, INT64), INT64, x.offset)
-                for name, kind, x in sources
-                if kind == "index"
-            ]
-            scalars += [
-                (Field(f"s{n}", dtype), dtype, x) for n, (dtype, x) in enumerate(expression.scalars)
-            ]
-
-        written = [x.buffer for _, mode, x in arrays if mode != "read"]
-        bindings, pages, moved = [], [], 0
-        for name, mode, (buffer, dtype, layout, offset) in arrays:
-            bound, offset = pages_of(hardware, buffer.nbytes, dtype, layout, offset)
-            wide = exact(lanes.get(name, 1))
-            bindings.append(Binding(name, dtype, mode, wide, len(bound), buffer in written))
-            pages += [(buffer, page) for page in bound]
-            fields.append(Field(f"{name}_offset"))
-            words.append(offset & _WORD)
-            moved += layout.size * dtype.itemsize
-            if mode == "atomic" or (mode == "write" and dtype.itemsize < 4):
-                self._atomic.add(buffer)
-
-        # Those that come with each run go last, so that they can be appended to the rest.
-        arguments = [each for each in scalars if type(each[2]) is Argument]
-        for field, dtype, value in scalars:
-            if type(value) is not Argument:
-                fields.append(field)
-                words += _words_of(value, dtype)
-        fields += [field for field, _, _ in arguments]
-        packer = _packer([(dtype, x.number) for _, dtype, x in arguments]) if arguments else None
-        options = tuple([(n, x if type(x) is Formula else exact(x)) for n, x in spec.options])
-        key = KernelKey(spec.template, exact(spec.threads), tuple(bindings), tuple(fields), options)
+    def add(self, job: Job) -> None:
+        written = {
+            x.buffer for each in _all_of(job) for _, mode, x in each.arrays if mode != "read"
+        }
+        found = _Parameters([], [], [])
+        part = self._part(job, written, found)
+        spec, (pages, words, arguments), hardware = job.spec, found, self._hardware
+        key, packer = (
+            KernelKey(exact(spec.threads), part),
+            _packer(arguments) if arguments else None,
+        )
 
         # A long job is cut into launches that each stay clear of the watchdog.
-        groups, work = spec.groups, moved if spec.work is None else spec.work
-        nbytes = moved if spec.nbytes is None else spec.nbytes
-        dtypes = [x.dtype for x in bindings] + [x for _, x in options if isinstance(x, np.dtype)]
-        most = hardware.most_work(dtypes)
+        groups, work, nbytes = spec.groups, spec.work, spec.nbytes
+        if work is None or nbytes is None:
+            moved = sum([x.layout.size * x.dtype.itemsize for _, _, x in job.arrays])
+            work, nbytes = moved if work is None else work, moved if nbytes is None else nbytes
+        most = hardware.most_work(part.dtypes())
         # Batches are measured in the work of float32, which is done sooner.
         weight = hardware.max_work // most
         if work <= most and groups <= MAX_GROUPS:
@@ -215,15 +169,59 @@ class Builder:
                 _Launch(key, pages, [0, first, first + count, *words], packer, figures)
             )
 
+    def _part(self, job: Job, written: set[Buffer], found: _Parameters) -> Part:
+        spec, arrays, expression, varying, parts = job
+        lanes = dict(spec.lanes)
+        fields, words = _encode(spec.params)
+        scalars: list[tuple[Field, DType, Any]] = [(Field(name), UINT32, x) for name, x in varying]
+        if expression:
+            sources = expression.sources
+            arrays = [*[(name, "read", x) for name, kind, x in sources if kind != "index"], *arrays]  # type: ignore[list-item]
+            scalars += [(Field(n, INT64), INT64, x.offset) for n, k, x in sources if k == "index"]
+            scalars += [(Field(f"s{n}", t), t, x) for n, (t, x) in enumerate(expression.scalars)]
+
+        bindings = []
+        for name, mode, (buffer, dtype, layout, offset) in arrays:
+            bound, offset = pages_of(self._hardware, buffer.nbytes, dtype, layout, offset)
+            wide = exact(lanes.get(name, 1))
+            bindings.append(Binding(name, dtype, mode, wide, len(bound), buffer in written))
+            found.pages.extend([(buffer, page) for page in bound])
+            fields.append(Field(f"{name}_offset"))
+            words.append(offset & _WORD)
+            if mode == "atomic" or (mode == "write" and dtype.itemsize < 4):
+                self._atomic.add(buffer)
+
+        arguments = []
+        for field, dtype, value in scalars:
+            if type(value) is Argument:
+                arguments.append(field)
+                found.arguments.append((dtype, value.number))
+            else:
+                fields.append(field)
+                words += _words_of(value, dtype)
+        found.words.extend(words)
+        options = tuple([(n, x if type(x) is Formula else exact(x)) for n, x in spec.options])
+        inner = tuple([self._part(each, written, found) for each in parts])
+        return Part(spec.template, options, tuple(bindings), tuple(fields), tuple(arguments), inner)
+
+
+class _Parameters(NamedTuple):
+    """What the parts of a launch are given, in their order."""
+
+    pages: list[tuple[Buffer, int]]
+    words: list[int]
+    arguments: list[tuple[DType, int]]
+
+
+def _all_of(job: Job) -> list[Job]:
+    return [job, *[each for part in job.parts for each in _all_of(part)]]
+
 
 def build(hardware: Hardware, compiler: Compiler, schedule: Schedule) -> tuple[GpuPlan, Any]:
     """The plan, and the integers that `GpuPlan.sized` takes."""
     builder = Builder(hardware)
-    for task in schedule.tasks:
-        if isinstance(task, MapTask):
-            builder.add_map(task)
-        else:
-            builder.add_launch(task)
+    for job in merged(hardware, schedule.tasks, schedule.mergeable):
+        builder.add(job)
     plan = GpuPlan(builder, schedule, compiler)
     numbers = [[launch.words, *launch.figures] for launch in builder.launches]
     return plan, [[x.nbytes for x in plan.new], schedule.kept_bytes, numbers]

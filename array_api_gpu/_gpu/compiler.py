@@ -6,7 +6,7 @@ import functools
 import os
 import time
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +20,7 @@ from .._runtime.workers import in_parallel
 from .expression import Formula
 from .hardware import Hardware
 from .shader.library import Library
-from .shader.templates import render
+from .shader.templates import prefixed, render
 
 _MAX_KERNELS = 4096
 
@@ -56,24 +56,46 @@ class Field(NamedTuple):
         return sizes + [f"{self.name}_{x}{i}" for x in self.operands for i in range(self.length)]
 
 
-class KernelKey(NamedTuple):
-    """A kernel's structure. Its parameters are `zero`, `first_group`, `end_group` and the fields."""
+class Part(NamedTuple):
+    """A template, and what it is given."""
 
     template: str
-    threads: int
+    options: tuple[tuple[str, Hashable], ...]
     bindings: tuple[Binding, ...]
     fields: tuple[Field, ...]
-    options: tuple[tuple[str, Hashable], ...]
+    arguments: tuple[Field, ...]
+    """The parameters that come with each run. They follow the fields of all the parts."""
+    parts: tuple[Part, ...]
+
+    def walk(self, prefix: str = "") -> Iterator[tuple[str, Part]]:
+        """This part and those within it, each with the prefix of its names."""
+        yield prefix, self
+        for number, part in enumerate(self.parts):
+            yield from part.walk(f"{prefix}part{number}_")
+
+    def dtypes(self) -> list[DType]:
+        found = [x.dtype for x in self.bindings]
+        found += [x for _, x in self.options if isinstance(x, np.dtype)]
+        return found + [dtype for part in self.parts for dtype in part.dtypes()]
+
+
+class KernelKey(NamedTuple):
+    """A kernel's structure. Its first parameters are `zero`, `first_group` and `end_group`."""
+
+    threads: int
+    root: Part
 
     @property
     def title(self) -> str:
         """Its name in a profile."""
-        options = dict(self.options)
-        words = [self.template, *(str(options[name]) for name in ("kind", "T") if name in options)]
-        for value in options.values():
-            if isinstance(value, Formula):
-                words += dict.fromkeys(operation.signature.name for operation in value.operations)
-        return " ".join(words)
+        words, operations = [self.root.template], []
+        for _, part in self.root.walk():
+            options = dict(part.options)
+            words += [str(options[name]) for name in ("kind", "T") if name in options]
+            for value in options.values():
+                if isinstance(value, Formula):
+                    operations += [operation.signature.name for operation in value.operations]
+        return " ".join(dict.fromkeys(words + operations))
 
 
 class Compiler:
@@ -106,42 +128,56 @@ class Compiler:
         return [self._kernels[key] for key in keys]
 
     def _build(self, key: KernelKey, event: recording.Event | None) -> None:
-        start, types = time.perf_counter(), self._hardware.types
-        template, threads, bindings, fields, options = key
+        start, (threads, root) = time.perf_counter(), key
         assert threads <= self._hardware.max_threads
+        parts = list(root.walk())
         words = ["zero", "first_group", "end_group"]
-        words += [word for field in fields for word in field.words()]
-        declarations: dict[str, str] = {}
+        words += [prefix + word for prefix, part in parts for word in _words(part.fields)]
+        words += [prefix + word for prefix, part in parts for word in _words(part.arguments)]
         writable: list[bool] = []
-        for binding in bindings:
-            declarations |= self._access(binding, len(writable))
-            writable += [binding.mode != "read" or binding.aliased] * binding.pages
+        users_code: dict[str, None] = {}
+        context = {**self._library.facts, "THREADS": threads}
+        declarations = self._declarations(root, context, writable, users_code)
         frame = {
             "words": words,
             "immediate": self._stream.takes_immediates(4 * len(words)),
             "slots": len(writable),
-            "scalars": [(f.name, types[f.dtype]) for f in fields if f.dtype is not None],
-            "axes": [(f.name, f.length, f.operands) for f in fields if f.operands is not None],
             "fold": FOLD,
         }
-        context: dict[str, Any] = {**self._library.facts, "THREADS": threads}
-        declarations |= render("frame", {**context, "frame": frame})
-        users_code = ""
-        for name, value in options:
-            if isinstance(value, Formula):
-                context[name] = spelling = value.spell(types)
-                users_code += spelling.source
-            else:
-                context[name] = types[value] if isinstance(value, np.dtype) else value
-        source = users_code + self._library.link(declarations | render(template, context))
+        declarations = render("frame", {**context, "frame": frame}) | declarations
+        source = "".join(users_code) + self._library.link(declarations)
         if folder := os.environ.get("ARRAY_API_GPU_DUMP"):
-            name = f"{template.replace('/', '-')}-{zlib.crc32(source.encode()):08x}.wgsl"
+            name = f"{root.template.replace('/', '-')}-{zlib.crc32(source.encode()):08x}.wgsl"
             Path(folder, name).write_text(source, encoding="utf-8")
         self._kernels[key] = self._stream.compile(
             key.title, source, tuple(writable), 4 * len(words)
         )
         if event:
             event.seconds = time.perf_counter() - start
+
+    def _declarations(
+        self, part: Part, facts: dict[str, Any], writable: list[bool], users_code: dict[str, None]
+    ) -> dict[str, str]:
+        types, found = self._hardware.types, dict[str, str]()
+        for binding in part.bindings:
+            found |= self._access(binding, len(writable))
+            writable += [binding.mode != "read" or binding.aliased] * binding.pages
+        fields = part.fields + part.arguments
+        scalars = [(f.name, types[f.dtype]) for f in fields if f.dtype is not None]
+        walks = [(f.name, f.length, f.operands) for f in fields if f.operands is not None]
+        found |= render("parameters", {"scalars": scalars, "axes": walks})
+        context = {**facts, "parts": len(part.parts)}
+        for name, value in part.options:
+            if isinstance(value, Formula):
+                context[name] = spelling = value.spell(types)
+                users_code |= dict.fromkeys(spelling.sources)
+            else:
+                context[name] = types[value] if isinstance(value, np.dtype) else value
+        found |= render(part.template, context)
+        for number, inner in enumerate(part.parts):
+            declarations = self._declarations(inner, facts, writable, users_code)
+            found |= prefixed(f"part{number}_", declarations)
+        return found
 
     def _render_access(self, binding: Binding, slot: int) -> dict[str, str]:
         context = {
@@ -152,3 +188,7 @@ class Compiler:
             "page_bytes": self._hardware.page_bytes,
         }
         return render("access", context)
+
+
+def _words(fields: Sequence[Field]) -> list[str]:
+    return [word for field in fields for word in field.words()]

@@ -24,7 +24,8 @@ class Spelling(NamedTuple):
     indices: list[str]
     statements: list[str]
     results: list[Variable]
-    source: str
+    sources: list[str]
+    """The code of custom operations."""
 
 
 class Formula(NamedTuple):
@@ -51,9 +52,8 @@ class Formula(NamedTuple):
             Variable(_cast(variables[name], types[dtype]), types[dtype])
             for name, dtype in self.results
         ]
-        sources = dict.fromkeys(operation.signature.op.source for operation in self.operations)
-        source = "".join(f"{text}\n" for text in sources if text)
-        return Spelling(inputs, indices, statements, results, source)
+        texts = [operation.signature.op.source for operation in self.operations]
+        return Spelling(inputs, indices, statements, results, [f"{x}\n" for x in texts if x])
 
 
 def _call(operation: Operation, variables: dict[str, Variable], types: Types) -> str:

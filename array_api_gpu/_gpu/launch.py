@@ -16,7 +16,6 @@ from .._core.layout import Layout, Shape, collapse
 from .._core.primitives import Primitive
 from .._core.tensor import Backend, Tensor
 from .._schedule.graph import Graph
-from .._schedule.tasks import Expression
 from .hardware import Hardware
 from .paging import MAX_SPAN, pages_of
 
@@ -127,11 +126,13 @@ class Spec(NamedTuple):
 class Launch(Primitive):
     """(*arrays, *words[, fused operand]): run a kernel, which changes the arrays that it writes."""
 
-    spec: Spec | Callable[[Expression], Spec]
-    """With a fused operand, it depends on what that reads."""
+    spec: Any
+    """A `Spec`, what makes one from a fused operand's expression, or the stage of a reduction."""
     ports: tuple[tuple[str, Mode], ...]
     words: tuple[str, ...] = ()
     fused_cost: int = 0
+    takes_tail: bool = False
+    """Whether it stores each element of its last port, `out`, once and can hand it on instead."""
 
     @functools.cached_property
     def written(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -177,22 +178,29 @@ def prepare(
     return run
 
 
-def launch_spec(spec: Spec, *, reads: Mapping[str, Tensor], writes: Mapping[str, Tensor]) -> None:
-    ports, tensors = _ports(spec.template, reads, writes)
-    Launch(spec, ports)(*tensors)
+def launch_spec(
+    spec: Any,
+    *,
+    reads: Mapping[str, Tensor],
+    writes: Mapping[str, Tensor],
+    takes_tail: bool = False,
+) -> None:
+    ports, tensors = _ports(getattr(spec, "template", "operation"), reads, writes)
+    Launch(spec, ports, (), 0, takes_tail)(*tensors)
 
 
 def launch_fused(
-    spec: Callable[[Expression], Spec],
+    spec: Any,
     x: Tensor,
     max_cost: int,
     *,
     reads: Mapping[str, Tensor] = _NOTHING,
     writes: Mapping[str, Tensor] = _NOTHING,
+    takes_tail: bool = False,
 ) -> None:
     """Launch a kernel that computes `x` as it reads it, where that is a cheap expression."""
     ports, tensors = _ports("operation", {"x": x, **reads}, writes)
-    Launch(spec, ports[1:], (), max_cost)(*tensors[1:], x)
+    Launch(spec, ports[1:], (), max_cost, takes_tail)(*tensors[1:], x)
 
 
 def _ports(

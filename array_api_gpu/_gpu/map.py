@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core.layout import Shape, collapse, contiguous, strided
+from .._core.layout import Shape, collapse, common_lanes, contiguous, strided
 from .._schedule.tasks import MapTask, Region
 from .expression import Formula, bytes_read, work_per_element
 from .hardware import Hardware
+from .job import Job
 from .launch import VECTORISE_FROM, Spec
 from .paging import MAX_SPAN, Course, boxes
 
@@ -29,31 +30,41 @@ class _Operand(NamedTuple):
     """Otherwise, the axes along which it moves."""
 
 
-def plan_map(hardware: Hardware, task: MapTask) -> Iterator[tuple[Spec, MapTask]]:
-    """One launch, or one for each box of the index space if arrays have pages or the job is long."""
-    expression, targets = task
-    regions = [source.region for source in expression.sources if source.kind != "table"] + targets
-    dtypes = [x.dtype for x in regions] + [x.signature.output for x in expression.operations]
-    weight = work_per_element(expression, [target.dtype for target in targets])
-    max_size = min(hardware.most_work(dtypes) // weight, MAX_SPAN)
-    tables = [source.region for source in expression.sources if source.kind == "table"]
-    huge = any(x.buffer.nbytes > hardware.unpaged_bytes for x in regions + tables)
-    indices = [source.region.layout for source in expression.sources if source.kind == "index"]
-    shape = targets[0].layout.shape
-    if (
-        not huge
-        and targets[0].layout.size <= max_size
+def is_one_launch(hardware: Hardware, task: MapTask) -> bool:
+    indices = [x.layout for _, kind, x in task.expression.sources if kind == "index"]
+    return (
+        not _is_paged(hardware, task)
+        and task.targets[0].layout.size <= _most_elements(hardware, task)
         and all(x.high - x.low < MAX_SPAN for x in indices)
-    ):
-        yield _spec(task, weight, False), task
+    )
+
+
+def _is_paged(hardware: Hardware, task: MapTask) -> bool:
+    regions = [*[source.region for source in task.expression.sources], *task.targets]
+    return any(x.buffer.nbytes > hardware.unpaged_bytes for x in regions)
+
+
+def _most_elements(hardware: Hardware, task: MapTask) -> int:
+    expression, outputs = task.expression, [x.dtype for x in task.targets]
+    dtypes = [x.region.dtype for x in expression.sources] + outputs
+    dtypes += [x.signature.output for x in expression.operations]
+    return min(hardware.most_work(dtypes) // work_per_element(expression, outputs), MAX_SPAN)
+
+
+def plan_map(hardware: Hardware, task: MapTask) -> Iterator[Job]:
+    """One launch, or one for each box of the index space if arrays are paged or the job is long."""
+    if is_one_launch(hardware, task):
+        yield map_job(task)
         return
+    expression, targets = task.expression, task.targets
+    regions = [source.region for source in expression.sources if source.kind != "table"] + targets
     courses = [
         Course(x.layout.strides, x.offset, hardware.page_bytes // x.dtype.itemsize)
         if x.buffer.nbytes > hardware.unpaged_bytes
         else Course(x.layout.strides, x.offset, MAX_SPAN)
         for x in regions
     ]
-    for box, starts in boxes(shape, courses, max_size):
+    for box, starts in boxes(targets[0].layout.shape, courses, _most_elements(hardware, task)):
         parts = iter(
             [
                 Region(x.buffer, x.dtype, strided(box, x.layout.strides), at)
@@ -64,11 +75,12 @@ def plan_map(hardware: Hardware, task: MapTask) -> Iterator[tuple[Spec, MapTask]
             x if x.kind == "table" else x._replace(region=next(parts)) for x in expression.sources
         ]
         part = MapTask(expression._replace(sources=sources), list(parts))
-        yield _spec(part, weight, huge), part
+        yield map_job(part, huge=_is_paged(hardware, task))
 
 
-def _spec(task: MapTask, weight: int, huge: bool) -> Spec:
-    expression, targets = task
+def map_job(task: MapTask, *, huge: bool = False, span: int = 0) -> Job:
+    """With a `span`, it is a phase, in which each workgroup has that many elements in a row."""
+    expression, targets = task.expression, task.targets
     inputs = [source for source in expression.sources if source.kind != "table"]
     indices = {source.name for source in inputs if source.kind == "index"}
     names = [source.name for source in inputs] + [f"out{i}" for i in range(len(targets))]
@@ -82,7 +94,10 @@ def _spec(task: MapTask, weight: int, huge: bool) -> Spec:
     lanes = min(16 // narrowest, 4)
     if size < VECTORISE_FROM or expression.cost > _MAX_UNROLLED_COST:
         lanes = 1
-    across = _transposed_axis(shape, strides[: len(inputs)]) if lanes > 1 else None
+    if span:
+        is_dense = all(x.layout.is_contiguous and not x.offset for x in targets)
+        lanes = common_lanes(lanes, span) if is_dense and narrowest >= 4 else 1
+    across = _transposed_axis(shape, strides[: len(inputs)]) if lanes > 1 and not span else None
     if across is not None:
         order = [*(a for a in range(len(shape) - 1) if a != across), across, len(shape) - 1]
         shape, *strides = (tuple(x[a] for a in order) for x in (shape, *strides))
@@ -126,16 +141,17 @@ def _spec(task: MapTask, weight: int, huge: bool) -> Spec:
         "inputs": tuple(operands[: len(inputs)]),
         "outputs": tuple(operands[len(inputs) :]),
     }
-    return Spec(
+    spec = Spec(
         "map",
         groups,
         _THREADS,
         tuple(params.items()),
         tuple(options.items()),
         tuple([(x.name, lanes) for x in operands if x.access == "vector"]),
-        work=size * weight,
+        work=size * work_per_element(expression, [x.dtype for x in targets]),
         nbytes=bytes_read(expression, size) + size * sum(x.dtype.itemsize for x in targets),
     )
+    return Job(spec, [(f"out{i}", "write", x) for i, x in enumerate(targets)], expression)
 
 
 def _transposed_axis(shape: Shape, inputs: Sequence[Shape]) -> int | None:

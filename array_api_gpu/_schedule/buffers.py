@@ -18,6 +18,7 @@ from .tasks import Buffer, Expression, LaunchTask, MapTask, Operation, Region, S
 _WORTH_REPLACING = 1 << 20
 # Below this, copying a whole storage is cheaper than a launch for each gap around a write.
 _WORTH_SPARING = 1 << 20
+_TINY, _LONG_REST = 1 << 14, 12
 _NO_BUFFER = Buffer(0)
 
 
@@ -41,12 +42,16 @@ class Placement:
         self._pinned = pinned
         self._buffers: dict[Value, Buffer] = {}
         self._free: list[Buffer] = []
+        # Tasks that reuse each other's buffers cannot be merged, so a small one rests for a while.
+        self._resting: dict[Buffer, int] = {}
+        self._clock = 0
         # For a buffer that a write has moved from: the one it went to, and the part that differs.
         self._twins: dict[Buffer, tuple[Value, View]] = {}
         self._last_use: dict[Value, float] = {}
         for kernel in kernels:
             self._last_use.update(dict.fromkeys(_values_read(kernel), kernel.position))
         self._last_use.update(dict.fromkeys(kept, math.inf))
+        self._largest = max([value.nbytes for value in self._last_use], default=0)
         self._lasting = set(kept)
         for kernel in reversed(kernels):
             self._lasting.update(old for old, new in _versions(kernel) if new in self._lasting)
@@ -66,9 +71,10 @@ class Placement:
         nbytes = value.nbytes
         most = nbytes + nbytes // 16 if value in self._lasting else 4 * nbytes
         most = min(most, max(nbytes, self._limits.unpaged_bytes))
-        for place in reversed(range(max(len(self._free) - 16, 0), len(self._free))):
-            if nbytes <= self._free[place].nbytes <= most:
-                buffer = self._free.pop(place)
+        for place in reversed(range(max(len(self._free) - 32, 0), len(self._free))):
+            buffer = self._free[place]
+            if nbytes <= buffer.nbytes <= most and self._resting.get(buffer, 0) < self._clock:
+                del self._free[place]
                 self._twins.pop(buffer, None)
                 return buffer
         return Buffer(nbytes)
@@ -82,18 +88,28 @@ class Placement:
 
     def _place(self, kernel: Kernel) -> None:
         step, position = kernel.step, kernel.position
+        self._clock += 1
         if isinstance(step, Call):
             self._place_call(kernel, step)
         else:
             self._place_map(kernel)
         outputs = [view.value for view in kernel.stored] + [new for _, new in _versions(kernel)]
         held = [self._buffers[x] for x in outputs if not self._is_spent(x, position)]
-        for value in dict.fromkeys([*_values_read(kernel), *outputs]):
+        values = dict.fromkeys([*_values_read(kernel), *outputs])
+        for value in values:
             buffer = self._buffers.get(value)
             if buffer and self._is_spent(value, position) and buffer not in held:
                 held.append(buffer)
                 if buffer.origin is None or self._movable:
                     self._free.append(buffer)
+                    self._resting[buffer] = self._clock + self._rest(kernel, buffer)
+
+    def _rest(self, kernel: Kernel, buffer: Buffer) -> int:
+        """For how many kernels a buffer that this one has freed is left alone."""
+        if self._limits.thrifty or kernel.is_map:
+            return 0
+        tiny = buffer.nbytes <= max(self._largest // 64, _TINY)
+        return _LONG_REST if tiny else int(buffer.nbytes < _WORTH_REPLACING)
 
     def _place_call(self, kernel: Kernel, call: Call) -> None:
         targets = {}
@@ -120,7 +136,10 @@ class Placement:
         for value in (view.value for view in kernel.stored):
             self._buffers[value] = self._replaced(kernel, value, targets) or self._take(value)
             targets.append(self._region(value.whole))
-        self.tasks += [MapTask(expression, targets + ([target] if write else [])), *afterwards]
+        read = [view.value for view in kernel.loaded]
+        spent = [self._buffers[x] for x in read if self._is_spent(x, kernel.position)]
+        self.tasks.append(MapTask(expression, targets + ([target] if write else []), spent))
+        self.tasks += afterwards
         self._free += [task.expression.sources[0].region.buffer for task in afterwards]
 
     def _replaced(self, kernel: Kernel, value: Value, taken: list[Region]) -> Buffer | None:

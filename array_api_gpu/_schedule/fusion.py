@@ -37,6 +37,10 @@ class Limits(NamedTuple):
     unpaged_bytes: int
     cost: int = 400
     steps: int = 400
+    mergeable: bool = True
+    """Whether tasks may share a launch."""
+    thrifty: bool = False
+    """Whether every byte counts."""
 
     def pages(self, view: View) -> int:
         """The most pages that a view may touch."""

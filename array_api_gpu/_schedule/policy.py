@@ -38,8 +38,6 @@ class Tally(NamedTuple):
     last_slot: int = -1
     resized: bool = False
     """Whether a call belongs to a loop whose shapes are new at every step."""
-    strange: bool = False
-    """Whether a call was of a kind and size that the device had not seen."""
     written: int = 0
     """A bit for each slot that a call changes."""
 
@@ -89,9 +87,7 @@ def ends_before(tally: Tally, instruction: Instruction, resized: bool) -> bool:
     return tally.work >= _ENOUGH_WORK and starts_anew
 
 
-def extended(
-    tally: Tally, instruction: Instruction, slot: int, resized: bool, strange: bool
-) -> Tally:
+def extended(tally: Tally, instruction: Instruction, slot: int, resized: bool) -> Tally:
     primitive, best = instruction.primitive, tally.best
     if LENGTH - _LONGEST_BODY <= tally.length < LENGTH:
         best = min(best, _rank(tally, instruction))
@@ -108,6 +104,5 @@ def extended(
         instruction,
         slot,
         tally.resized or resized,
-        tally.strange or strange,
         written,
     )

@@ -173,10 +173,10 @@ class Runner(Recorder):
             variants = node.family.schedules[request] = Variants(numbers)
         limits = self.limits
         if node.tally.length > _LONG_WINDOW:
-            is_mixture = not node.tally.strange and variants.planned < _EARNED_AFTER
+            is_mixture = self.trie.strange is not self.window and variants.planned < _EARNED_AFTER
             self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
             if self._mixtures > _MIXTURES:
-                limits = limits._replace(steps=_SHORT_KERNEL)
+                limits = limits._replace(steps=_SHORT_KERNEL, mergeable=False)
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1

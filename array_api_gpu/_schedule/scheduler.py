@@ -46,6 +46,7 @@ class Schedule(NamedTuple):
     """The versions that recipes read."""
     kept_bytes: list[int]
     deferred: list[Deferred]
+    mergeable: bool = False
 
 
 class _Lowered(NamedTuple):
@@ -90,6 +91,7 @@ def schedule(
         list(map(placement.buffer_of, kept)),
         [x.nbytes for x in kept],
         deferred,
+        limits.mergeable,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .._core.dtypes import DType
@@ -69,6 +70,8 @@ class MapTask(NamedTuple):
 
     expression: Expression
     targets: list[Region]
+    spent: Collection[Buffer] = ()
+    """The buffers whose contents no later task reads."""
 
 
 class LaunchTask(NamedTuple):

@@ -22,6 +22,8 @@ _MAX_SHARED_STEPS = 48
 # A loop changes its shapes at every step if one kind of call has had this many new ones in a row,
 # each within so many calls of the last.
 _RESIZES, _RESIZE_GAP = 12, 32
+# From this many on, the steps stay windows of their own when the loop runs again.
+_LASTING_RESIZES = 32
 
 
 class Typing(NamedTuple):
@@ -32,6 +34,8 @@ class Typing(NamedTuple):
     tree: Any
     scalar_dtypes: tuple[DType, ...]
     alone: bool = False
+    resized: bool = False
+    """Whether it first came deep in a loop whose shapes are new at every step."""
 
 
 class Trie:
@@ -40,6 +44,8 @@ class Trie:
         # For each kind of call: how many new shapes it has had in a row, and when the last came.
         self._resizes: dict[tuple[Any, ...], tuple[int, int]] = {}
         self._clock = 0
+        self.strange: Window | None = None
+        """The last window that had a call of a kind and size that the device had not seen."""
         self.clear()
 
     def clear(self) -> None:
@@ -60,8 +66,12 @@ class Trie:
             self.clear()
         return node
 
+    def _may_recur(self, window: Window, tally: policy.Tally) -> bool:
+        """Shapes that are new at every step would only fill the trie."""
+        return not (tally.resized and self.strange is window)
+
     def add_input(self, window: Window, key: tuple[int, bool]) -> Node:
-        linked = not window.node.tally.resized
+        linked = self._may_recur(window, window.node.tally)
         node = self._node(window, Input(*key), key[1], key[:1], linked)
         node.tally = window.node.tally
         if linked:
@@ -98,18 +108,21 @@ class Trie:
 
         self._clock += 1
         typing = self._typings.get(known := tuple(types))
-        strange, resized = typing is None, False
+        resized = typing is not None and typing.resized
         if typing is None:
+            self.strange = window
             typing = self._typing(primitive, operands)
             admit(typing)
             if len(self._typings) >= _MAX_TYPES:
                 self._typings.clear()
                 self._resizes.clear()
-            self._typings[known] = typing
             count, last = self._resizes.get(sort := tuple(kind), (0, 0))
             count = count + 1 if self._clock - last <= _RESIZE_GAP else 1
             self._resizes[sort] = count, self._clock
             resized = count >= _RESIZES
+            self._typings[known] = (
+                typing._replace(resized=True) if count >= _LASTING_RESIZES else typing
+            )
 
         dtypes = iter(typing.scalar_dtypes)
         described = [
@@ -128,9 +141,8 @@ class Trie:
             parent.cuts = (*parent.cuts[-15:], key)
             return None
 
-        tally = policy.extended(before, instruction, len(window.storages), resized, strange)
-        # Shapes that are new at every step would only fill the trie.
-        linked = not tally.resized
+        tally = policy.extended(before, instruction, len(window.storages), resized)
+        linked = self._may_recur(window, tally)
         node = self._node(window, instruction, (*kind, *slots), numbers, linked)
         node.tally, node.tree, node.scalar_dtypes = tally, typing.tree, typing.scalar_dtypes
         node.offsets, node.scalars = len(window.offsets), len(window.scalars)

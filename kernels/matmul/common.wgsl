@@ -80,8 +80,19 @@ fn read_out(at: u32) -> array<O, {{ out_lanes }}> {
     return {{ "load_vector_out(at)" if out_lanes > 1 else "array(load_out(at))" }};
 }
 
+{% if parts %}
+// A tail takes the result.
+fn store_out(at: u32, value: O) { part0_run(at, value); }
+{% endif %}
+
 fn write_out(at: u32, values: array<O, {{ out_lanes }}>) {
-    {{ "store_vector_out(at, values)" if out_lanes > 1 else "store_out(at, values[0])" }};
+{% if out_lanes > 1 and not parts %}
+    store_vector_out(at, values);
+{% else %}
+    {% for lane in range(out_lanes) %}
+    store_out(at + {{ lane }}u, values[{{ lane }}]);
+    {% endfor %}
+{% endif %}
 }
 
 // An element of the result is `finished(sum)`, or `finished(updated(sum, old))` with a beta.

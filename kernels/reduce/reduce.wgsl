@@ -1,4 +1,5 @@
-// One pass of a reduction, with its elementwise input fused in.
+// One pass of some reductions, with their elementwise input fused in. It may store some of that too.
+// The nth reduction has `states.wgsl` as its part.
 //
 // A thread takes `width` neighbouring outputs (a slot), and reads `depth` neighbouring terms of
 // each at a step. A team of threads shares a slot, taking turns along one chunk of the terms, and
@@ -8,9 +9,6 @@
 // Steps and lanes past the end may load garbage, but it is never merged or stored.
 
 {% include "expression.wgsl" %}
-{% include "reduce/states.wgsl" %}
-
-var<workgroup> states: array<array<Handed, THREADS>, {{ width }}>;
 
 {% macro unravel(name, rank) %}
 fn unravel_{{ name }}(index: u32) -> array<u32, {{ rank }}> {
@@ -64,18 +62,15 @@ compute(
 )
 {%- endmacro %}
 
-// The state of one term. Deviations are taken from `origin`, so that a large mean costs no digits.
-fn begin(results: Results, index: u32, origin: T) -> State {
-{% if merging and kind == "deviance" %}
-    return State(results.value0, results.value1, results.value2);
-{% elif merging and kind in ("argmin", "argmax") %}
-    return State(cast_i64_u32(results.value0), results.value1);
-{% elif kind == "deviance" %}
-    return single(fence_T(T(results.value0 - origin)), index);
-{% else %}
-    return single(results.value0, index);
-{% endif %}
-}
+// Runs statements for each output of a slot, of each reduction.
+{% macro each_state() %}
+    {% for fold in folds %}
+        {% set part, number = "part%d_" % loop.index0, loop.index0 %}
+        {% for w in range(width) %}
+{{ caller(fold, part, "state%d_%d" % (number, w), w) }}
+        {%- endfor %}
+    {% endfor %}
+{% endmacro %}
 
 fn run(group: u32, thread: u32) {
     let member = thread / p.inner % p.team;
@@ -90,10 +85,13 @@ fn run(group: u32, thread: u32) {
     let {{ x.name }}_base = {{ position(x, "kept") }};
     let {{ x.name }}_first = block_{{ x.name }}({{ x.name }}_base);
 {% endfor %}
-{% for w in range(width) %}
-    let origin{{ w }} = {{ results("first", w, 0) ~ ".value0" if kind == "deviance" and not merging else "T(0)" }};
-    var state{{ w }} = nothing();
-{% endfor %}
+{% call(fold, part, state, w) each_state() %}
+    var {{ state }} = {{ part }}nothing();
+    {% if not fold.merging %}
+        {% set first = "%s.value%d" % (results("first", w, 0), fold.inputs[0]) %}
+    let origin_{{ state }} = {{ first if fold.centred else part ~ "nothing().value" }};
+    {% endif %}
+{% endcall %}
 
     let stride = p.team * {{ depth }}u;
     let end = select(0u, min((chunk + 1u) * p.chunk, p.terms), live);
@@ -111,27 +109,61 @@ fn run(group: u32, thread: u32) {
         if at{{ step }} < end {
     {% for w in range(width) %}
         {% for d in range(depth) %}
-            var s{{ w }}{{ d }} = begin({{ results(step, w, d) }}, at{{ step }} + {{ d }}u, origin{{ w }});
+            let results{{ w }}{{ d }} = {{ results(step, w, d) }};
         {% endfor %}
-        {% if ragged %}
-            if at{{ step }} + {{ depth }}u > end {
-            {% for d in range(1, depth) %}
-                if at{{ step }} + {{ d }}u >= end { s{{ w }}{{ d }} = nothing(); }
+    {% endfor %}
+    {% for x in stores %}
+        {% set value = ".value%d" % loop.index0 %}
+        {% set along = "p.%s_kept%d" % (x.name, lane_axis) if lane_axis in x.kept else "0u" %}
+        {% set onward = "p.%s_term%d" % (x.name, term_rank - 1) if depth > 1 else "0u" %}
+            let {{ x.name }}_at = {{ position(x, "kept") }} + {{ position(x, "term") | replace("term[", "term%d[" % step) }};
+        {% if x.vector %}
+            if at{{ step }} + {{ depth }}u <= end {
+                store_vector_{{ x.name }}({{ x.name }}_at, array(
+                    {%- for w in range(width) %}{% for d in range(depth) %}results{{ w }}{{ d }}{{ value }}, {% endfor %}{% endfor -%}
+                ));
+            }
+        {% endif %}
+        {% if ragged or not x.vector %}
+            if {{ "at%d + %du > end" % (step, depth) if x.vector else "true" }} {
+            {% for w in range(width) %}
+                {% for d in range(depth) %}
+                if at{{ step }} + {{ d }}u < end && kept[{{ lane_axis }}] + {{ w }}u < p.lane_end {
+                    store_{{ x.name }}({{ x.name }}_at + {{ w }}u * {{ along }} + {{ d }}u * {{ onward }}, results{{ w }}{{ d }}{{ value }});
+                }
+                {% endfor %}
             {% endfor %}
             }
         {% endif %}
-        {% if in_turn %}
+    {% endfor %}
+    {% call(fold, part, state, w) each_state() %}
+        {% set merge = part ~ "merge" %}
+            {
+        {% for d in range(depth) %}
+            {% if fold.merging %}
+                var s{{ d }} = {{ part }}resume({% for n in fold.inputs %}results{{ w }}{{ d }}.value{{ n }}, {% endfor %});
+            {% else %}
+                var s{{ d }} = {{ part }}begin(results{{ w }}{{ d }}.value{{ fold.inputs[0] }}, at{{ step }} + {{ d }}u, origin_{{ state }});
+            {% endif %}
+        {% endfor %}
+        {% if ragged %}
+                if at{{ step }} + {{ depth }}u > end {
+            {% for d in range(1, depth) %}
+                    if at{{ step }} + {{ d }}u >= end { s{{ d }} = {{ part }}nothing(); }
+            {% endfor %}
+                }
+        {% endif %}
+        {% if in_turn or depth == 1 %}
             {% for d in range(depth) %}
-            state{{ w }} = merge(state{{ w }}, s{{ w }}{{ d }});
+                {{ state }} = {{ merge }}({{ state }}, s{{ d }});
             {% endfor %}
         {% elif depth == 4 %}
-            state{{ w }} = merge(state{{ w }}, merge(merge(s{{ w }}0, s{{ w }}1), merge(s{{ w }}2, s{{ w }}3)));
-        {% elif depth == 2 %}
-            state{{ w }} = merge(state{{ w }}, merge(s{{ w }}0, s{{ w }}1));
+                {{ state }} = {{ merge }}({{ state }}, {{ merge }}({{ merge }}(s0, s1), {{ merge }}(s2, s3)));
         {% else %}
-            state{{ w }} = merge(state{{ w }}, s{{ w }}0);
+                {{ state }} = {{ merge }}({{ state }}, {{ merge }}(s0, s1));
         {% endif %}
-    {% endfor %}
+            }
+    {% endcall %}
         }
 {% endfor %}
     }
@@ -139,28 +171,23 @@ fn run(group: u32, thread: u32) {
     for (var left = p.team; left > 1u; left = (left + 1u) / 2u) {
         let half = (left + 1u) / 2u;
         if member >= half && member < left {
-{% for w in range(width) %}
-            states[{{ w }}][thread] = handed(state{{ w }});
-{% endfor %}
+{% call(fold, part, state, w) each_state() %}
+            {{ part }}states[{{ w }}][thread] = {{ part }}handed({{ state }});
+{% endcall %}
         }
         workgroupBarrier();
         if live && member + half < left {
-{% for w in range(width) %}
-            state{{ w }} = merge(state{{ w }}, received(states[{{ w }}][thread + half * p.inner]));
-{% endfor %}
+            let other = thread + half * p.inner;
+{% call(fold, part, state, w) each_state() %}
+            {{ state }} = {{ part }}merge({{ state }}, {{ part }}received({{ part }}states[{{ w }}][other]));
+{% endcall %}
         }
     }
 
     let place = chunk + {{ position(output, "kept") }};
-{% for w in range(width) %}
+{% call(fold, part, state, w) each_state() %}
     if live && member == 0u && kept[{{ lane_axis }}] + {{ w }}u < p.lane_end {
-    {% for field in fields %}
-        {% set value = "state%d.%s" % (w, field) %}
-        store_out_{{ field }}(
-            place + {{ w }}u * p.out_kept{{ lane_axis }},
-            {{ "cast_u32_i64(%s)" % value if field == "index" else value }},
-        );
-    {% endfor %}
+        {{ part }}finish(place + {{ w }}u * p.out_kept{{ lane_axis }}, {{ state }});
     }
-{% endfor %}
+{% endcall %}
 }

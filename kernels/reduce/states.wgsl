@@ -64,3 +64,25 @@ alias Handed = u32;
 fn handed(state: State) -> Handed { return u32(state.value); }
 fn received(word: Handed) -> State { return State(word != 0u); }
 {% endif %}
+
+var<workgroup> states: array<array<Handed, THREADS>, {{ width }}>;
+
+// The state of one term. Deviations are taken from `origin`, so that a large mean costs no digits.
+{% if not merging %}
+fn begin(term: T, index: u32, origin: T) -> State {
+    return single({{ "fence_T(T(term - origin))" if kind == "deviance" else "term" }}, index);
+}
+{% elif kind == "deviance" %}
+fn resume(value: T, mean: T, count: T) -> State { return State(value, mean, count); }
+{% elif kind in ("argmin", "argmax") %}
+fn resume(index: I64, value: T) -> State { return State(cast_i64_u32(index), value); }
+{% else %}
+fn resume(value: T) -> State { return State(value); }
+{% endif %}
+
+fn finish(place: u32, state: State) {
+{% for field in fields %}
+    {% set store = "part0_run" if parts else "store_out_" ~ field %}
+    {{ store }}(place, {{ "cast_u32_i64(state.index)" if field == "index" else "state." ~ field }});
+{% endfor %}
+}

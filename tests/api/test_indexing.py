@@ -1,5 +1,7 @@
 """Indexing, for reading and writing, against NumPy."""
 
+from unittest import mock
+
 import hypothesis
 import hypothesis.strategies as st
 import numpy as np
@@ -311,9 +313,11 @@ def test_more_elements_than_a_kernel_can_count(paged, rng, monkeypatch):
     a = sample(rng, 2 * PAGE_BYTES + 5, "int8")
     index = np.hstack([0, a.size - 1, rng.integers(0, a.size, 500)])
     x, moved = (xp.asarray(each, device=paged) for each in (a, index))
-    with counting(paged) as change:
+    with mock.patch.object(
+        launch.Gpu, "gather", autospec=True, side_effect=launch.Gpu.gather
+    ) as passes:
         assert_same(x[::-1][moved], a[::-1][index])
-    assert change.dispatches >= 5
+    assert passes.call_count >= 5
 
 
 def test_more_pages_than_a_kernel_can_bind(paged, rng):

@@ -45,7 +45,7 @@ class Notebook(Runner):
         return Graph(self.limits.costs, {})
 
     def plan(self, schedule):
-        for expression, targets in schedule.tasks:
+        for expression, targets, _ in schedule.tasks:
             assert len(expression.sources) + len(targets) <= self.limits.arrays
             assert expression.cost <= self.limits.cost
         return Noted(schedule), []

@@ -54,14 +54,16 @@ def _launch(stage: Stage, operands: dict[str, Tensor], out: Tensor) -> None:
         and x.storage.nbytes >= FUSE_FROM
         and not (x.layout.is_broadcast or product.batch)
     ]
+    plain = product.update == Update() and not stage.options.get("symmetric")
+    arrays: Any = {"reads": operands, "writes": {"out": out}, "takes_tail": plain}
     if not fusable:
-        launch_spec(_spec(stage, None, None), reads=operands, writes={"out": out})
+        launch_spec(_spec(stage, None, None), **arrays)
         return
     name = max(fusable, key=lambda name: operands[name].size)
     free, matrix = (product.rows, product.a) if name == "a" else (product.columns, product.b)
     x = operands.pop(name).view(strided((free, product.depth), (matrix.down, matrix.across)))
     spec = functools.partial(_spec, stage, name)
-    launch_fused(spec, x, _MAX_FUSED_COST, reads=operands, writes={"out": out})
+    launch_fused(spec, x, _MAX_FUSED_COST, **arrays)
 
 
 def _spec(stage: Stage, name: str | None, expression: Expression | None) -> Spec:

@@ -11,10 +11,10 @@ from ..._core.dtypes import FLOAT16, FLOAT32, INT64, DType
 from ..._core.layout import Layout, Shape, contiguous, inverse, memory_order, permuted
 from ..._core.primitives import Reduction
 from ..._core.tensor import Tensor, apply, where
-from ..launch import gpu_of, launch_fused
+from ..launch import gpu_of, launch_fused, launch_spec
 from ..paging import MAX_SPAN
 from .order import order_of
-from .plan import FIELDS, Stage, launch_merge, spec_of
+from .plan import FIELDS, Stage
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
 _FEW_TERMS = 4
@@ -35,7 +35,10 @@ def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
     lanes = min(_STATE_BYTES_PER_THREAD // (len(fields) * max(x.dtype.itemsize, 4)), 4)
     if not gpu.hardware.types[x.dtype].native:
         lanes = 1
-    order = order_of(x.layout, axes, positional=positional, max_lanes=lanes)
+    # Where it can, the order is the same for every kind, so that they can share a pass.
+    order = order_of(
+        x.layout, axes, positional=positional, max_lanes=min(lanes, _lanes_of(x.dtype))
+    )
     kept, shape = order.kept, tuple(x.shape[axis] for axis in order.kept)
     states: list[Tensor] = []
     while True:
@@ -45,16 +48,19 @@ def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
         }
         if states:
             dtypes = tuple(state.dtype for state in states)
-            launch_merge(
-                Stage(kind, states[0].shape, order, dtypes, outputs, True, 4), states, writes
-            )
+            stage = Stage(kind, states[0].shape, order, dtypes, outputs, True, 4)
+            launch_spec(stage, reads={f"in{n}": x for n, x in enumerate(states)}, writes=writes)
         else:
             stage = Stage(kind, x.shape, order, (x.dtype,), outputs, False, lanes)
-            launch_fused(functools.partial(spec_of, stage), x, _MAX_FUSED_COST, writes=writes)
+            launch_fused(stage, x, _MAX_FUSED_COST, writes=writes)
         states = list(writes.values())
         if order.chunks == 1:
             return states[0].view(permuted(contiguous(shape), inverse(kept)))
         order = order_of(states[0].layout, (len(shape),), positional=positional, max_lanes=1)
+
+
+def _lanes_of(dtype: DType) -> int:
+    return min(16 // dtype.itemsize, 4)
 
 
 def _detour(

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ..._core.dtypes import DType
 from ..._core.layout import Shape, collapse, contiguous
 from ..._core.primitives import Reduction
-from ..._core.tensor import Tensor
-from ..._schedule.tasks import Buffer, Expression, Region
+from ..._schedule.tasks import Expression, Region, Source
 from ..expression import Formula, bytes_read, work_per_element
-from ..launch import Spec, launch_spec
+from ..job import Job
+from ..launch import Spec
 from .order import IN_TURN, THREADS, Order
 
 FIELDS = {
@@ -60,39 +60,76 @@ def _moving(strides: Shape) -> Shape:
     return tuple(axis for axis, stride in enumerate(strides) if stride)
 
 
-def launch_merge(stage: Stage, states: Sequence[Tensor], writes: Mapping[str, Tensor]) -> None:
-    """Merge the states that an earlier launch has left, one array for each field."""
-    loads = Expression.loading(*[Region(Buffer(x.nbytes), x.dtype, x.layout, 0) for x in states])
-    reads = {source.name: x for source, x in zip(loads.sources, states)}
-    launch_spec(spec_of(stage, loads), reads=reads, writes=writes)
+class _Fold(NamedTuple):
+    inputs: tuple[int, ...]
+    """Which results of the expression it takes."""
+    merging: bool
+    centred: bool
 
 
-def spec_of(stage: Stage, expression: Expression) -> Spec:
-    order, cost = stage.order, expression.cost + 4
+def workgroup_bytes(stage: Stage) -> int:
+    """At most what the states of a reduction take."""
+    state = len(FIELDS[stage.kind]) * max(stage.inputs[-1].itemsize, 4)
+    width = stage.order.width
+    may_share = width == 1 and _outputs(stage) * stage.order.team >= _BLOCK_FROM
+    return THREADS * state * (stage.max_lanes if may_share and _outputs(stage) > 1 else width)
+
+
+def _outputs(stage: Stage) -> int:
+    return math.prod([stage.shape[axis] for axis in stage.order.kept])
+
+
+def _strides_of(expression: Expression) -> list[Shape]:
+    return [x.layout.strides for _, kind, x in expression.sources if kind != "table"]
+
+
+def shares_loads(stage: Stage, expression: Expression) -> bool:
+    """Whether outputs that read the same terms of a broadcast operand should share a thread."""
+    strides, order = _strides_of(expression), stage.order
+    sizes, kept = _collapse(stage.shape, order.kept, strides)
+    _, term = _collapse(stage.shape, order.reduced, strides)
+    return _shared_axis(stage, sizes, kept, term) is not None
+
+
+def _shared_axis(stage: Stage, sizes: Shape, kept: list[Shape], term: list[Shape]) -> int | None:
+    if stage.order.width == 1 and _outputs(stage) * stage.order.team >= _BLOCK_FROM:
+        for axis, size in enumerate(sizes):
+            if size >= 16 and any(any(t) and not k[axis] for k, t in zip(kept, term)):
+                return axis
+    return None
+
+
+def reduction_job(
+    expression: Expression, targets: Sequence[Region], folds: Sequence[tuple[Stage, Any]]
+) -> Job:
+    """A pass that stores the first results to `targets`, and folds the others to their outputs."""
+    stage = folds[0][0]
+    order, cost = stage.order, expression.cost + 4 * len(folds)
+    most_lanes = min([each.max_lanes for each, _ in folds])
     inputs = [source for source in expression.sources if source.kind != "table"]
-    strides = [source.region.layout.strides for source in inputs]
+    stores = [Source(f"out{n}", "load", x) for n, x in enumerate(targets)]
+    strides = _strides_of(expression) + [x.layout.strides for x in targets]
     kept_sizes, kept = _collapse(stage.shape, order.kept, strides)
     term_sizes, term = _collapse(stage.shape, order.reduced, strides)
     terms, outputs = math.prod(term_sizes), math.prod(kept_sizes)
 
     width, depth, lane_axis = order.width, order.depth, len(kept_sizes) - 1
-    if width == 1 and outputs * order.team >= _BLOCK_FROM:
-        # Outputs that read the same terms of a broadcast operand share a thread and those loads.
-        for axis in reversed(range(len(kept_sizes))):
-            if kept_sizes[axis] >= 16 and any(any(t) and not k[axis] for k, t in zip(kept, term)):
-                lane_axis = axis
-                width = max(min(stage.max_lanes, _MAX_UNROLLED_COST // (cost * depth)), 1)
+    is_blocked = shares_loads(stage, expression)
+    if is_blocked and (axis := _shared_axis(stage, kept_sizes, kept, term)) is not None:
+        lane_axis = axis
+        width = max(min(most_lanes, _MAX_UNROLLED_COST // (cost * depth)), 1)
     lanes = width * depth
-    unroll = max(min(stage.max_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
+    unroll = max(min(most_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
 
     operands, wide = [], {}
-    for source, k, t in zip(inputs, kept, term):
+    for source, k, t in zip(inputs + stores, kept, term):
         vector, count, along, others = "depth", depth, t[-1], (*k, *t[:-1])
         if depth == 1:
             others = (*k[:lane_axis], *k[lane_axis + 1 :], *t)
             vector, count, along = "width", width, k[lane_axis]
         whole = source.kind == "load" and count in (2, 4) and along == 1
         whole = whole and not any(n % count for n in (source.region.offset, *others))
+        whole = whole and not (is_blocked and len(operands) >= len(inputs))
         wide[source.name] = count if whole and count * source.region.dtype.itemsize >= 4 else 1
         operands.append(
             _Operand(source.name, _moving(k), _moving(t), vector if wide[source.name] > 1 else None)
@@ -113,13 +150,16 @@ def spec_of(stage: Stage, expression: Expression) -> Spec:
         words |= {f"{operand.name}_kept{axis}": k[axis] for axis in operand.kept}
         words |= {f"{operand.name}_term{axis}": t[axis] for axis in operand.term}
 
+    dtypes, described = [x.dtype for x in targets], []
+    for each, _ in folds:
+        places = tuple(range(len(dtypes), len(dtypes) + len(each.inputs)))
+        described.append(_Fold(places, each.merging, each.kind == "deviance"))
+        dtypes += each.inputs
     options = {
-        "T": stage.inputs[-1],
-        "kind": stage.kind,
-        "expression": Formula.of(expression, stage.inputs),
-        "merging": stage.merging,
-        "fields": tuple(field for field, _ in stage.outputs),
-        "inputs": tuple(operands),
+        "expression": Formula.of(expression, dtypes),
+        "folds": tuple(described),
+        "inputs": tuple(operands[: len(inputs)]),
+        "stores": tuple(operands[len(inputs) :]),
         "output": _Operand("out", tuple(range(len(kept_sizes))), ()),
         "kept_rank": len(kept_sizes),
         "term_rank": len(term_sizes),
@@ -130,14 +170,24 @@ def spec_of(stage: Stage, expression: Expression) -> Spec:
         "in_turn": depth > 1 and terms <= IN_TURN and outputs > 1,
         "ragged": depth > 1 and outputs == 1,
     }
-    written = outputs * order.chunks * sum(dtype.itemsize for _, dtype in stage.outputs)
-    return Spec.of(
+    written = [*targets, *[x for _, regions in folds for x in regions]]
+    spec = Spec.of(
         "reduce/reduce",
         tiles * order.chunks,
         threads=THREADS,
         params=words,
         options=options,
         lanes=wide,
-        work=terms * outputs * work_per_element(expression),
-        nbytes=bytes_read(expression, terms * outputs) + written,
+        work=terms * outputs * work_per_element(expression, dtypes[: len(targets)]),
+        nbytes=bytes_read(expression, terms * outputs)
+        + sum([x.layout.size * x.dtype.itemsize for x in written]),
     )
+    parts = [_states_job(each, regions, width) for each, regions in folds]
+    return Job(spec, [(name, "write", x) for name, _, x in stores], expression, (), parts)
+
+
+def _states_job(stage: Stage, outputs: Sequence[Region], width: int) -> Job:
+    fields = tuple([field for field, _ in stage.outputs])
+    options = {"T": stage.inputs[-1], "kind": stage.kind, "merging": stage.merging}
+    spec = Spec.of("reduce/states", 0, options={**options, "fields": fields, "width": width})
+    return Job(spec, [(f"out_{field}", "write", x) for field, x in zip(fields, outputs)])

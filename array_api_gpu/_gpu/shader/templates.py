@@ -37,6 +37,7 @@ _environment = jinja2.Environment(
 DECLARATION = re.compile(
     r"^(?:@\w+(?:\([^)]*\))?\s+)*(?:fn|const|struct|alias|var(?:<[^>]*>)?) +(\w+)", re.MULTILINE
 )
+_NAME = re.compile(r"(?<![.\w])(p\.)?([A-Za-z_]\w*)")
 _COMMENT = re.compile(r" *//.*")
 _TYPE_VARIABLE = re.compile(r"\b[A-Z]\b|_[A-Z](?![A-Za-z0-9])")
 
@@ -55,3 +56,14 @@ def render(name: str, context: Mapping[str, Any]) -> dict[str, str]:
     starts = list(DECLARATION.finditer(text))
     ends = [found.start() for found in starts[1:]] + [len(text)]
     return {found[1]: text[found.start() : end].strip() for found, end in zip(starts, ends)}
+
+
+def prefixed(prefix: str, declarations: Mapping[str, str]) -> dict[str, str]:
+    """The declarations of a part, with its own names and parameters set apart from all others."""
+
+    def rename(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[0] if found[2] == "zero" else f"p.{prefix}{found[2]}"
+        return prefix + found[2] if found[2] in declarations else found[2]
+
+    return {prefix + name: _NAME.sub(rename, text) for name, text in declarations.items()}

@@ -1,0 +1,31 @@
+"""A launch with its arrays, as the builder takes it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._schedule.tasks import Expression, LaunchTask, Region
+from .launch import Mode, Spec
+
+
+class Job(NamedTuple):
+    spec: Spec
+    arrays: Sequence[tuple[str, Mode, Region]] = ()
+    expression: Expression | None = None
+    varying: Sequence[tuple[str, Any]] = ()
+    parts: Sequence[Job] = ()
+    """Other templates in the same kernel. It sees the declarations of the nth as `part<n>_...`."""
+
+    @classmethod
+    def of(cls, task: LaunchTask) -> Job:
+        launcher, operands, fused = task
+        spec = launcher.spec if fused is None else launcher.spec(fused)
+        arrays = [(name, mode, x) for (name, mode), x in zip(launcher.ports, operands)]
+        if spec.stored_as and fused:
+            arrays, fused = [(spec.stored_as, "read", fused.sources[0].region), *arrays], None
+        return cls(spec, arrays, fused, list(zip(launcher.words, operands[len(launcher.ports) :])))
+
+    def with_tail(self, port: str, tail: Job) -> Job:
+        """This job, handing to `tail` the elements that it would have stored to `port`."""
+        return self._replace(arrays=[x for x in self.arrays if x[0] != port], parts=[tail])
