@@ -8,6 +8,7 @@ from typing import Any
 from .._core import primitives
 from .._core.accumulation import ScatterAdd
 from .._core.layout import contiguous
+from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
 from .._schedule.graph import Graph
 from .._schedule.symbols import exact
@@ -15,6 +16,7 @@ from . import contraction, factorisations, fourier, ordering, spectra
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
 from .reduce import reduce
+from .sparse import row_sums
 
 COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Argsort: ordering.argsort,
@@ -33,10 +35,12 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Scatter: ordering.scatter,
     ScatterAdd: ordering.scatter_add,
     primitives.Search: ordering.search,
+    SegmentSum: row_sums,
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
     primitives.Sort: ordering.sort,
+    SparseProduct: row_sums,
     primitives.Svd: spectra.svd,
 }
 """These run at the call. They record elementwise work and `planned` functions, and may wait."""

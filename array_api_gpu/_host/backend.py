@@ -13,12 +13,14 @@ from .._core.dtypes import DType, as_dtype
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
 from .._core.operation import Op, Signature
+from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Range, Tensor, check_devices
 from .._core.type_rules import elementwise_type
 from . import contraction, elementwise, factorisations, fourier, ordering, reduction, spectra
 from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
+from .sparse import segment_sum, sparse_product
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Argsort: ordering.argsort,
@@ -40,10 +42,12 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Scatter: ordering.scatter,
     ScatterAdd: scatter_add,
     primitives.Search: ordering.search,
+    SegmentSum: segment_sum,
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
     primitives.Sort: ordering.sort,
+    SparseProduct: sparse_product,
     primitives.Svd: spectra.svd,
 }
 

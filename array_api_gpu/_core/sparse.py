@@ -1,0 +1,43 @@
+"""The primitives of sparse matrices, which are held as compressed rows.
+
+`indptr` rises from 0 to the number of entries, and `indices` are in range. Both are int32 and
+contiguous. Work is shared out along a *path* that visits each row's entries and then the row's end,
+so that an empty row counts as much as an entry. `milestones` are those of `milestones_of(indptr)`.
+"""
+
+from __future__ import annotations
+
+from .dtypes import INT32, INT64
+from .layout import ceil_div
+from .primitives import Primitive, Search
+from .tensor import Tensor
+
+MILE = 256
+"""The steps of the path from one milestone to the next."""
+
+
+class SegmentSum(Primitive):
+    """(data, indptr, milestones) -> the sum of each row's entries, in the dtype of `data`."""
+
+
+class SparseProduct(Primitive):
+    """(data, indptr, milestones, indices, x) -> the matrix times a vector or a matrix `x`.
+
+    The result is row-major, in the dtype of `x`, which holds that of `data`.
+    """
+
+
+SEGMENT_SUM, SPARSE_PRODUCT = SegmentSum(), SparseProduct()
+
+
+def milestones_of(indptr: Tensor, entries: int) -> Tensor:
+    """How many rows have ended after 0, `MILE`, ... steps, up to the path's end or just past it."""
+    backend, rows = indptr.backend, indptr.size - 1
+    steps = backend.arange(ceil_div(rows + entries, MILE) + 1) * MILE
+    return Search()(indptr[1:] + backend.arange(rows), steps).astype(INT32)
+
+
+def rows_of(indptr: Tensor, entries: int) -> Tensor:
+    """The row of each entry, as int64."""
+    rows = Search(True)(indptr[1:].astype(INT64), indptr.backend.arange(entries))
+    return rows.bounded((0, indptr.size - 2))

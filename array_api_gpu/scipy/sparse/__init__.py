@@ -1,0 +1,20 @@
+"""Sparse matrices under SciPy's names. `linalg` has the iterative solvers."""
+
+from . import linalg
+from ._arrays import coo_array, csc_array, csr_array, issparse, sparray
+from ._construct import diags_array, eye_array, kron
+
+__all__ = [
+    "coo_array",
+    "csc_array",
+    "csr_array",
+    "diags_array",
+    "eye_array",
+    "issparse",
+    "kron",
+    "linalg",
+    "sparray",
+]
+
+for _name in set(__all__) - {"linalg"}:
+    globals()[_name].__module__ = __name__  # the name under which pickles find it

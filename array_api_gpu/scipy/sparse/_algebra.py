@@ -1,0 +1,101 @@
+"""Operations on matrices that are a pattern and its entries. Nothing here checks its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..._api.joining import join
+from ..._core import ops
+from ..._core.dtypes import BOOL
+from ..._core.primitives import Nonzero, Scatter, Sort
+from ..._core.tensor import Tensor, apply
+from ._pattern import Pattern, check_size, compress, expand, look_up, run_starts, take
+
+
+class Rows(NamedTuple):
+    """A matrix as compressed rows."""
+
+    pattern: Pattern
+    data: Tensor
+
+
+def from_dense(x: Tensor) -> Rows:
+    flat = x.reshape((x.size,))
+    keys = Nonzero()(flat.astype(BOOL))
+    return Rows(Pattern.of_keys(keys, (x.shape[0], x.shape[1])), take(flat, keys))
+
+
+def to_dense(a: Rows) -> Tensor:
+    out = a.data.backend.full(a.pattern.shape, 0, a.data.dtype)
+    if a.pattern.size:
+        Scatter(True)(out, a.data, a.pattern.rows(), a.pattern.columns())
+    return out
+
+
+def transpose(a: Rows) -> Rows:
+    pattern, order = a.pattern.transposed
+    return Rows(pattern, take(a.data, order))
+
+
+def without_zeros(a: Rows) -> Rows:
+    if a.data.backend.observer is not None:  # an entry that is zero may have a derivative
+        return a
+    kept = Nonzero()(a.data.astype(BOOL))
+    return a if kept.size == a.data.size else Rows(a.pattern.subset(kept), take(a.data, kept))
+
+
+def combine(function: Callable[[Tensor, Tensor], Tensor], a: Rows, b: Rows) -> Rows:
+    """An elementwise function that takes two zeros to zero, of matrices of one shape."""
+    if a.pattern is b.pattern:
+        return without_zeros(Rows(a.pattern, function(a.data, b.data)))
+    left, right = a.pattern.keys(), b.pattern.keys()
+    keys = Sort()(join("sparse array", [left, right], 0))
+    keys = take(keys, run_starts(keys)[:-1])
+    data = function(look_up(left, a.data, keys), look_up(right, b.data, keys))
+    return without_zeros(Rows(Pattern.of_keys(keys, a.pattern.shape), data))
+
+
+def select_rows(a: Rows, rows: Tensor) -> Rows:
+    indptr, _, entries = _entries_in(a.pattern, rows)
+    pattern = Pattern(indptr, take(a.pattern.indices, entries), a.pattern.shape[1])
+    return Rows(pattern, take(a.data, entries))
+
+
+def _entries_in(pattern: Pattern, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For these rows laid end to end: their `indptr`, and each entry's place in `rows` and in
+    the pattern."""
+    starts = take(pattern.indptr, rows)
+    indptr, runs, places = expand(take(pattern.indptr[1:], rows) - starts)
+    return indptr, runs, take(starts, runs) + places
+
+
+def matmul(a: Rows, b: Rows) -> Rows:
+    """Forms every product of two entries, and sums those that fall on one element."""
+    shape = (a.pattern.shape[0], b.pattern.shape[1])
+    _, left, right = _entries_in(b.pattern, a.pattern.columns())
+    keys = take(a.pattern.rows(), left) * shape[1] + take(b.pattern.indices, right)
+    return without_zeros(Rows(*compress(keys, take(a.data, left) * take(b.data, right), shape)))
+
+
+def kron(a: Rows, b: Rows) -> Rows:
+    """The entries are made in their final order, so nothing is sorted."""
+    (height, width), (block_height, block_width) = a.pattern.shape, b.pattern.shape
+    check_size((height * block_height, width * block_width), a.pattern.size * b.pattern.size)
+
+    def of_each_row(outer: Tensor, inner: Tensor) -> tuple[Tensor, Tensor]:
+        grid, size = (height, block_height), (height * block_height,)
+        return outer[:, None].broadcast_to(grid).reshape(size), inner.broadcast_to(grid).reshape(
+            size
+        )
+
+    pointers = a.pattern.indptr, b.pattern.indptr
+    a_starts, b_starts = of_each_row(*[indptr[:-1] for indptr in pointers])
+    a_counts, b_counts = of_each_row(*[indptr[1:] - indptr[:-1] for indptr in pointers])
+    indptr, rows, places = expand(a_counts * b_counts)
+    counts = take(b_counts, rows)
+    block = apply(ops.FLOOR_DIVIDE, places, counts)
+    left, right = take(a_starts, rows) + block, take(b_starts, rows) + places - block * counts
+    indices = take(a.pattern.indices, left) * block_width + take(b.pattern.indices, right)
+    data = take(a.data, left) * take(b.data, right)
+    return Rows(Pattern(indptr, indices, width * block_width), data)

@@ -1,0 +1,94 @@
+"""Sparse matrices with a structure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._api.arguments import as_int, as_ints, tensors_of
+from ..._api.array_object import Array
+from ..._api.creation_functions import ones
+from ..._core.dtypes import INT64, DTypeLike, as_dtype, promote
+from ..._core.primitives import Nonzero
+from ..._devices.placement import DeviceLike
+from . import _algebra as algebra
+from ._algebra import Rows
+from ._arrays import csr_array, sparray
+from ._inputs import as_matrix_shape, on_one_device
+from ._pattern import Pattern, take
+
+
+def diags_array(
+    diagonals: Any,
+    /,
+    *,
+    offsets: Any = 0,
+    shape: tuple[int, int] | None = None,
+    format: str | None = None,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Any:
+    """The matrix with these diagonals, by default a square `csr_array` that the first one fits.
+
+    With one integer as `offsets`, `diagonals` is the one diagonal. A scalar fills its diagonal.
+    """
+    name = "diags_array"
+    if not isinstance(offsets, (list, tuple, range)) and not getattr(offsets, "ndim", 0):
+        diagonals = [diagonals]
+    offsets, vectors = as_ints(name, "offsets", offsets), list(diagonals)
+    if len(vectors) != len(offsets) or not vectors:
+        raise ValueError(f"{name}: got {len(vectors)} diagonals and {len(offsets)} offsets")
+    if len(set(offsets)) < len(offsets):
+        raise ValueError(f"{name}: offsets {offsets} name a diagonal twice")
+    vectors = on_one_device(name, vectors, device)
+    if any(vector.ndim > 1 for vector in vectors):
+        raise ValueError(f"{name}: each diagonal must be a scalar or a vector, with an offset")
+    side = vectors[0].size + abs(offsets[0])
+    height, width = as_matrix_shape(name, (side, side) if shape is None else shape)
+    if dtype is None:
+        dtype = promote(*[vector.dtype for vector in vectors])
+        dtype = dtype if dtype.kind in "fc" else float
+
+    # A table with a column for each diagonal lists the entries in their final order.
+    backend, grid = vectors[0].backend, (height, len(offsets))
+    table = backend.full(grid, 0, as_dtype(name, dtype))
+    keys = backend.full(grid, -1, INT64)
+    for place, (offset, vector) in enumerate(sorted(zip(offsets, vectors), key=lambda x: x[0])):
+        top, length = max(-offset, 0), min(height + offset, width - offset, height, width)
+        if length < 0:
+            raise ValueError(f"{name}: offset {offset} is outside shape {(height, width)}")
+        if vector.size != 1 and vector.size < length:
+            raise ValueError(f"{name}: diagonal {offset} needs {length} values, got {vector.size}")
+        inside = slice(top, top + length)
+        table[inside, place] = vector.reshape((vector.size,))[:length]
+        keys[inside, place] = backend.arange(height)[inside] * (width + 1) + offset
+    data, keys = table.reshape((table.size,)), keys.reshape((keys.size,))
+    kept = Nonzero()(keys >= 0)
+    rows = Rows(Pattern.of_keys(take(keys, kept), (height, width)), take(data, kept))
+    return sparray._of("csr", algebra.without_zeros(rows)).asformat(format)
+
+
+def eye_array(
+    m: int,
+    n: int | None = None,
+    *,
+    k: int = 0,
+    dtype: DTypeLike = float,
+    format: str | None = None,
+    device: DeviceLike | None = None,
+) -> Any:
+    """The `m` by `n` matrix with ones on diagonal `k`, by default a square `csr_array`."""
+    shape = as_matrix_shape("eye_array", (m, m if n is None else n))
+    k, one = (
+        as_int("eye_array", "k", k),
+        ones((), dtype=as_dtype("eye_array", dtype), device=device),
+    )
+    return diags_array(one, offsets=k, shape=shape, format=format, dtype=one.dtype)
+
+
+def kron(A: Any, B: Any, format: str | None = None) -> Any:
+    """The Kronecker product of two sparse or dense matrices, by default as a `csr_array`."""
+    ours = (sparray, Array)
+    home = next((x.device for x in (A, B) if isinstance(x, ours)), None)
+    a, b = (csr_array(x, device=None if isinstance(x, ours) else home) for x in (A, B))
+    tensors_of("kron", a.data, b.data)
+    return sparray._of("csr", algebra.kron(a._rows, b._rows)).asformat(format)

@@ -1,0 +1,217 @@
+"""A few eigenvalues or singular values of a large matrix."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import array_api_gpu as xp
+
+from ...._api.arguments import as_float, as_int
+from ...._api.array_object import Array
+from ._gmres import gmres
+from ._iteration import as_count, as_square, as_tolerance, as_vector, in_dtype, peek, working_dtype
+from ._krylov import cg
+from ._lanczos import Lanczos
+from ._operator import LinearOperator, Product, as_operator, dtype_of
+
+_RESTART = 100
+
+
+class ArpackError(RuntimeError):
+    """`eigsh` or `svds` failed. The name is SciPy's."""
+
+
+class ArpackNoConvergence(ArpackError):
+    """Not all pairs converged. `eigenvalues` and `eigenvectors` hold those that did."""
+
+    def __init__(self, msg: str, eigenvalues: Any = None, eigenvectors: Any = None) -> None:
+        super().__init__(msg)
+        self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
+
+
+def eigsh(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: float | None = None,
+    which: str = "LM",
+    v0: Array | None = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    mode: str = "normal",
+    rng: Any = None,
+) -> Any:
+    """`k` ascending eigenvalues of a Hermitian `A`, or of `A @ x = w * M @ x`, and their vectors.
+
+    `which` picks the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
+    both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`. `Minv` inverts the positive definite
+    `M`, and `OPinv` inverts `A - sigma * M`; without them each product is an iterative solution.
+    The basis has `ncv` vectors. After `maxiter` restarts it raises `ArpackNoConvergence`.
+    """
+    name = "eigsh"
+    if mode in ("buckling", "cayley"):
+        raise NotImplementedError(f"eigsh: mode={mode!r} is not built")
+    if mode != "normal":
+        raise ValueError(f"eigsh: mode must be 'normal', got {mode!r}")
+    if which not in ("LM", "SM", "LA", "SA", "BE"):
+        raise ValueError(f"eigsh: which must be 'LM', 'SM', 'LA', 'SA' or 'BE', got {which!r}")
+    if Minv is not None and (M is None or sigma is not None):
+        raise ValueError("eigsh: Minv is used only with M and without sigma")
+    if OPinv is not None and sigma is None:
+        raise ValueError("eigsh: OPinv is used only with sigma")
+    A = as_square(name, "A", A)
+    n = A.shape[0]
+    M, Minv, OPinv = (
+        None if value is None else as_square(name, key, value, n)
+        for key, value in (("M", M), ("Minv", Minv), ("OPinv", OPinv))
+    )
+    operators = [each for each in (A, M, Minv, OPinv) if each is not None]
+    start, generator = _start(name, operators, n, v0, rng)
+    metric = None if M is None else in_dtype(M.matvec, start.dtype)
+    if sigma is not None:
+        sigma = as_float(name, "sigma", sigma)
+        weigh = metric or (lambda x: x)
+        shifted = LinearOperator(A.shape, lambda x: A @ x - sigma * weigh(x), dtype=start.dtype)  # type: ignore
+        invert = OPinv or _inverse("OPinv", shifted, gmres, restart=_RESTART)
+        operator: Product = lambda x: invert(weigh(x))  # noqa: E731
+    elif M is not None:
+        invert = Minv or _inverse("Minv", M, cg)
+        operator = lambda x: invert(A @ x)  # noqa: E731
+    else:
+        operator = A.matvec
+
+    values, vectors, converged = _pairs(
+        name, operator, metric, start, generator, k, which, ncv, maxiter, tol
+    )
+    values = values if sigma is None else sigma + 1 / values
+    order = xp.argsort(values)
+    values, vectors = values[order], vectors[order].T
+    if not converged:
+        message = f"eigsh: only {values.size} of {k} eigenvalues converged"
+        raise ArpackNoConvergence(message, values, vectors)
+    return (values, vectors) if return_eigenvectors else values
+
+
+def svds(
+    A: Any,
+    k: int = 6,
+    ncv: int | None = None,
+    tol: float = 0,
+    which: str = "LM",
+    v0: Array | None = None,
+    maxiter: int | None = None,
+    return_singular_vectors: bool | str = True,
+    solver: str = "arpack",
+    rng: Any = None,
+    options: Any = None,
+    *,
+    random_state: Any = None,
+) -> Any:
+    """`u, s, vh` for the `k` largest ("LM") or smallest ("SM") singular values, which ascend.
+
+    They come from the eigenvectors of `A.H @ A` or `A @ A.H`, whichever is smaller, as `eigsh`
+    finds them. `return_singular_vectors` may be False for `s` alone, or "u" or "vh" for one side.
+    """
+    name = "svds"
+    if solver in ("lobpcg", "propack"):
+        raise NotImplementedError(f"svds: solver={solver!r} is not built")
+    if solver != "arpack":
+        raise ValueError(f"svds: solver must be 'arpack', got {solver!r}")
+    if options:
+        raise NotImplementedError("svds: options is not built")
+    if which not in ("LM", "SM"):
+        raise ValueError(f"svds: which must be 'LM' or 'SM', got {which!r}")
+    if return_singular_vectors not in (True, False, "u", "vh"):
+        raise ValueError("svds: return_singular_vectors must be True, False, 'u' or 'vh'")
+    if rng is not None and random_state is not None:
+        raise TypeError("svds: give rng or random_state, not both")
+    A = as_operator(name, "A", A)
+    wide = A.shape[0] < A.shape[1]
+    tall, adjoint = (A.H, A) if wide else (A, A.H)
+    start, generator = _start(name, [A], tall.shape[1], v0, random_state if rng is None else rng)
+    tol = as_tolerance(name, "tol", tol) ** 2
+    gram = adjoint @ tall
+    values, vectors, converged = _pairs(
+        name, gram.matvec, None, start, generator, k, which, ncv, maxiter, tol
+    )
+    if not converged:
+        message = f"svds: only {values.size} of {k} singular values converged"
+        raise ArpackNoConvergence(message, values, vectors.T)
+
+    # The small decomposition restores the digits that squaring the matrix lost.
+    image = tall.matmat(vectors.T)
+    if not return_singular_vectors:
+        return xp.linalg.svdvals(image)[::-1]
+    u, s, rotation = xp.linalg.svd(image, full_matrices=False)
+    u, vh = u[:, ::-1], rotation[::-1] @ xp.conj(vectors)
+    if wide:
+        u, vh = xp.conj(vh).T, xp.conj(u).T
+    left_out = {"u": "vh", "vh": "u"}.get(return_singular_vectors)  # type: ignore[arg-type]
+    return None if left_out == "u" else u, s[::-1], None if left_out == "vh" else vh
+
+
+def _start(
+    function: str, operators: list[LinearOperator], n: int, v0: Any, rng: Any
+) -> tuple[Array, xp.random.Generator]:
+    """The first vector, and a generator on its device. With no seed, every run is the same."""
+    given = None if v0 is None else as_vector(function, "v0", v0, n)
+    device = next((x.device for x in (given, *operators) if x is not None and x.device), None)
+    dtype = working_dtype(*[dtype_of(operator, device) for operator in operators])
+    if isinstance(rng, np.random.RandomState):
+        rng = rng.randint(1 << 31)
+    elif isinstance(rng, (np.random.Generator, xp.random.Generator)):
+        rng = int(rng.integers(1 << 62))
+    generator = xp.random.default_rng(0 if rng is None else rng, device=device)
+    if given is None:
+        return xp.astype(
+            generator.standard_normal(n, dtype=np.finfo(dtype).dtype), dtype
+        ), generator
+    if given.dtype.kind == "c" and dtype.kind != "c":
+        raise TypeError(f"{function}: v0 is complex, and the matrix is real")
+    if not peek(xp.any(given)):
+        raise ArpackError(f"{function}: v0 is zero")
+    return xp.astype(given / xp.max(abs(given)), dtype), generator
+
+
+def _pairs(
+    function: str,
+    operator: Product,
+    metric: Product | None,
+    start: Array,
+    generator: xp.random.Generator,
+    k: Any,
+    which: str,
+    ncv: Any,
+    maxiter: Any,
+    tol: Any,
+) -> tuple[Array, Array, bool]:
+    n, k = start.size, as_int(function, "k", k)
+    if not 0 < k < n:
+        raise ValueError(f"{function}: k must be from 1 to {n - 1}, got {k}")
+    length = min(as_count(function, "ncv", ncv, max(2 * k + 1, 20)), n)
+    if length <= k:
+        raise ValueError(f"{function}: ncv must be more than k = {k}, got {ncv}")
+    restarts, tol = (
+        as_count(function, "maxiter", maxiter, 10 * n),
+        as_tolerance(function, "tol", tol),
+    )
+    lanczos = Lanczos(in_dtype(operator, start.dtype), metric, start, length, generator)
+    return lanczos.solve(k, which, tol, restarts)
+
+
+def _inverse(name: str, operator: LinearOperator, solve: Any, **settings: Any) -> Product:
+    def apply(b: Array) -> Array:
+        x, info = solve(operator, b, rtol=float(np.finfo(b.dtype).eps) ** 0.75, **settings)
+        if info:
+            raise ArpackError(
+                f"eigsh: {solve.__name__} did not converge in place of {name}; give it"
+            )
+        return x
+
+    return apply

@@ -1,0 +1,179 @@
+"""What the solvers share: a checked system, and a loop that seldom waits.
+
+A method keeps its scalars on the device, and stops changing its result once it has converged. So
+the host may queue several steps before it looks, and the result is that of looking at every step.
+"""
+
+from __future__ import annotations
+
+import abc
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import array_api_gpu as xp
+
+from ...._api.arguments import as_int, tensors_of, unboxed
+from ...._api.array_object import Array
+from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
+from ...._host.memory import HostMemory
+from ._operator import LinearOperator, Product, as_operator, dtype_of
+
+RUNNING, CONVERGED, NOT_FINITE = 0, 1, 100
+_MOST_STEPS = 16
+
+
+def peek(status: Array) -> Any:
+    """A few numbers that steer an iteration, as Python's. It waits."""
+    return status._tensor.backend.peek(status._tensor).tolist()
+
+
+def squared_norm(x: Array) -> Array:
+    return xp.vecdot(x, x).real
+
+
+def norm(x: Array) -> Array:
+    return xp.sqrt(squared_norm(x))
+
+
+def quotient(a: Any, b: Array) -> Array:
+    """`a / b`, or zero where `b` is."""
+    return xp.where(b == 0, 0, a / b)
+
+
+def orthogonalise(w: Array, basis: Array, duals: Array) -> tuple[Array, Array]:
+    """One pass of Gram-Schmidt against the rows of `basis`: what is left, and the coefficients."""
+    h = xp.conj(duals @ xp.conj(w)) if w.dtype.kind == "c" else duals @ w
+    return w - h @ basis, h
+
+
+def working_dtype(*dtypes: DType) -> DType:
+    return promote(FLOAT32, *[dtype if dtype.kind in "fc" else FLOAT64 for dtype in dtypes])
+
+
+def as_tolerance(function: str, name: str, value: Any) -> float:
+    value = unboxed(value)
+    if not isinstance(value, numbers.Real) or not float(value) >= 0:
+        raise ValueError(f"{function}: {name} must be a number that is not negative, got {value!r}")
+    return float(value)
+
+
+def as_count(function: str, name: str, value: Any, default: int) -> int:
+    if value is None:
+        return max(default, 1)
+    if as_int(function, name, value) < 1:
+        raise ValueError(f"{function}: {name} must be positive, got {value}")
+    return int(value)
+
+
+def as_square(function: str, name: str, A: Any, size: int | None = None) -> LinearOperator:
+    operator = as_operator(function, name, A)
+    if operator.shape[0] != operator.shape[1] or size not in (None, operator.shape[0]):
+        wanted = "square" if size is None else f"of shape {(size, size)}"
+        raise ValueError(f"{function}: {name} must be {wanted}, got shape {operator.shape}")
+    return operator
+
+
+def as_vector(function: str, name: str, x: Any, size: int, *others: Array) -> Array:
+    if tensors_of(function, x, *others)[0].shape not in ((size,), (size, 1)):
+        raise ValueError(f"{function}: {name} must have shape {(size,)}, got {x.shape}")
+    return x.reshape(size)
+
+
+def in_dtype(product: Product, dtype: DType) -> Product:
+    return lambda x: y if (y := product(x)).dtype is dtype else xp.astype(y, dtype)
+
+
+def steps_before_looking(done: int, device: xp.Device) -> int:
+    """Few enough that little is wasted after convergence, and a power of two, so that it recurs."""
+    if isinstance(device._backend, HostMemory) or not done:
+        return 1
+    return min(done, 1 << (done.bit_length() + 1) // 2, _MOST_STEPS)
+
+
+class System:
+    """`A @ x = b` in one dtype. It is scaled by a power of two, so that squares stay in range."""
+
+    def __init__(self, function: str, A: LinearOperator, b: Any, x0: Any, M: Any = None) -> None:
+        b = as_vector(function, "b", b, A.shape[0])
+        self.size, self.device = A.shape[1], b.device
+        M = None if M is None else as_square(function, "M", M, self.size)
+        for name, operator in (("A", A), ("M", M)):
+            if operator is not None and operator.device not in (None, b.device):
+                raise xp.DeviceMismatchError(
+                    f"{function}: {name} is on {operator.device} and b on {b.device}; "
+                    "move one with to_device"
+                )
+        from_b = isinstance(x0, str) and x0 == "Mb"
+        x0 = None if x0 is None or from_b else as_vector(function, "x0", x0, self.size, b)
+        others = [dtype_of(M, b.device)] if M is not None else []
+        others += [x0.dtype] if x0 is not None else []
+        # A preconditioner or a guess may make the system complex, but adds no precision.
+        extra = [COMPLEX64 for dtype in others if dtype.kind == "c"]
+        self.dtype = working_dtype(dtype_of(A, b.device), b.dtype, *extra)
+        self.eps = float(np.finfo(self.dtype).eps)
+        self.A = in_dtype(A.matvec, self.dtype)
+        self.M = None if M is None else in_dtype(M.matvec, self.dtype)
+
+        b = xp.astype(b, self.dtype, copy=False)
+        largest = peek(xp.max(abs(b))) if b.size else 0.0
+        self.is_trivial = not largest
+        limit = np.finfo(self.dtype).maxexp - 2
+        self.scale = 2.0 ** -min(max(math.frexp(largest)[1], -limit), limit)
+        self.b = b * self.scale
+        self.guess = None if x0 is None else xp.astype(x0, self.dtype) * self.scale
+        if from_b:
+            self.guess = self.precondition(self.b)
+
+    def precondition(self, r: Array) -> Array:
+        return r if self.M is None else self.M(r)
+
+    def zeros(self) -> Array:
+        return xp.zeros(self.size, dtype=self.dtype, device=self.device)
+
+    def scalar(self, value: float) -> Array:
+        return xp.full((), value, dtype=np.finfo(self.dtype).dtype, device=self.device)
+
+    def start(self) -> tuple[Array, Array]:
+        """The first `x`, and its residual."""
+        if self.guess is None:
+            return self.zeros(), self.b
+        return self.guess, self.b - self.A(self.guess)
+
+    def goal(self, function: str, rtol: Any, atol: Any) -> Array:
+        """The norm that a residual must reach."""
+        rtol, atol = as_tolerance(function, "rtol", rtol), as_tolerance(function, "atol", atol)
+        return xp.maximum(rtol * norm(self.b), atol * self.scale)
+
+    def unscaled(self, x: Array) -> Array:
+        return x * (1 / self.scale)
+
+
+class Method(abc.ABC):
+    """The state of an iteration."""
+
+    x: Array
+
+    @abc.abstractmethod
+    def step(self) -> None:
+        """Improve `x`, or leave it as it is unless the status is `RUNNING`."""
+
+    @abc.abstractmethod
+    def status(self) -> Array:
+        """`RUNNING`, or the code of what ended the iteration."""
+
+
+def iterate(method: Method, system: System, limit: int, callback: Callable[..., Any] | None) -> int:
+    """Take up to `limit` steps, and return the status. A callback sees each, so each waits."""
+    done = 0
+    while (status := peek(method.status())) == RUNNING and done < limit:
+        steps = 1 if callback else min(steps_before_looking(done, system.device), limit - done)
+        for _ in range(steps):
+            method.step()
+        done += steps
+        if callback:
+            callback(system.unscaled(method.x))
+    return status

@@ -1,0 +1,249 @@
+"""The solvers with short recurrences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import array_api_gpu as xp
+
+from ...._api.arguments import as_float
+from ...._api.array_object import Array
+from ._iteration import (
+    CONVERGED,
+    NOT_FINITE,
+    RUNNING,
+    Method,
+    System,
+    as_count,
+    as_square,
+    as_tolerance,
+    iterate,
+    norm,
+    peek,
+    quotient,
+    squared_norm,
+)
+
+Callback = Callable[[Array], Any] | None
+# SciPy's codes for the breakdowns of `bicgstab`.
+_ORTHOGONAL, _STAGNANT = -10, -11
+_INDEFINITE = -1
+
+
+def cg(
+    A: Any,
+    b: Array,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Callback = None,
+) -> tuple[Array, int]:
+    """Solve `A @ x = b` by conjugate gradients, for a Hermitian positive definite `A`.
+
+    Returns `x` and `info`, which is 0 if the residual's norm reached `rtol * norm(b)` or `atol`,
+    and `maxiter` if not. `M` approximates the inverse of `A`. `callback(x)` follows each step.
+    """
+    system = System("cg", as_square("cg", "A", A), b, x0, M)
+    goal, limit = (
+        system.goal("cg", rtol, atol),
+        as_count("cg", "maxiter", maxiter, 10 * system.size),
+    )
+    return _solve(system, lambda: _ConjugateGradients(system, goal), limit, callback)
+
+
+def bicgstab(
+    A: Any,
+    b: Array,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Callback = None,
+) -> tuple[Array, int]:
+    """Solve `A @ x = b` by stabilised biconjugate gradients, for any square `A`.
+
+    The arguments and results are those of `cg`, and a negative `info` reports a breakdown.
+    """
+    name = "bicgstab"
+    system = System(name, as_square(name, "A", A), b, x0, M)
+    goal, limit = (
+        system.goal(name, rtol, atol),
+        as_count(name, "maxiter", maxiter, 10 * system.size),
+    )
+    return _solve(system, lambda: _Stabilised(system, goal), limit, callback)
+
+
+def minres(
+    A: Any,
+    b: Array,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    shift: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Callback = None,
+    show: bool = False,
+    check: bool = False,
+) -> tuple[Array, int]:
+    """Solve `(A - shift * I) @ x = b` for a Hermitian `A`, which may be indefinite or singular.
+
+    It stops once the residual `r` has `|r| <= rtol * |A| * |x|` or `|A @ r| <= rtol * |A| * |r|`.
+    `M` must be positive definite, and `check` tests it and `A` for symmetry. See `cg` for the rest.
+    """
+    if show:
+        raise NotImplementedError("minres: show is not built; use callback")
+    system = System("minres", as_square("minres", "A", A), b, x0, M)
+    rtol, shift = as_tolerance("minres", "rtol", rtol), as_float("minres", "shift", shift)
+    limit, product = as_count("minres", "maxiter", maxiter, 5 * system.size), system.A
+    for name, operator in (("A", product), ("M", system.M)):
+        if check and operator and not _seems_hermitian(operator, system):
+            raise ValueError(f"minres: {name} is not symmetric")
+    if shift:
+        system.A = lambda x: product(x) - shift * x
+    x, info = _solve(system, lambda: _MinimumResidual(system, rtol), limit, callback)
+    if info == _INDEFINITE:
+        raise ValueError("minres: the preconditioner M is not positive definite")
+    return x, info
+
+
+def _solve(
+    system: System, start: Callable[[], Method], limit: int, callback: Callback
+) -> tuple[Array, int]:
+    if system.is_trivial:
+        return system.zeros(), 0
+    method = start()
+    status = iterate(method, system, limit, callback)
+    return system.unscaled(method.x), 0 if status == CONVERGED else status if status < 0 else limit
+
+
+def _seems_hermitian(operator: Callable[[Array], Array], system: System) -> bool:
+    image = operator(system.b)
+    size, other = squared_norm(image), xp.vecdot(system.b, operator(image))
+    return not peek(abs(size - other) > size * system.eps ** (1 / 3))
+
+
+def _by_residual(size: Array, goal: Array) -> Array:
+    reached = xp.astype(size <= goal, xp.int32) * CONVERGED
+    return xp.where(xp.isfinite(size), reached, NOT_FINITE)
+
+
+class _ConjugateGradients(Method):
+    def __init__(self, system: System, goal: Array) -> None:
+        self.system, self.goal = system, goal * goal
+        self.x, self.r = system.start()
+        self.size = squared_norm(self.r)
+        self.rho, self.p = self._next_direction()
+
+    def _next_direction(self) -> tuple[Array, Array]:
+        if self.system.M is None:
+            return self.size, self.r
+        z = self.system.M(self.r)
+        return xp.vecdot(self.r, z), z
+
+    def step(self) -> None:
+        p, rho, running = self.p, self.rho, self.size > self.goal
+        q = self.system.A(p)
+        alpha = xp.where(running, rho / xp.vecdot(p, q), 0)
+        self.r = self.r - alpha * q
+        self.size = squared_norm(self.r)
+        self.rho, z = self._next_direction()
+        # Side by side, these two read `p` once.
+        self.x = self.x + alpha * p
+        self.p = z + xp.where(running, self.rho / rho, 0) * p
+
+    def status(self) -> Array:
+        return _by_residual(self.size, self.goal)
+
+
+class _Stabilised(Method):
+    def __init__(self, system: System, goal: Array) -> None:
+        self.system, self.goal = system, goal * goal
+        self.x, self.r = system.start()
+        self.shadow = self.p = self.r
+        self.rho = squared_norm(self.r)
+        self.code = _by_residual(self.rho, self.goal)
+
+    def step(self) -> None:
+        system, running = self.system, self.code == RUNNING
+        y = system.precondition(self.p)
+        v = system.A(y)
+        slope = xp.vecdot(self.shadow, v)
+        alpha = xp.where(running, quotient(self.rho, slope), 0)
+        s = self.r - alpha * v
+        z = system.precondition(s)
+        t = system.A(z)
+        goes_on = running & (slope != 0) & (squared_norm(s) > self.goal)
+        omega = xp.where(goes_on, quotient(xp.vecdot(t, s), squared_norm(t)), 0)
+        self.x = self.x + alpha * y + omega * z
+        self.r = s - omega * t
+        rho, size = xp.vecdot(self.shadow, self.r), squared_norm(self.r)
+
+        code = _by_residual(size, self.goal)
+        code = xp.where((code == RUNNING) & (omega == 0), _STAGNANT, code)
+        code = xp.where((code == RUNNING) & (rho == 0), _ORTHOGONAL, code)
+        self.code = xp.where(running, code, self.code)
+        beta = xp.where(self.code == RUNNING, rho / self.rho * (alpha / omega), 0)
+        self.p, self.rho = self.r + beta * (self.p - omega * v), rho
+
+    def status(self) -> Array:
+        return self.code
+
+
+class _MinimumResidual(Method):
+    """Paige and Saunders' method: a Lanczos process, whose tridiagonal matrix is factorised by
+    rotations as it grows."""
+
+    def __init__(self, system: System, rtol: float) -> None:
+        self.system, self.rtol = system, max(rtol, system.eps)
+        self.x, r = system.start()
+        zero, zeros = system.scalar(0), system.zeros()
+        square = self._take(r)
+        self.code = xp.where(square < 0, _INDEFINITE, _by_residual(square, zero))
+        self.previous, self.directions = zeros, (zeros, zeros)
+        self.residual, self.cos, self.sin = self.beta, system.scalar(-1), zero
+        # What the rotations so far have made of the next column, above its diagonal.
+        self.near = self.far = zero
+        self.matrix_square = zero
+
+    def _take(self, r: Array) -> Array:
+        """Make `r` the next Lanczos vector, and return its squared norm under M."""
+        self.r, self.z = r, self.system.precondition(r)
+        square = xp.vecdot(r, self.z).real
+        self.beta = xp.sqrt(xp.maximum(square, 0))
+        return square
+
+    def step(self) -> None:
+        running, coupling = self.code == RUNNING, self.beta
+        inverse = quotient(1, coupling)
+        v, current = self.z * inverse, self.r * inverse
+        w = self.system.A(v) - coupling * self.previous
+        alpha = xp.vecdot(v, w).real
+        square, self.previous = self._take(w - alpha * current), current
+        beta, cos, sin, far = self.beta, self.cos, self.sin, self.far
+
+        near, diagonal = cos * self.near + sin * alpha, sin * self.near - cos * alpha
+        self.near, self.far = -cos * beta, sin * beta
+        self.matrix_square = self.matrix_square + alpha * alpha + 2 * square
+        allowed = self.rtol * xp.sqrt(self.matrix_square)
+        # If `A @ r` is already negligible, so is the pivot, and this step would only add noise.
+        moves = running & (xp.sqrt(diagonal * diagonal + self.near * self.near) > allowed)
+        inverse = xp.where(moves, 1 / xp.sqrt(diagonal * diagonal + square), 0)
+        self.cos, self.sin = diagonal * inverse, beta * inverse
+        older, old = self.directions
+        self.directions = old, (v - far * older - near * old) * inverse
+        self.x = self.x + self.cos * self.residual * self.directions[1]
+        self.residual = self.sin * self.residual
+
+        code = _by_residual(self.residual, allowed * norm(self.x))
+        code = xp.where(xp.isfinite(allowed), code, NOT_FINITE)
+        self.code = xp.where(running, xp.where(square < 0, _INDEFINITE, code), self.code)
+
+    def status(self) -> Array:
+        return self.code

@@ -1,0 +1,143 @@
+"""Least squares by Golub-Kahan bidiagonalisation, after Paige and Saunders."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import array_api_gpu as xp
+
+from ...._api.array_object import Array
+from ._iteration import (
+    NOT_FINITE,
+    RUNNING,
+    Method,
+    System,
+    as_count,
+    as_tolerance,
+    in_dtype,
+    iterate,
+    norm,
+    peek,
+    quotient,
+    squared_norm,
+)
+from ._operator import Product, as_operator
+
+_AT_START, _OUT_OF_STEPS = -1, 7
+
+
+def lsqr(
+    A: Any,
+    b: Array,
+    damp: float = 0.0,
+    atol: float = 1e-6,
+    btol: float = 1e-6,
+    conlim: float = 1e8,
+    iter_lim: int | None = None,
+    show: bool = False,
+    calc_var: bool = False,
+    x0: Array | None = None,
+) -> tuple[Array, int, int, float, float, float, float, float, float, Array]:
+    """Minimise `|A @ x - b|^2 + damp^2 * |x - x0|^2`, for `A` of any shape and rank.
+
+    Returns `x, istop, itn, r1norm, r2norm, anorm, acond, arnorm, xnorm, var`. `istop` is 0 if the
+    start was the solution, 1 if the equations hold to `atol` and `btol`, 2 if the normal equations
+    hold to `atol`, 3 if the condition number passed `conlim`, 4 to 6 for the same at the dtype's
+    precision, and 7 if `iter_lim` steps were not enough.
+    """
+    name = "lsqr"
+    if show:
+        raise NotImplementedError("lsqr: show is not built")
+    operator = as_operator(name, "A", A)
+    if isinstance(x0, str):
+        raise TypeError(f"lsqr: x0 must be an array, got {x0!r}")
+    system = System(name, operator, b, x0)
+    named = {"damp": damp, "atol": atol, "btol": btol, "conlim": conlim}
+    settings = [as_tolerance(name, *item) for item in named.items()]
+    limit = as_count(name, "iter_lim", iter_lim, 2 * system.size)
+    method = _Bidiagonal(system, in_dtype(operator.rmatvec, system.dtype), calc_var, *settings)
+    status = iterate(method, system, limit, None)
+
+    residual, anorm, acond, arnorm, xnorm = peek(xp.stack(method.estimates))
+    residual, arnorm, xnorm = (value / system.scale for value in (residual, arnorm, xnorm))
+    penalty = settings[0] * xnorm
+    square = (residual - penalty) * (residual + penalty)
+    plain = math.copysign(math.sqrt(abs(square)), square) if penalty else residual
+    istop = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}.get(status, status)
+    x = system.unscaled(method.start + method.x)
+    return x, istop, peek(method.steps), plain, residual, anorm, acond, arnorm, xnorm, method.var
+
+
+class _Bidiagonal(Method):
+    """`x` is the change from `start`."""
+
+    def __init__(self, system: System, adjoint: Product, variances: bool, *settings: float) -> None:
+        self.system, self.adjoint, self.variances = system, adjoint, variances
+        self.damp, self.atol, self.btol, self.conlim = settings
+        self.start, r = system.start()
+        self.u, beta = _normalised(r)
+        self.v, self.alpha = _normalised(adjoint(self.u))
+        self.x, self.w, self.var = system.zeros(), self.v, system.zeros().real
+        self.b_norm, self.rho_bar, self.phi_bar = norm(system.b), self.alpha, beta
+        zero = system.scalar(0)
+        # The squared norms of the matrix, of its pseudo-inverse and of the damping's residual.
+        self.squares = zero, zero, zero
+        self.estimates = [beta, zero, zero, self.alpha * beta, zero]
+        self.steps = xp.zeros((), dtype=xp.int32, device=system.device)
+        self.code = xp.where(self.alpha * beta == 0, _AT_START, self.steps)
+
+    def step(self) -> None:
+        running, alpha, damp = self.code == RUNNING, self.alpha, self.damp
+        self.u, beta = _normalised(self.system.A(self.v) - alpha * self.u)
+        self.v, self.alpha = _normalised(self.adjoint(self.u) - beta * self.v)
+        matrix, inverse, damped = self.squares
+        matrix = matrix + alpha * alpha + beta * beta + damp * damp
+
+        rho_bar, phi_bar = self.rho_bar, self.phi_bar
+        if damp:  # a first rotation removes the damping's row
+            length = xp.sqrt(rho_bar * rho_bar + damp * damp)
+            damped = damped + xp.square(damp / length * phi_bar)
+            rho_bar, phi_bar = length, rho_bar / length * phi_bar
+        scale = xp.where(running, quotient(1, xp.sqrt(rho_bar * rho_bar + beta * beta)), 0)
+        cos, sin, direction = rho_bar * scale, beta * scale, self.w * scale
+        self.rho_bar, self.phi_bar = -cos * self.alpha, sin * phi_bar
+        self.x = self.x + cos * phi_bar * direction
+        self.w = self.v - sin * self.alpha * direction
+        if self.variances:
+            self.var = self.var + xp.square(abs(direction))
+        inverse = inverse + squared_norm(direction)
+        self.squares = matrix, inverse, damped
+
+        residual = xp.sqrt(self.phi_bar * self.phi_bar + damped)
+        gradient = abs(self.rho_bar * self.phi_bar)
+        estimates = residual, xp.sqrt(matrix), xp.sqrt(matrix * inverse), gradient, norm(self.x)
+        self.estimates = [xp.where(running, *pair) for pair in zip(estimates, self.estimates)]
+        self.steps = self.steps + running
+        self.code = xp.where(running, self._verdict(*estimates), self.code)
+
+    def _verdict(
+        self, r: Array, matrix: Array, condition: Array, gradient: Array, x: Array
+    ) -> Array:
+        eps = self.system.eps / 2
+        tests = {
+            6: condition >= 1 / eps,
+            5: gradient <= eps * matrix * r,
+            4: r <= eps * (self.b_norm + matrix * x),
+            3: condition >= (self.conlim or math.inf),
+            2: gradient <= self.atol * matrix * r,
+            1: r <= self.btol * self.b_norm + self.atol * matrix * x,
+            NOT_FINITE: ~xp.isfinite(r + gradient),
+        }
+        code = self.code
+        for reason, holds in tests.items():
+            code = xp.where(holds, reason, code)
+        return code
+
+    def status(self) -> Array:
+        return self.code
+
+
+def _normalised(x: Array) -> tuple[Array, Array]:
+    size = norm(x)
+    return x * quotient(1, size), size
