@@ -13,7 +13,17 @@ from typing import Any
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
-from . import ecosystem, host, operations, paging, programs, report, sharing, startup  # noqa: E402
+from . import (  # noqa: E402
+    ecosystem,
+    host,
+    operations,
+    paging,
+    programs,
+    report,
+    sharing,
+    sparse,
+    startup,
+)
 from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import growth, measure  # noqa: E402
 from .rows import Measured, Scale  # noqa: E402
@@ -37,7 +47,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    for family in programs.FAMILIES + ecosystem.FAMILIES + operations.FAMILIES:
+    for family in programs.FAMILIES + ecosystem.FAMILIES + sparse.FAMILIES + operations.FAMILIES:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):
                 measured = measure(row, libraries, options.profile)

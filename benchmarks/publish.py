@@ -20,6 +20,7 @@ _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
     "scikit-learn and SciPy": ("libraries",),
+    "Sparse matrices": ("sparse",),
     "Fused expressions": ("fused",),
     "Single operations": ("single", "tensor cores"),
     "Math functions": ("functions",),

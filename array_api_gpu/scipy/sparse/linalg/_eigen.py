@@ -50,8 +50,8 @@ def eigsh(
     """`k` ascending eigenvalues of a Hermitian `A`, or of `A @ x = w * M @ x`, and their vectors.
 
     `which` picks the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
-    both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`. `Minv` inverts the positive definite
-    `M`, and `OPinv` inverts `A - sigma * M`; without them each product is an iterative solution.
+    both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`. `Minv` inverts the positive
+    definite `M`, and `OPinv` inverts `A - sigma * M`; without them those systems are iterated on.
     The basis has `ncv` vectors. After `maxiter` restarts it raises `ArpackNoConvergence`.
     """
     name = "eigsh"
