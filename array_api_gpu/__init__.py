@@ -13,6 +13,7 @@ from ._api.elementwise_functions import *
 from ._api.exchange import *
 from ._api.execution import *
 from ._api.extras import *
+from ._api.gradients import *
 from ._api.indexing_functions import *
 from ._api.info import *
 from ._api.linear_algebra_functions import *

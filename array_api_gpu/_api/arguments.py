@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.compound import announce_export
 from .._core.dtypes import FLOAT64, SCALAR_TYPES, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
@@ -76,6 +77,8 @@ def binary(op: Op, x1: Any, x2: Any) -> Array:
 
 def unboxed(value: Any) -> Any:
     """The Python scalar in a 0-d array; anything else as it is."""
+    if type(value) is Array and not value.ndim:
+        announce_export("a parameter that is read as a Python number", value._tensor)
     return value.item() if isinstance(value, (Array, np.ndarray)) and not value.ndim else value
 
 

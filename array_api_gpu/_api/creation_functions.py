@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core import ops
+from .._core.compound import announce_export
 from .._core.dtypes import (
     COMPLEX128,
     FLOAT64,
@@ -157,6 +158,8 @@ def _full(
 
 def _as_number(function: str, name: str, value: Any) -> Any:
     """A Python scalar from a scalar or a 0-d array."""
+    if type(value) is Array:
+        announce_export(function, value._tensor)
     if isinstance(value, (Array, np.ndarray, np.generic)) and not value.ndim:
         value = value.item()
     for base in SCALAR_TYPES:

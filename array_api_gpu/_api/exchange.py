@@ -63,7 +63,7 @@ def is_readable(tensor: Tensor) -> bool:
 
 def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
     if is_on_host(tensor):
-        return np.asarray(_host_view(tensor), dtype, copy=copy)
+        return np.asarray(_host_view("asarray", tensor), dtype, copy=copy)
     if not is_readable(tensor):
         raise TypeError(
             f"this array is on {tensor.backend.device}, and NumPy cannot read it there. Download "
@@ -77,8 +77,8 @@ def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
     return np.asarray(to_numpy(tensor), dtype)
 
 
-def _host_view(tensor: Tensor) -> np.ndarray:
-    view = to_numpy(tensor)
+def _host_view(function: str, tensor: Tensor) -> np.ndarray:
+    view = to_numpy(tensor, function)
     if tensor.layout.is_broadcast:
         view.flags.writeable = False
     return view
@@ -108,10 +108,10 @@ def export_dlpack(
             'use from_dlpack(x, device="cpu"), or x.to_device("cpu") first'
         )
     if is_on_host(tensor):
-        return _host_view(tensor).__dlpack__(max_version=max_version, copy=copy)
+        return _host_view("__dlpack__", tensor).__dlpack__(max_version=max_version, copy=copy)
     if copy is False:
         raise BufferError("__dlpack__: a download is a copy, but copy=False; leave copy= out")
-    capsule = to_numpy(tensor).__dlpack__(max_version=max_version)
+    capsule = to_numpy(tensor, "__dlpack__").__dlpack__(max_version=max_version)
     if max_version is not None and max_version[0] >= 1:
         _mark_as_copied(capsule)
     return capsule
@@ -128,7 +128,7 @@ def _mark_as_copied(capsule: Any) -> None:
 
 def pickled(tensor: Tensor) -> dict[str, Any]:
     """Plain Python values only, so that a pickle outlives the library's inner names."""
-    little_endian = to_numpy(tensor).astype(tensor.dtype.newbyteorder("<"), copy=False)
+    little_endian = to_numpy(tensor, "pickle").astype(tensor.dtype.newbyteorder("<"), copy=False)
     return {
         "format": _PICKLE_FORMAT,
         "dtype": tensor.dtype.name,

@@ -22,14 +22,14 @@ class HostValues(ArrayBase):
 
     def get(self) -> np.ndarray:
         """The elements as a new NumPy array, as in CuPy."""
-        values = to_numpy(self._tensor)
+        values = to_numpy(self._tensor, "get")
         return values.copy() if is_on_host(self._tensor) else values
 
     def tofile(self, file: Any, /, sep: str = "", format: str = "%s") -> None:
         """Write the elements in row-major order: as packed bytes, or as text if there is `sep`."""
         if not isinstance(file, (str, os.PathLike)) and not hasattr(file, "fileno"):
             raise TypeError(f"tofile: needs a path or an open file, got {type(file).__name__}")
-        to_numpy(self._tensor).tofile(file, sep, format)
+        to_numpy(self._tensor, "tofile").tofile(file, sep, format)
 
     def dump(self, file: Any, /) -> None:
         """Write this array's pickle to a path or an open file."""
@@ -44,11 +44,11 @@ class HostValues(ArrayBase):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
-        return to_numpy(self._tensor).tolist()
+        return to_numpy(self._tensor, "tolist").tolist()
 
     def tobytes(self) -> bytes:
         """The elements as packed bytes, in row-major order."""
-        return to_numpy(self._tensor).tobytes()
+        return to_numpy(self._tensor, "tobytes").tobytes()
 
     def _scalar(self, function: str, error: type[Exception] = TypeError) -> Any:
         if self._tensor.layout.size != 1:
@@ -56,7 +56,7 @@ class HostValues(ArrayBase):
                 f"{function}: needs an array of one element, got shape {self._tensor.shape}; "
                 "index it, or reduce it with any, all or sum"
             )
-        return to_numpy(self._tensor).item()
+        return to_numpy(self._tensor, None).item()
 
     def __bool__(self, /) -> bool:
         return bool(self._scalar("bool", ValueError))

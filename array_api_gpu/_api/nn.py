@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import host_math, ops
+from .._core import activations, ops
 from .._core.dtypes import DType, accumulator_of, inexact_of
 from .._core.layout import Shape
-from .._core.operation import INEXACT, REAL, Op
+from .._core.operation import REAL
 from .._core.tensor import Tensor, apply, where
 from .arguments import as_axes, as_float, tensor_of, unary
 from .array_object import Array
 from .reductions import log_of_sum, reduced
 
 __all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
-
-_GELU = Op("gelu", REAL, INEXACT, host_math.gelu, cost=40)
-_SIGMOID = Op("sigmoid", REAL, INEXACT, host_math.sigmoid, cost=25)
-_SILU = Op("silu", REAL, INEXACT, host_math.silu, cost=25)
-_SOFTPLUS = Op("softplus", REAL, INEXACT, host_math.softplus, cost=40)
 
 
 def relu(x: Array, /) -> Array:
@@ -36,22 +31,22 @@ def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
 
 def sigmoid(x: Array, /) -> Array:
     """The logistic function, `1 / (1 + exp(-x))`."""
-    return unary(_SIGMOID, x)
+    return unary(activations.SIGMOID, x)
 
 
 def softplus(x: Array, /) -> Array:
     """`log(1 + exp(x))`."""
-    return unary(_SOFTPLUS, x)
+    return unary(activations.SOFTPLUS, x)
 
 
 def gelu(x: Array, /) -> Array:
     """`x` times the standard normal distribution function at `x`: the exact form, not tanh's."""
-    return unary(_GELU, x)
+    return unary(activations.GELU, x)
 
 
 def silu(x: Array, /) -> Array:
     """`x * sigmoid(x)`."""
-    return unary(_SILU, x)
+    return unary(activations.SILU, x)
 
 
 def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:

@@ -17,15 +17,15 @@ def as_repr(tensor: Tensor) -> str:
 
 
 def as_str(tensor: Tensor) -> str:
-    return _elements(tensor, " ", "") if tensor.ndim else str(to_numpy(tensor))
+    return _elements(tensor, " ", "") if tensor.ndim else str(to_numpy(tensor, None))
 
 
 def _elements(tensor: Tensor, separator: str, prefix: str) -> str:
     options = np.get_printoptions()
     if tensor.size <= options["threshold"]:
-        return np.array2string(to_numpy(tensor), separator=separator, prefix=prefix)
+        return np.array2string(to_numpy(tensor, None), separator=separator, prefix=prefix)
     edge = max(options["edgeitems"], 1)
-    shown = to_numpy(_edges(tensor, edge))
+    shown = to_numpy(_edges(tensor, edge), None)
     for axis, n in enumerate(tensor.shape):
         if n > 2 * edge:  # NumPy prints its dots in place of this filler
             shown = np.insert(shown, edge, 0, axis)

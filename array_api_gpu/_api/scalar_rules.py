@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ops
+from .._core.activations import CLIP_ABOVE, CLIP_BELOW
 from .._core.dtypes import BOOL, INT64, UINT64, DType, promote
 from .._core.operation import REAL, Op, check_kind
 from .._core.tensor import Tensor, apply, where
@@ -95,15 +96,10 @@ def clamp(x: Any, low: Any, high: Any) -> Array:
     result = tensor_of("clip", x, REAL)
     if low is None and high is None:
         return Array(result.clone())
-    for op, bound in ((_RAISE, low), (_LOWER, high)):
+    for op, bound in ((CLIP_BELOW, low), (CLIP_ABOVE, high)):
         if bound is not None:
             result = apply(op, result, _as_bound(operands_of("clip", x, bound)[1], result.dtype))
     return Array(result)
-
-
-# `maximum` and `minimum`, under the name that errors should give.
-_RAISE = Op("clip", REAL, ops.MAXIMUM.rule, np.maximum, wgsl="maximum")
-_LOWER = Op("clip", REAL, ops.MINIMUM.rule, np.minimum, wgsl="minimum")
 
 
 def _as_bound(bound: Any, dtype: DType) -> Any:
@@ -116,6 +112,6 @@ def _as_bound(bound: Any, dtype: DType) -> Any:
     check_kind("clip", bound.dtype, REAL)
     if dtype.kind in "iu" and bound.dtype.kind in "iu":
         have, wanted = np.iinfo(bound.dtype), np.iinfo(dtype)
-        bound = apply(_RAISE, bound, int(max(have.min, wanted.min)))
-        return apply(_LOWER, bound, int(min(have.max, wanted.max))).astype(dtype)
+        bound = apply(CLIP_BELOW, bound, int(max(have.min, wanted.min)))
+        return apply(CLIP_ABOVE, bound, int(min(have.max, wanted.max))).astype(dtype)
     return bound.astype(dtype) if dtype.kind == "f" else bound

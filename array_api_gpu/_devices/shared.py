@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._core.compound import announce_export
 from .._core.dtypes import DType, as_dtype
 from .._core.layout import Shape, inverse, memory_order, strided
 from .._core.storage import Storage
@@ -85,6 +86,7 @@ def host_view(
             f"{function}: the host cannot address the memory of {device}; copy the array with "
             'x.to_device("cpu"), or make it in a Domain(shared=True)'
         )
+    announce_export(function, tensor, writable=writable)
     return _open(on(device.domain.cpu._backend, tensor) if device.domain else tensor, writable)
 
 

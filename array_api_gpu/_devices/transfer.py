@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from .._core.compound import announce_export
 from .._core.dtypes import as_dtype
 from .._core.layout import Shape, inverse, memory_order
 from .._core.tensor import Tensor
@@ -24,9 +25,14 @@ _Result = TypeVar("_Result")
 def transfer(tensor: Tensor, device: Device) -> Tensor:
     """`tensor` on `device`: itself if it is there, the same memory within a shared domain, and
     else a copy with the same order in memory."""
-    source, target = tensor.backend, device._backend
-    if source is target:
+    if tensor.backend is device._backend:
         return tensor
+    announce_export("to_device", tensor)
+    return _move(tensor, device)
+
+
+def _move(tensor: Tensor, device: Device) -> Tensor:
+    source, target = tensor.backend, device._backend
     if source.device.domain is device.domain:
         source.evaluate((tensor,))
         return on(target, tensor)
@@ -42,6 +48,7 @@ def transfer_async(
     gpu = tensor.backend
     if not isinstance(gpu, GpuBackend) or gpu.device.domain is device.domain:
         return _ready(wrap(transfer(tensor, device)))
+    announce_export("to_device_async", tensor)
     order = memory_order(tensor.layout)
     snapshot = tensor.permute(order).copy()
     gpu.evaluate((snapshot,))
@@ -113,8 +120,13 @@ def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tens
     return transfer(HOST.adopt(array), device)
 
 
-def to_numpy(tensor: Tensor) -> np.ndarray:
-    """The tensor's values on the host: a view if it is there, else a download."""
+def to_numpy(tensor: Tensor, function: str | None = "asarray") -> np.ndarray:
+    """The tensor's values on the host: a view if it is there, else a download.
+
+    `function` is None where they are only printed or read as a scalar, which a gradient allows.
+    """
+    if function:
+        announce_export(function, tensor)
     if isinstance(tensor.backend, SharedHostBackend):
         # A write through it could not wait for the GPU, as `host_write` does.
         view = as_numpy(tensor)
@@ -122,7 +134,7 @@ def to_numpy(tensor: Tensor) -> np.ndarray:
         return view
     if isinstance(tensor.backend, GpuBackend) and tensor.layout.is_contiguous:
         return _download(tensor)
-    return as_numpy(transfer(tensor, CPU))
+    return as_numpy(tensor if tensor.backend is HOST else _move(tensor, CPU))
 
 
 def overwrite(target: Tensor, data: np.ndarray) -> None:
@@ -133,7 +145,9 @@ def overwrite(target: Tensor, data: np.ndarray) -> None:
     end = start + target.nbytes
     # An upload writes whole words, so it must not share one with the storage's other elements.
     whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.storage.nbytes)
-    if backend is HOST:
+    if backend.observer:  # which must see the write
+        backend.assign(target, from_numpy(data, backend.device))
+    elif backend is HOST:
         as_numpy(target)[...] = data
     elif is_on_host(target) or (target.layout.is_contiguous and whole_words):
         _upload(target, data)

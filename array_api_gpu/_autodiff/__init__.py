@@ -1,0 +1,1 @@
+"""Reverse-mode differentiation: the tape, and the derivative of each primitive."""

@@ -1,0 +1,221 @@
+"""The cotangent of a storage, as the backward pass adds to its views and undoes writes to them.
+
+Most storages are only ever read whole, and their cotangent is a plain sum, which fuses. The others
+get a buffer that mirrors them, so that any view of the one is the same view of the other.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core import ops
+from .._core.accumulation import ScatterAdd
+from .._core.layout import (
+    Layout,
+    Shape,
+    cached,
+    contiguous,
+    inverse,
+    may_overlap,
+    memory_order,
+    permuted,
+)
+from .._core.tensor import Tensor, apply
+from .memory import over, unbroadcast, whole
+
+# Updates of views wait, so that those of one view become one write. Each holds an array.
+_MOST_WAITING = 8
+
+
+@cached
+def _is_dense(layout: Layout) -> bool:
+    return permuted(layout, memory_order(layout)).is_contiguous
+
+
+@cached
+def repeats(layout: Layout) -> bool:
+    """Whether several indices may name one element."""
+    span = 1
+    for step, n in sorted(zip(map(abs, layout.strides), layout.shape)):
+        if n > 1 and step < span:
+            return True
+        span += (n - 1) * step
+    return False
+
+
+def _covers(place: Tensor) -> bool:
+    layout = place.layout
+    return layout.size * place.dtype.itemsize == place.storage.nbytes and (
+        layout.is_contiguous or _is_dense(layout)
+    )
+
+
+def _relaid(g: Tensor, old: Layout, new: Layout) -> Tensor:
+    """From the cotangent of one view of a whole storage, that of another."""
+    if old is new or (old.shape == new.shape and old.strides == new.strides):
+        return g
+    order = memory_order(new)
+    in_memory = g.permute(memory_order(old)).reshape(permuted(new, order).shape)
+    return in_memory.permute(inverse(order))
+
+
+def _summed(g: Tensor, shape: Shape) -> Tensor:
+    """Undo the broadcasting of `shape`."""
+    extra = g.ndim - len(shape)
+    axes = tuple(i for i, n in enumerate(g.shape) if n > 1 and (i < extra or shape[i - extra] == 1))
+    return (g.backend.reduce("sum", g, axes) if axes else g).reshape(shape)
+
+
+def add_at(target: Tensor, values: Tensor, positions: Tensor) -> None:
+    """Add to the elements that lie `positions` after the first of `target`, in memory."""
+    low, high = target.layout.low, target.layout.high
+    span = target.view(contiguous((high - low + 1,)), low)
+    ScatterAdd()(span, values, positions - low if low else positions)
+
+
+class Adjoint:
+    """The cotangent of a storage's present contents. It starts as zero."""
+
+    __slots__ = ("buffer", "cleared", "layout", "owned", "total", "waiting")
+
+    def __init__(self) -> None:
+        self.total: Tensor | None = None
+        """That of the whole storage seen through `layout`, until there is a `buffer`."""
+        self.buffer: Tensor | None = None
+        self.owned = False
+        """Whether nothing else refers to `buffer`."""
+        self.waiting: dict[Any, tuple[Tensor, bool, Tensor | None]] = {}
+        """In order: a place, whether to clear it first, and what to add to it."""
+        self.cleared = False
+
+    def add(self, place: Tensor, g: Tensor) -> None:
+        """Add a cotangent, which may have the shape and dtype that `place` was promoted to."""
+        layout = place.layout
+        overlaps = not layout.is_contiguous and repeats(layout)
+        if overlaps:
+            place = place.view(layout := unbroadcast(layout))
+            overlaps = repeats(layout)
+        if g.dtype.kind == "c" and place.dtype.kind != "c":
+            g = apply(ops.REAL_PART, g)
+        if g.layout.shape != layout.shape:
+            g = _summed(g, layout.shape)
+        if g.dtype is not place.dtype:
+            g = g.clone(place.dtype)
+
+        total = self.total
+        if overlaps:
+            counter = g.backend.arange(layout.high - layout.low + 1) + layout.low
+            add_at(self.writable(place), g, counter.view(layout, -layout.low))
+        elif self.buffer or self.cleared or not _covers(place):
+            self._add_later(place, g)
+        elif total is None:
+            self.total, self.layout = g, layout
+        elif total.dtype is g.dtype:
+            self.total = total + _relaid(g, layout, self.layout)
+        else:
+            self._add_later(place, g)
+
+    def _add_later(self, place: Tensor, g: Tensor) -> None:
+        key = place.dtype, place.layout, place.offset
+        _, clear, earlier = self.waiting.get(key, (None, False, None))
+        self.waiting[key] = place, clear, g if earlier is None else earlier + g
+        if len(self.waiting) > _MOST_WAITING:
+            self._catch_up(place)
+
+    def take(self, place: Tensor, last: bool) -> Tensor | None:
+        """The cotangent of a place that is being written, which is zero from then on.
+
+        Nothing is asked of this object after the `last` call.
+        """
+        key, cleared, added = (place.dtype, place.layout, place.offset), False, None
+        if waiting := self.waiting:
+            if len(waiting) >= _MOST_WAITING or any(
+                other != key and _may_share(place, entry[0]) for other, entry in waiting.items()
+            ):
+                self._catch_up(place)
+            _, cleared, added = waiting.pop(key, (None, False, None))
+        covers = _covers(place)
+        g = None
+        if cleared:
+            pass
+        elif covers and self.total and self.total.dtype is place.dtype:
+            g = _relaid(self.total, self.layout, place.layout)
+        elif buffer := self._mirror():
+            g = over(buffer.storage, place)
+            if self.owned and not (last or covers or added):
+                g = g.clone()
+        if added:
+            g = g + added if g else added
+        if covers:
+            self.total = self.buffer = None
+            self.cleared = False
+        elif not last:
+            self.waiting[key] = place, True, None
+            self.cleared = True
+        return g
+
+    def writable(self, place: Tensor) -> Tensor:
+        """The cotangent of a place, to be changed in place."""
+        return over(self._catch_up(place).storage, place)
+
+    def _mirror(self) -> Tensor | None:
+        if self.total:
+            flat = self.total.permute(memory_order(self.layout))
+            self.owned = bool(flat.offset) or not flat.layout.is_contiguous
+            self.total, self.buffer = None, flat.copy() if self.owned else flat
+        return self.buffer
+
+    def _catch_up(self, place: Tensor) -> Tensor:
+        """Leave the whole cotangent in a buffer of its own."""
+        buffer = self._mirror()
+        zero = buffer is None
+        if buffer is None:
+            every = whole(place)
+            buffer = place.backend.full(every.shape, 0, every.dtype)
+        elif not self.owned:
+            buffer = buffer.copy()
+        self.buffer, self.owned, self.cleared = buffer, True, False
+        for each, clear, g in self.waiting.values():
+            view = over(buffer.storage, each)
+            if g:
+                view.assign(g if clear or zero else view + g)
+                zero = False
+            elif not zero:
+                view.assign(0)
+        self.waiting.clear()
+        return buffer
+
+
+def _may_share(a: Tensor, b: Tensor) -> bool:
+    return a.dtype is not b.dtype or _may_overlap(a.layout, b.layout, b.offset - a.offset)
+
+
+_may_overlap = cached(may_overlap)
+
+
+class Adjoints(dict[Any, Adjoint]):
+    """The state of one backward pass, by cell."""
+
+    def __missing__(self, cell: Any) -> Adjoint:
+        adjoint = self[cell] = Adjoint()
+        return adjoint
+
+    def spread(self, places: Any, cotangents: Any) -> None:
+        """Add what a rule returned to the places of its operands."""
+        if not isinstance(cotangents, (list, tuple)):
+            cotangents = (cotangents,)
+        for place, g in zip(places, cotangents):
+            if place is None or not g:
+                continue
+            if type(g) is Tensor:
+                self[place.storage].add(place, g)
+            else:
+                g(self[place.storage].writable(place))
+
+    def finish(self, place: Tensor | None) -> Tensor | None:
+        """The cotangent of a new array, whose storage has no earlier history."""
+        if place is None or (adjoint := self.pop(place.storage, None)) is None:
+            return None
+        if adjoint.total and adjoint.layout is place.layout and not adjoint.waiting:
+            return adjoint.total
+        return adjoint.take(place, True)

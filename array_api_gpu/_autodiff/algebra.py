@@ -1,0 +1,84 @@
+"""Shorthands for writing rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core import ops
+from .._core.dtypes import BOOL
+from .._core.layout import Shape
+from .._core.primitives import MATMUL, Scan
+from .._core.tensor import Tensor, apply, where
+
+
+def equal(x: Any, y: Any) -> Tensor:
+    return apply(ops.EQUAL, x, y)
+
+
+def exp(x: Tensor) -> Tensor:
+    return apply(ops.EXP, x)
+
+
+def log(x: Tensor) -> Tensor:
+    return apply(ops.LOG, x)
+
+
+def sqrt(x: Tensor) -> Tensor:
+    return apply(ops.SQRT, x)
+
+
+def sign(x: Tensor) -> Tensor:
+    return apply(ops.SIGN, x)
+
+
+def real(x: Tensor) -> Tensor:
+    return apply(ops.REAL_PART, x) if x.dtype.kind == "c" else x
+
+
+def imag(x: Tensor) -> Tensor:
+    return apply(ops.IMAG, x)
+
+
+def nonzero(x: Tensor) -> Tensor:
+    """`x` with 1 for 0, to divide by."""
+    return where(equal(x, 0), 1, x)
+
+
+def plus(a: Tensor | None, b: Tensor) -> Tensor:
+    return b if a is None else a + b
+
+
+def with_axes(x: Tensor, axes: Shape) -> Tensor:
+    """The result of a reduction, with its axes back."""
+    return x[tuple(None if i in axes else slice(None) for i in range(x.ndim + len(axes)))]
+
+
+def total(x: Tensor, axes: Shape) -> Tensor:
+    """A sum that broadcasts against `x`."""
+    return with_axes(x.backend.reduce("sum", x, axes), axes)
+
+
+def anywhere(mask: Tensor) -> bool:
+    """Whether any element is true. This is a wait."""
+    flat = mask.astype(BOOL).reshape((mask.size,))
+    return bool(mask.size and mask.backend.peek(mask.backend.reduce("max", flat, (0,))))
+
+
+def products_before(x: Tensor) -> Tensor:
+    return Scan("prod", x.ndim - 1, x.dtype, True)(x)[..., :-1]
+
+
+def products_of_others(x: Tensor) -> Tensor:
+    """Along the last axis. Nothing is divided, so zeros are no special case."""
+    return products_before(x) * products_before(x[..., ::-1])[..., ::-1]
+
+
+def adjoint(a: Tensor) -> Tensor:
+    return a.conj().mT
+
+
+def product(a: Tensor, *others: Tensor) -> Tensor:
+    """The matrix product of stacks of one shape."""
+    for b in others:
+        a = a * b if a.shape[-1] == 1 else MATMUL(a, b)
+    return a

@@ -1,0 +1,224 @@
+"""The derivatives of factorisations, solvers and spectra."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core import primitives as p
+from .._core.tensor import Tensor, where
+from .algebra import (
+    adjoint,
+    anywhere,
+    equal,
+    imag,
+    plus,
+    product,
+    products_of_others,
+    real,
+)
+from .rules import RESULT, Call, rule
+
+
+def _depth(a: Tensor) -> Tensor:
+    """How far each element of a square matrix lies below the diagonal."""
+    index = a.backend.arange(a.shape[-1])
+    return index[:, None] - index
+
+
+def _with_diagonal(a: Tensor, diagonal: Tensor | None) -> Tensor:
+    return where(equal(_depth(a), 0), 0 if diagonal is None else diagonal[..., None], a)
+
+
+def _hermitian(a: Tensor) -> Tensor:
+    """The Hermitian matrix that has the lower triangle of `a`."""
+    depth = _depth(a)
+    return where(depth > 0, a, where(depth < 0, adjoint(a), real(a)))
+
+
+def _folded(g: Tensor) -> Tensor:
+    """From the cotangent of a Hermitian matrix, that of the lower triangle which was read."""
+    depth = _depth(g)
+    return where(depth > 0, g + adjoint(g), where(depth < 0, 0, real(g)))
+
+
+def _solve_triangular(a: Tensor, b: Tensor, *, lower: bool) -> Tensor:
+    x, failed = p.Solve()(a, b)
+    return where(failed[..., None, None], math.nan, x)
+
+
+def _check_unique(function: str, freedom: str, excess: Tensor, scale: Tensor) -> None:
+    """Raise if the cotangent has a part, `excess`, along a choice that the factorisation made."""
+    size = abs(scale)
+    size = size.backend.reduce("max", size, (size.ndim - 2, size.ndim - 1))[..., None, None]
+    if anywhere(abs(excess) > (size + 1) * (4 * math.sqrt(np.finfo(size.dtype).eps))):
+        raise ValueError(
+            f"{function}: the result being differentiated depends on {freedom}, which is "
+            "arbitrary, so it has no gradient; use a quantity that does not, such as a projector"
+        )
+
+
+def _through_complement(function: str, q: Tensor, g: Tensor | None, k: int) -> Tensor | None:
+    """The cotangent of the first `k` columns of a unitary matrix, which fix the others' span."""
+    if g is None or q.shape[-1] == k:
+        return g
+    rest, g_rest = q[..., k:], g[..., k:]
+    turn = product(adjoint(rest), g_rest)
+    _check_unique(function, "the basis of the extra vectors", turn - adjoint(turn), g_rest)
+    return g[..., :k] - product(rest, product(adjoint(g_rest), q[..., :k]))
+
+
+# Factorisations and solvers
+
+
+@rule(p.Cholesky, needs=[RESULT])
+def _cholesky(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    upper = adjoint(call.result[0])
+    half = _solve_triangular(upper, _hermitian(product(upper, g[0])), lower=False)
+    twice = _solve_triangular(upper, adjoint(half), lower=False)
+    depth = _depth(twice)
+    return where(depth > 0, twice, where(depth < 0, 0, real(twice) * 0.5))
+
+
+@rule(p.Solve, needs={0: [0, RESULT], 1: [0]})
+def _solve(call: Call, g: list[Any], a: Tensor, b: Tensor | None = None) -> Any:
+    if b is None:
+        transposed = adjoint(call.result[0])
+        return -product(transposed, g[0], transposed)
+    back, _ = p.Solve()(adjoint(a), g[0])
+    return call.wants(0) and product(-back, adjoint(call.result[0])), back
+
+
+@rule(p.Det, needs=[0, RESULT])
+def _det(call: Call, g: Tensor, a: Tensor) -> Tensor:
+    inverted, failed = p.Solve()(a)
+    if not anywhere(failed):
+        return (g * call.result.conj())[..., None, None] * adjoint(inverted)
+    _, s, (u, vh) = p.Svd(True)(a)  # which gives the cofactors of a singular matrix too
+    scale = g * (p.Det()(u) * p.Det()(vh)).conj()
+    return product(u * (scale[..., None] * products_of_others(s))[..., None, :], vh)
+
+
+@rule(p.Slogdet, needs=[0, RESULT])
+def _slogdet(call: Call, g: list[Any], a: Tensor) -> Tensor | None:
+    of_sign, scale = g
+    if of_sign and a.dtype.kind == "c":
+        scale = plus(scale, imag(of_sign * call.result[0].conj()) * 1j)
+    if scale is None:
+        return None
+    inverted, failed = p.Solve()(a)
+    return where(failed, math.nan, scale)[..., None, None] * adjoint(inverted)
+
+
+def _with_q(qr: p.QR, a: Tensor) -> Any:
+    return (None, p.QR("reduced")(a)[1]) if qr.mode == "r" else None
+
+
+@rule(p.QR, needs=[RESULT], instead=_with_q)
+def _qr(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    (q, r), (m, n) = call.result, a.shape[-2:]
+    k = min(m, n)
+    g_q = _through_complement("qr", q, g[0], k)
+    g_r = g[1] and g[1][..., :k, :]
+    q, r = q[..., :k], r[..., :k, :]
+    if g_r and n > k:
+        g_q = plus(g_q, product(q, product(r[..., k:], adjoint(g_r[..., k:]))))
+    inner = g_r and product(r[..., :k], adjoint(g_r[..., :k]))
+    if g_q:
+        inner = plus(inner, -product(adjoint(g_q), q))
+    top = plus(g_q, product(q, _hermitian(inner)))
+    left = adjoint(_solve_triangular(r[..., :k], adjoint(top), lower=False))
+    if n == k:
+        return left
+    both = q.backend.full(a.shape, 0, q.dtype)
+    both[..., :k] = left
+    if g_r:
+        both[..., k:] = product(q, g_r[..., k:])
+    return both
+
+
+# Spectra. The values alone need the vectors for their derivative.
+
+
+def _with_vectors(primitive: Any, a: Tensor) -> p.Spectrum | None:
+    return None if primitive.vectors else type(primitive)(True)(a)._replace(vectors=())
+
+
+def _over_gaps(top: Tensor, values: Tensor, *overlaps: Tensor | None) -> Tensor:
+    """top[i, j] / (values[j] - values[i]), off the diagonal.
+
+    Equal values give infinity or NaN, unless the cotangent has nothing to do with their vectors.
+    """
+    gaps = values[..., None, :] - values[..., None]
+    idle = equal(gaps, 0)
+    for overlap in filter(None, overlaps):
+        idle = idle & equal(overlap, 0) & equal(overlap.mT, 0)
+    return top / where(idle | equal(_depth(gaps), 0), 1, gaps)
+
+
+def _check_phases(function: str, overlap: Tensor, scale: Tensor) -> None:
+    if overlap.dtype.kind == "c":
+        _check_unique(function, "a vector's phase", imag(overlap.diagonal())[..., None], scale)
+
+
+@rule(p.Eigh, needs=[RESULT], instead=_with_vectors)
+def _eigh(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    (_, values, (v,)), (_, g_values, g_v) = call.result, g
+    if g_v is None:
+        return _folded(product(v * g_values[..., None, :], adjoint(v)))
+    overlap = product(adjoint(v), g_v)
+    _check_phases("eigh", overlap, g_v)
+    inner = _over_gaps((overlap - adjoint(overlap)) * 0.5, values, overlap)
+    return _folded(product(v, _with_diagonal(inner, g_values), adjoint(v)))
+
+
+@rule(p.Eig, needs=[RESULT], instead=_with_vectors)
+def _eig(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    (_, values, (v,)), (_, g_values, g_v) = call.result, g
+    vh = adjoint(v)
+    if g_v is None:
+        right = g_values[..., None] * vh
+    else:
+        overlap = product(vh, g_v)
+        _check_phases("eig", overlap, g_v)
+        overlap = overlap - product(vh, v) * real(overlap.diagonal())[..., None, :]
+        right = product(_with_diagonal(_over_gaps(overlap, values.conj(), overlap), g_values), vh)
+    result, failed = p.Solve()(vh, right)
+    return where(failed[..., None, None], math.nan, result)
+
+
+def _over_values(x: Tensor, s: Tensor) -> Tensor:
+    return x / where(equal(s, 0) & equal(x, 0), 1, s)
+
+
+@rule(p.Svd, needs=[RESULT], instead=_with_vectors)
+def _svd(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    (_, s, (u, vh)), (_, g_s, g_u, g_vh) = call.result, g
+    k, v = s.shape[-1], adjoint(vh)
+    g_u = _through_complement("svd", u, g_u, k)
+    g_v = _through_complement("svd", v, g_vh and adjoint(g_vh), k)
+    u, v, vh = u[..., :k], v[..., :k], vh[..., :k, :]
+    across, down = s[..., None, :], s[..., None]
+    if g_u is None and g_v is None:
+        return product(u * g_s[..., None, :], vh)
+
+    left, right = g_u and product(adjoint(u), g_u), g_v and product(vh, g_v)
+    top: Any = left and (left - adjoint(left)) * across
+    if right:
+        top = plus(top, down * (right - adjoint(right)))
+    if u.dtype.kind == "c":
+        both: Any = plus(left, right) if right else left
+        _check_phases("svd", both, g[2] or g[3])
+        if left:
+            g_s = plus(g_s, _over_values(imag(left.diagonal()), s) * 1j)
+    sums = across + down
+    inner = _over_gaps(top, s, left, right) / where(equal(sums, 0), 1, sums)
+    columns = product(u, _with_diagonal(inner, g_s))
+    if g_u and left and u.shape[-2] > k:
+        columns = columns + _over_values(g_u - product(u, left), across)
+    result = product(columns, vh)
+    if g_v and right and v.shape[-2] > k:
+        result = result + product(u, adjoint(_over_values(g_v - product(v, right), across)))
+    return result

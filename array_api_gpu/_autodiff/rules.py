@@ -1,0 +1,182 @@
+"""How a primitive or an elementwise operation declares its derivative.
+
+A cotangent of a complex `x` is dL/d(real x) + i dL/d(imag x). Rules are written with tensors'
+operations, so they are fused, and can be differentiated in turn.
+
+    @rule(Matmul, needs={0: [1], 1: [0]})
+    def _matmul(call, g, a, b):
+        return call.wants(0) and product(g, adjoint(b)), call.wants(1) and product(adjoint(a), g)
+
+    partials(ops.DIVIDE, lambda g, y: g / y, lambda g, y, out: -g * out / y)
+    constant("its result is integers", Argsort, Search)
+    missing("it is a median of medians; use sort", Pivot)
+
+A function of several primitives gets a rule of its own by being a `_core.compound.Compound`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+from .._core.operation import Op, Signature
+from .._core.primitives import Primitive
+from .._core.tensor import Tensor
+
+RESULT = -1
+"""Among the places of the operands that a rule needs, the call's result."""
+ALL = range(66)
+"""The places of all the operands."""
+
+Kind: TypeAlias = type[Primitive] | Op
+Needs: TypeAlias = Iterable[int] | Mapping[int, Iterable[int]] | Callable[[Any], Iterable[int]]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Call:
+    """What a rule knows of the call that it differentiates."""
+
+    __slots__ = ("operands", "primitive", "result", "sources")
+
+    primitive: Any
+    operands: list[Any]
+    sources: list[Any]
+    """For each operand, where its cotangent goes, or None if it has none."""
+    result: Any
+    """Set only if the rule needs it."""
+
+    def wants(self, place: int) -> bool:
+        """Whether the operand at `place` needs a cotangent."""
+        return self.sources[place] is not None
+
+
+class Rule:
+    """A pullback, and the values that the tape must keep for it."""
+
+    def __init__(
+        self,
+        pullback: Callable[..., Any] | None,
+        needs: Needs = (),
+        instead: Callable[..., Any] | None = None,
+        reason: str | None = None,
+    ) -> None:
+        self.pullback = pullback
+        self.instead = instead
+        self.reason = reason
+        self._needs = needs
+        self._known: dict[int, frozenset[int]] = {}
+
+    def needs(self, primitive: Any, wanted: int) -> frozenset[int]:
+        """The places to keep, given a bit for each operand that needs a cotangent."""
+        if callable(self._needs):
+            return frozenset(self._needs(primitive))
+        if (places := self._known.get(wanted)) is None:
+            needs = self._needs
+            if isinstance(needs, Mapping):
+                needs = [place for n in needs if wanted >> n & 1 for place in needs[n]]
+            places = self._known[wanted] = frozenset(needs)
+        return places
+
+
+RULES: dict[Any, Rule] = {}
+
+
+def rule(
+    *kinds: Kind, needs: Needs = (), instead: Callable[..., Any] | None = None
+) -> Callable[[_Function], _Function]:
+    """Register `pullback(call, g, *operands)`, which gives the operands' cotangents.
+
+    `g` is the result's cotangent, with any strides, and must not be written to. For several
+    results it is a flat list, with None for those that have none. `needs` lists the operands whose
+    values the rule reads, and `RESULT`; as a dict, it does so for each operand's cotangent, and as
+    a function, for each primitive. The other tensors have only a dtype and a layout.
+
+    It returns a tensor for the first operand, or a sequence for the leading ones. Each is summed
+    over broadcast axes and cast as needed. None or False stands for zero, and a function adds the
+    cotangent in place to the tensor that it is given, which is laid out like the operand.
+
+    If the primitive writes to its first operand, `g` is that operand's cotangent, and the rule
+    changes it in place to what it was before the write.
+
+    `instead(primitive, *operands)` may compute the result by other calls, which are then
+    differentiated in its place, or return None.
+    """
+
+    def register(pullback: _Function) -> _Function:
+        RULES.update(dict.fromkeys(kinds, Rule(pullback, needs, instead)))
+        return pullback
+
+    return register
+
+
+def constant(reason: str, *kinds: Kind) -> None:
+    """State why no gradient passes through these. Their results count as constants."""
+    RULES.update(dict.fromkeys(kinds, Rule(None, reason=reason)))
+
+
+def missing(reason: str, *kinds: Kind) -> None:
+    """State why these have no rule, and what to do. A gradient that reaches one raises."""
+    RULES.update(dict.fromkeys(kinds, _refusal(reason)))
+
+
+def _refusal(reason: str) -> Rule:
+    return Rule(lambda call, *_: refuse(call.primitive, reason), reason=reason)
+
+
+def refuse(primitive: Any, reason: str) -> NoReturn:
+    name = primitive.name if isinstance(primitive, (Op, Signature)) else type(primitive).__name__
+    raise NotImplementedError(
+        f"{name} cannot be differentiated: {reason}. Give the function a rule with custom_vjp, or "
+        "pass its input through stop_gradient"
+    )
+
+
+UNKNOWN = _refusal("it has no rule")
+_PLACES = {"x": 0, "y": 1, "z": 2, "out": RESULT}
+
+
+def partials(
+    op: Op,
+    *formulas: Callable[..., Any] | str | None,
+    analytic: bool = True,
+    scalars: bool = False,
+) -> None:
+    """Register an elementwise operation's cotangent for each operand.
+
+    A formula takes `g`, and then those that it needs of `x`, `y`, `z` (the operands) and `out`, by
+    these names. None stands for zero, and a string says why a derivative is missing. The formulas
+    of an `analytic` function are the real ones: they are given conjugates. Python scalars become
+    tensors, unless the formulas take `scalars`.
+    """
+    needs = {n: _places_of(formula) for n, formula in enumerate(formulas)}
+
+    def pullback(call: Call, g: Tensor, *operands: Any) -> list[Any]:
+        cotangents: list[Any] = []
+        for formula, places, source in zip(formulas, needs.values(), call.sources):
+            if source is None or formula is None:
+                cotangents.append(None)
+            elif isinstance(formula, str):
+                refuse(op, formula)
+            else:
+                values = [call.result if n == RESULT else operands[n] for n in places]
+                cotangents.append(formula(g, *[prepared(x, g) for x in values]))
+        return cotangents
+
+    def prepared(x: Any, g: Tensor) -> Any:
+        if type(x) is not Tensor:
+            x = x.conjugate()
+            return x if scalars else g.backend.full((), x, g.dtype)
+        if not analytic:
+            return x
+        if x.dtype.kind == "c":
+            x = x.conj()
+        return x if x.dtype is g.dtype else x.astype(g.dtype)
+
+    RULES[op] = Rule(pullback, needs)
+
+
+def _places_of(formula: Any) -> Sequence[int]:
+    if not callable(formula):
+        return ()
+    code = formula.__code__
+    return [_PLACES[name] for name in code.co_varnames[1 : code.co_argcount]]

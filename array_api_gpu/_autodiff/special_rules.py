@@ -1,0 +1,98 @@
+"""The derivatives of the special functions."""
+
+from __future__ import annotations
+
+import math
+
+from .._core import ops, special_ops as special
+from .._core.tensor import Tensor, apply, where
+from .algebra import equal, exp, log, nonzero, sign
+from .rules import constant, partials
+
+_SHAPE = "its derivative by a shape parameter or by degrees of freedom is not built"
+_ORDER = "its derivative by the exponent is not built"
+_ROOT_PI = math.sqrt(math.pi)
+_ROOT_TAU = math.sqrt(math.tau)
+
+
+def _gammaln(x: Tensor) -> Tensor:
+    return apply(special.GAMMALN, x)
+
+
+def _psi(x: Tensor) -> Tensor:
+    return apply(special.PSI, x)
+
+
+def _ratio(x: Tensor, y: Tensor) -> Tensor:
+    """x / y, and zero for 0 / 0."""
+    return x / where(equal(x, 0) & equal(y, 0), 1, y)
+
+
+def _over(out: Tensor, x: Tensor) -> Tensor:
+    """A Bessel function of order 1, divided by its argument."""
+    return where(equal(x, 0), 0.5, out / nonzero(x))
+
+
+def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
+    return exp(apply(special.XLOGY, a - 1, x) - x - _gammaln(a))
+
+
+def _beta_density(a: Tensor, b: Tensor, x: Tensor) -> Tensor:
+    powers = apply(special.XLOGY, a - 1, x) + apply(special.XLOG1PY, b - 1, -x)
+    return exp(powers + _gammaln(a + b) - _gammaln(a) - _gammaln(b))
+
+
+def _student_density(df: Tensor, t: Tensor) -> Tensor:
+    # Where the difference of two `gammaln` would lose its digits, its series has them all.
+    series = (1 / (24 * df * df) - 0.25) / df
+    exact = _gammaln((df + 1) * 0.5) - _gammaln(df * 0.5) - 0.5 * log(df * 0.5)
+    finite = apply(ops.MINIMUM, df, 1e100)
+    decay = (finite + 1) * 0.5 * apply(ops.LOG1P, t * t / finite)
+    return exp(where(df > 1000, series, exact) - decay) / _ROOT_TAU
+
+
+def _log_ndtr(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    # Far to the left the two terms of the exponent cancel, and a continued fraction takes over.
+    far = x < -12
+    fraction = t = where(far, -x, 12)
+    for k in range(10, 0, -1):
+        fraction = t + k / fraction
+    return g * where(far, fraction, exp(where(far, 0, x * x * -0.5 - out)) / _ROOT_TAU)
+
+
+partials(special.ERF, lambda g, x: g * exp(-x * x) * (2 / _ROOT_PI))
+partials(special.ERFC, lambda g, x: g * exp(-x * x) * (-2 / _ROOT_PI))
+partials(special.ERFINV, lambda g, out: g * exp(out * out) * (_ROOT_PI / 2))
+partials(special.NDTR, lambda g, x: g * exp(x * x * -0.5) / _ROOT_TAU)
+partials(special.NDTRI, lambda g, out: g * exp(out * out * 0.5) * _ROOT_TAU)
+partials(special.LOG_NDTR, _log_ndtr)
+partials(special.EXPIT, lambda g, out: g * out * (1 - out))
+partials(special.LOGIT, lambda g, x: g / (x * (1 - x)))
+
+partials(special.ENTR, lambda g, x: -g * (log(x) + 1))
+partials(special.REL_ENTR, lambda g, x, y: g * (log(x / y) + 1), lambda g, x, y: -g * _ratio(x, y))
+partials(special.XLOGY, lambda g, y: g * log(y), lambda g, x, y: g * _ratio(x, y))
+partials(
+    special.XLOG1PY, lambda g, y: g * apply(ops.LOG1P, y), lambda g, x, y: g * _ratio(x, y + 1)
+)
+
+partials(special.GAMMALN, lambda g, x: g * _psi(x))
+partials(special.PSI, lambda g, x: g * apply(special.HURWITZ_ZETA, 2.0, x))
+partials(
+    special.HURWITZ_ZETA, _ORDER, lambda g, x, y: -g * x * apply(special.HURWITZ_ZETA, x + 1, y)
+)
+partials(special.RIEMANN_ZETA, _ORDER)
+constant("it is defined for whole numbers only", special.SIGNED_FACTORIAL)
+
+partials(special.GAMMAINC, _SHAPE, lambda g, x, y: g * _gamma_density(x, y))
+partials(special.GAMMAINCC, _SHAPE, lambda g, x, y: -g * _gamma_density(x, y))
+partials(special.CHDTR, _SHAPE, lambda g, x, y: g * 0.5 * _gamma_density(x * 0.5, y * 0.5))
+partials(special.CHDTRC, _SHAPE, lambda g, x, y: g * -0.5 * _gamma_density(x * 0.5, y * 0.5))
+partials(special.BETAINC, _SHAPE, _SHAPE, lambda g, x, y, z: g * _beta_density(x, y, z))
+partials(special.BETAINCC, _SHAPE, _SHAPE, lambda g, x, y, z: -g * _beta_density(x, y, z))
+partials(special.STDTR, _SHAPE, lambda g, x, y: g * _student_density(x, y))
+
+partials(special.I0, lambda g, x: g * apply(special.I1, x))
+partials(special.I1, lambda g, x, out: g * (apply(special.I0, x) - _over(out, x)))
+partials(special.I0E, lambda g, x, out: g * (apply(special.I1E, x) - sign(x) * out))
+partials(special.I1E, lambda g, x, out: g * (apply(special.I0E, x) - sign(x) * out - _over(out, x)))

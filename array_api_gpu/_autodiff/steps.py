@@ -1,0 +1,69 @@
+"""The entries of a tape. Each passes cotangents from what it made to what it read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from .._core.tensor import Tensor
+from .adjoint import Adjoints
+from .rules import Call
+
+
+class Step(Protocol):
+    def pull(self, adjoints: Adjoints) -> None: ...
+
+
+class Computation(Call):
+    """A call that made new arrays."""
+
+    __slots__ = ("places", "pullback")
+
+    places: Any
+    """That of the result, or a list for several results."""
+    pullback: Callable[..., Any]
+
+    def pull(self, adjoints: Adjoints) -> None:
+        g: Any
+        if type(self.places) is Tensor:
+            if (g := adjoints.finish(self.places)) is None:
+                return
+        elif not any(g := [adjoints.finish(place) for place in self.places]):
+            return
+        adjoints.spread(self.sources, self.pullback(self, g, *self.operands))
+
+
+class Update(Call):
+    """A call that changed its first operand."""
+
+    __slots__ = ("first", "pullback", "target")
+
+    target: Tensor
+    first: bool
+    """Whether the storage was a constant until then."""
+    pullback: Callable[..., Any]
+
+    def pull(self, adjoints: Adjoints) -> None:
+        cell = self.target.storage
+        if cell in adjoints:
+            cotangents = self.pullback(self, adjoints[cell].writable(self.target), *self.operands)
+            if self.first:
+                del adjoints[cell]
+            adjoints.spread(self.sources, cotangents)
+
+
+class Assignment:
+    """A write to a view. It is the commonest update, and often needs no buffer."""
+
+    __slots__ = ("first", "source", "target")
+
+    def __init__(self, target: Tensor, source: Tensor | None, first: bool) -> None:
+        self.target, self.source, self.first = target, source, first
+
+    def pull(self, adjoints: Adjoints) -> None:
+        cell = self.target.storage
+        if cell in adjoints:
+            adjoint = adjoints.pop(cell) if self.first else adjoints[cell]
+            g = adjoint.take(self.target, self.first)
+            if g and self.source:
+                adjoints[self.source.storage].add(self.source, g)

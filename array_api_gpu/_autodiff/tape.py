@@ -1,0 +1,298 @@
+"""Recording at the door.
+
+A storage is *traced* once it holds anything computed from the inputs. The tape lists, in order, the
+calls that read or write traced storages, and the backward pass undoes them one by one. So each
+storage needs one cotangent only, that of the version which the pass has come back to.
+
+Each thread has a chain of tapes. A tape hands every call, its own too, on to the one outside it,
+which is how derivatives nest.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from .._core.compound import Compound, Export
+from .._core.dtypes import real_of
+from .._core.operation import Op, Signature
+from .._core.primitives import ASSIGN
+from .._core.tensor import Backend, Tensor, map_tensors
+from . import array_rules, elementwise_rules, linalg_rules, special_rules  # noqa: F401
+from .adjoint import Adjoints
+from .checkpoints import Segment, SegmentStart, tensors_in
+from .memory import Cells, Keeper, over
+from .rules import RESULT, RULES, UNKNOWN, Rule
+from .steps import Assignment, Computation, Step, Update
+
+
+class _Thread(threading.local):
+    tape: Tape | None = None
+    """The next to see a call."""
+    recording = 0
+
+
+_thread = _Thread()
+_lock = threading.Lock()
+_recording: list[Tape] = []
+
+
+def _observe(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    thread = _thread
+    if len(_recording) > thread.recording:
+        _refuse_other_threads(operands)
+    tape = thread.tape
+    if tape is None:
+        return _run(backend, primitive, operands)
+    try:
+        thread.tape = tape.outer
+        return tape.call(backend, primitive, operands)
+    finally:
+        thread.tape = tape
+
+
+def _run(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    if isinstance(primitive, Compound):
+        return primitive.compute(*operands)
+    return backend.run(primitive, operands)
+
+
+def _refuse_other_threads(operands: tuple[Any, ...]) -> None:
+    for tape in tuple(_recording):
+        traced = (type(x) is Tensor and tape.cells.find(x.storage) for x in operands)
+        if tape.thread != threading.get_ident() and any(traced):
+            raise RuntimeError(
+                "another thread is taking a gradient through this array, and would not see "
+                "this use of it; do the work in that thread, or hand over stop_gradient(x)"
+            )
+
+
+@contextlib.contextmanager
+def seen_by(tape: Tape | None) -> Iterator[None]:
+    """Show a block's calls only to `tape` and those outside it."""
+    before = _thread.tape
+    try:
+        _thread.tape = tape
+        yield
+    finally:
+        _thread.tape = before
+
+
+def tapes() -> Iterator[Tape]:
+    """Those that see this thread's calls, from the innermost."""
+    tape = _thread.tape
+    while tape:
+        yield tape
+        tape = tape.outer
+
+
+class Tape:
+    def __init__(self, backends: Iterable[Backend]) -> None:
+        self.backends = set(backends)
+        self.outer = _thread.tape
+        self.thread = threading.get_ident()
+        self.cells = Cells()
+        self.keeper = Keeper()
+        self.steps: list[Step] = []
+        self.segment: Segment | None = None
+        self.forbidden: str | None = None
+        """If set, the error for any use of a traced array."""
+        self._next = _observe if self.outer else _run
+
+    def record(self, function: Callable[[], Any], *, lasting: bool = False) -> Any:
+        """Call a function. A `lasting` tape is safe from writes that are made afterwards."""
+        depth = _thread.recording
+        try:
+            with _lock:
+                _recording.append(self)
+                for backend in self.backends:
+                    backend.observer = _observe
+            _thread.tape, _thread.recording = self, depth + 1
+            result = function()
+        finally:
+            _thread.tape, _thread.recording = self.outer, depth
+            with _lock:
+                _recording[:] = [tape for tape in _recording if tape is not self]
+                for backend in self.backends.difference(*(tape.backends for tape in _recording)):
+                    backend.observer = None
+        if lasting:
+            self.keeper.release_all()
+        self.keeper, self.outer = Keeper(), None
+        return result
+
+    def place(self, x: Tensor) -> Tensor | None:
+        """Where the cotangent of `x` goes, if it has one."""
+        storage = x.storage
+        cell: Any = self.cells.get(id(storage))
+        if cell is None or cell() is not storage or not x.layout.size:
+            return None
+        if x.dtype is not cell.dtype:
+            if x.dtype.kind not in "fc":
+                return None
+            if real_of(x.dtype) is not real_of(cell.dtype):
+                raise _reinterpreted(x, cell)
+        return Tensor(x.backend, cell, x.dtype, x.layout, x.offset)
+
+    def trace(self, x: Tensor) -> Tensor | None:
+        """The place of a new array that depends on the inputs, if it can have a cotangent."""
+        return self.cells.add(x) if x.dtype.kind in "fc" and x.layout.size else None
+
+    def call(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+        sources: list[Tensor | None] = []
+        wanted, bit = 0, 1
+        for x in operands:
+            source = self.place(x) if type(x) is Tensor else None
+            sources.append(source)
+            if source:
+                wanted |= bit
+            bit += bit
+        kind = type(primitive)
+        if wanted and self.forbidden:
+            raise TypeError(self.forbidden)
+        if kind is Op or kind is Signature:
+            key = primitive if kind is Op else primitive.op
+        elif isinstance(primitive, Export):
+            return self._export(backend, primitive, operands[0], bool(wanted))
+        elif primitive.written:
+            return self._write(backend, primitive, operands, sources, wanted)
+        else:
+            key = kind
+        if not wanted:
+            return self._forward(backend, primitive, operands)
+
+        rule = RULES.get(key, UNKNOWN)
+        if rule.instead:
+            with seen_by(self):
+                if (result := rule.instead(primitive, *operands)) is not None:
+                    return result
+        result = self._forward(backend, primitive, operands)
+        if rule.pullback is None:
+            return result
+        if type(result) is Tensor:
+            if (places := self.trace(result)) is None:
+                return result
+        else:
+            result, places = self._trace_several(result)
+        step = Computation()
+        step.places = places
+        if RESULT in self._fill(step, rule, primitive, operands, sources, wanted):
+            step.result = map_tensors(self._keep, result)
+        self.steps.append(step)
+        return result
+
+    def _trace_several(self, result: Any) -> tuple[Any, Any]:
+        seen = set()
+
+        def apart(x: Tensor) -> Tensor:
+            x = x.clone() if x.storage in seen else x
+            seen.add(x.storage)
+            return x
+
+        result = map_tensors(apart, result)
+        return result, [self.trace(x) for x in tensors_in(result)]
+
+    def _forward(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+        segment = self.segment
+        places = segment and [segment.place(x) for x in operands]
+        for n in primitive.written:
+            self.keeper.release(operands[n].storage)
+        result = self._next(backend, primitive, operands)
+        if segment:
+            segment.note(backend, primitive, places or [], result)
+        return result
+
+    def _fill(
+        self, step: Any, rule: Rule, primitive: Any, operands: Any, sources: list[Any], wanted: int
+    ) -> frozenset[int]:
+        needs = rule.needs(primitive, wanted)
+        step.primitive, step.pullback, step.sources = primitive, rule.pullback, sources
+        step.operands = kept = list(operands)
+        for n, x in enumerate(operands):
+            if type(x) is Tensor:
+                kept[n] = self._keep(x) if n in needs else sources[n] or over(None, x)
+        return needs
+
+    def _keep(self, x: Tensor) -> Tensor:
+        return self.segment.promise(x) if self.segment else self.keep(x)
+
+    def keep(self, x: Tensor) -> Tensor:
+        """The present value of `x`, for the backward pass."""
+        return self.keeper.keep(x) if self.cells.find(x.storage) else self.keeper.keep_constant(x)
+
+    def _write(
+        self, backend: Backend, primitive: Any, operands: Any, sources: list[Any], wanted: int
+    ) -> Any:
+        target, place = operands[0], sources[0]
+        if target.size and not place and (cell := self.cells.find(target.storage)):
+            raise _reinterpreted(target, cell)
+        rule = RULES.get(type(primitive), UNKNOWN)
+        if not (wanted and target.size and target.dtype.kind in "fc"):
+            return self._forward(backend, primitive, operands)
+        step: Any
+        if primitive is ASSIGN:
+            step = Assignment(target, sources[1], place is None)
+        else:
+            step = Update()
+            step.first = place is None
+            self._fill(
+                step, rule if rule.pullback else UNKNOWN, primitive, operands, sources, wanted
+            )
+        result = self._forward(backend, primitive, operands)
+        step.target = place or self.cells.add(target)
+        self.steps.append(step)
+        return result
+
+    def _export(self, backend: Backend, export: Export, x: Tensor, traced: bool) -> None:
+        if traced or (export.written and self.cells.find(x.storage)):
+            raise TypeError(
+                f"{export.function}: a gradient is being taken through this array, and cannot "
+                "follow its values there. Keep the work in array operations on its device, or use "
+                "stop_gradient(x) if it is meant as a constant, or give the step a rule with "
+                "custom_vjp"
+            )
+        if export.written:
+            self.keeper.release(x.storage)
+            if self.segment:
+                self.segment.cells.pop(id(x.storage), None)
+        self._next(backend, export, (x,))
+
+    @contextlib.contextmanager
+    def checkpoint(self) -> Iterator[None]:
+        """Keep only the inputs of a block. One within another adds nothing."""
+        if self.segment:
+            yield
+            return
+        segment = Segment(self.keep)
+        self.steps.append(SegmentStart(segment))
+        try:
+            self.segment = segment
+            yield
+        finally:
+            self.segment = None
+            segment.close()
+            self.steps.append(segment)
+
+    def pull_back(
+        self,
+        outputs: Sequence[Tensor | None],
+        cotangents: Sequence[Tensor | None],
+        inputs: Sequence[Tensor | None],
+        *,
+        last: bool,
+    ) -> list[Tensor | None]:
+        """From the cotangents of some places, those of others. The `last` pass frees as it goes."""
+        adjoints = Adjoints()
+        adjoints.spread(outputs, cotangents)
+        steps = self.steps if last else self.steps.copy()
+        while steps:
+            steps.pop().pull(adjoints)
+        return [adjoints.finish(place) for place in inputs]
+
+
+def _reinterpreted(x: Tensor, cell: Any) -> TypeError:
+    return TypeError(
+        f"view: a gradient is being taken through {cell.dtype} values, and cannot follow their "
+        f"bytes as {x.dtype}; convert with astype, or view stop_gradient(x)"
+    )
