@@ -1,4 +1,42 @@
 """NumPy's names and signatures, over the same `Array`: `import array_api_gpu.numpy as np`."""
 
 # ruff: noqa: F403
+import importlib as _importlib
+import typing as _typing
+
+from . import emath as emath, fft as fft, lib as lib, linalg as linalg
+from ._absent import ABSENT as _ABSENT
+from ._calculus import *
+from ._creation import *
+from ._elementwise import *
+from ._files import *
+from ._functional import *
+from ._grids import *
+from ._histograms import *
+from ._indexing import *
+from ._joining import *
+from ._nan import *
+from ._padding import *
+from ._polynomials import *
+from ._products import *
+from ._quantiles import *
+from ._reductions import *
+from ._shapes import *
+from ._sorting import *
+from ._statistics import *
+from ._types import *
 from ._ufuncs import *
+from ._windows import *
+
+_ON_FIRST_USE = ("random", "testing")
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in _ON_FIRST_USE:
+        return _importlib.import_module(f"{__name__}.{name}")
+    reason = f": {_ABSENT[name]}" if name in _ABSENT else ""
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{reason}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_FIRST_USE})

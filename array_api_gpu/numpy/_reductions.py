@@ -1,0 +1,424 @@
+"""Reductions and running totals, with NumPy's keywords."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from typing import Any
+
+import numpy as np
+
+import array_api_gpu as xp
+
+from .._api.arguments import as_axes
+from .._api.array_object import Array
+from .._core.dtypes import as_dtype, real_of
+from ._common import Axes, flat_unless, floating, rows_of, trusted
+from ._operands import ArrayLike, as_array, as_arrays, cast_to, numpy_for_scalars, store
+
+__all__ = """
+    all amax amin any argmax argmin average count_nonzero cumprod cumsum cumulative_prod
+    cumulative_sum max mean min prod ptp std sum var
+""".split()  # noqa: SIM905
+
+
+def deliver(function: str, result: Array, out: Any) -> Array:
+    """A reduction's `out` has the result's very shape, and any dtype."""
+    if out is None:
+        return result
+    if type(out) is Array and out.shape != result.shape:
+        raise ValueError(f"{function}: the result has shape {result.shape}, but out {out.shape}")
+    return store(function, result, out, casting="unsafe")
+
+
+def mask_of(function: str, x: Array, where: ArrayLike) -> Array:
+    mask = as_array(function, where, x.device)
+    if mask.dtype.kind != "b":
+        raise TypeError(f"{function}: where must be boolean, got {mask.dtype}")
+    return xp.broadcast_to(mask, x.shape)
+
+
+def _masked(function: str, a: ArrayLike, where: ArrayLike, neutral: bool) -> Array:
+    x = as_array(function, a)
+    return x if where is True else xp.where(mask_of(function, x, where), x, neutral)
+
+
+def _axis(x: Array, axis: Axes) -> Axes:
+    """NumPy lets a 0-d array be reduced along axis 0 or -1."""
+    return None if type(axis) is int and axis in (0, -1) and not x.ndim else axis
+
+
+def _total(
+    function: str, x: Array, axis: Axes, dtype: Any, out: Any, keepdims: bool, initial: Any
+) -> Array:
+    if dtype is None and type(out) is Array:
+        dtype = xp.result_type(x, out)
+    if dtype is not None:
+        x = cast_to(x, as_dtype(function, dtype))
+    result = getattr(xp, function)(x, axis=_axis(x, axis), dtype=dtype, keepdims=keepdims)
+    if initial is not None:
+        start = xp.asarray(initial, dtype=result.dtype, device=x.device)
+        result = result + start if function == "sum" else result * start
+    return deliver(function, result, out)
+
+
+@numpy_for_scalars
+def sum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The sum along `axis` of the elements at which `where` holds.
+
+    >>> sum([[1, 2], [3, 4]], 0).tolist()
+    [4, 6]
+    """
+    return _total("sum", _masked("sum", a, where, False), axis, dtype, out, keepdims, initial)
+
+
+@numpy_for_scalars
+def prod(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The product along `axis` of the elements at which `where` holds."""
+    return _total("prod", _masked("prod", a, where, True), axis, dtype, out, keepdims, initial)
+
+
+@numpy_for_scalars
+def all(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
+    """Whether every element along `axis` is true."""
+    x = _masked("all", a, where, True)
+    return deliver("all", xp.all(x, axis=_axis(x, axis), keepdims=keepdims), out)
+
+
+@numpy_for_scalars
+def any(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
+    """Whether some element along `axis` is true."""
+    x = _masked("any", a, where, False)
+    return deliver("any", xp.any(x, axis=_axis(x, axis), keepdims=keepdims), out)
+
+
+@numpy_for_scalars
+def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The number of true elements along `axis`."""
+    return xp.count_nonzero(as_array("count_nonzero", a), axis=axis, keepdims=keepdims)
+
+
+def _complex_place(kind: str, rows: Array) -> Array:
+    """In each row, the first NaN or else the extreme by real part and then imaginary part."""
+    real, imag = (rows.real, rows.imag) if kind == "max" else (-rows.real, -rows.imag)
+    leading = real == xp.max(real, axis=-1, keepdims=True)
+    best = xp.max(xp.where(leading, imag, -math.inf), axis=-1, keepdims=True)
+    missing = xp.isnan(rows)
+    wanted = xp.where(xp.any(missing, axis=-1, keepdims=True), missing, leading & (imag == best))
+    return trusted(xp.argmax(wanted, axis=-1, keepdims=True), rows.shape[-1])
+
+
+def _extreme(kind: str, x: Array, axis: Axes, keepdims: bool) -> Array:
+    if x.dtype.kind != "c":
+        return getattr(xp, kind)(x, axis=_axis(x, axis), keepdims=keepdims)
+    rows, shape = rows_of(kind, x, _axis(x, axis), keepdims)
+    return xp.reshape(xp.take_along_axis(rows, _complex_place(kind, rows)), shape)
+
+
+def extreme(
+    kind: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool, initial: Any, where: ArrayLike
+) -> Array:
+    x = as_array(kind, a)
+    if initial is None:
+        if where is not True:
+            raise ValueError(f"{kind}: where needs initial, the result if nothing is chosen")
+        return deliver(kind, _extreme(kind, x, axis, keepdims), out)
+    start = xp.asarray(initial, dtype=x.dtype, device=x.device)
+    x = x if where is True else xp.where(mask_of(kind, x, where), x, start)
+    if not x.size:
+        return deliver(kind, xp.full(rows_of(kind, x, axis, keepdims)[1], start), out)
+    result = _extreme(kind, x, axis, keepdims)
+    if x.dtype.kind == "c":
+        result = _extreme(kind, xp.stack(xp.broadcast_arrays(start, result)), 0, False)
+    else:
+        result = getattr(xp, kind + "imum")(result, start)
+    return deliver(kind, result, out)
+
+
+@numpy_for_scalars
+def max(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The greatest element along `axis`, or NaN if there is one."""
+    return extreme("max", a, axis, out, keepdims, initial, where)
+
+
+@numpy_for_scalars
+def min(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Array:
+    """The least element along `axis`, or NaN if there is one."""
+    return extreme("min", a, axis, out, keepdims, initial, where)
+
+
+amax, amin = max, min
+
+
+@numpy_for_scalars
+def ptp(a: ArrayLike, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+    """The greatest element along `axis` less the least."""
+    x = as_array("ptp", a)
+    return deliver("ptp", max(x, axis, None, keepdims) - min(x, axis, None, keepdims), out)
+
+
+def _place(kind: str, a: ArrayLike, axis: int | None, out: Any, keepdims: bool) -> Array:
+    name = "arg" + kind
+    x = as_array(name, a)
+    if x.dtype.kind != "c":
+        return deliver(name, getattr(xp, name)(x, axis=_axis(x, axis), keepdims=keepdims), out)
+    rows, shape = rows_of(name, x, _axis(x, axis), keepdims)
+    return deliver(name, xp.reshape(_complex_place(kind, rows), shape), out)
+
+
+@numpy_for_scalars
+def argmax(
+    a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+) -> Array:
+    """The position of the first NaN or greatest element along `axis`."""
+    return _place("max", a, axis, out, keepdims)
+
+
+@numpy_for_scalars
+def argmin(
+    a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+) -> Array:
+    """The position of the first NaN or least element along `axis`."""
+    return _place("min", a, axis, out, keepdims)
+
+
+def _widened(x: Array, dtype: Any) -> tuple[Array, np.dtype[Any]]:
+    """`x` in the dtype in which it is averaged, and the dtype of its mean."""
+    result = floating(x).dtype if dtype is None else as_dtype("mean", dtype)
+    return cast_to(x, np.float32 if result == np.float16 else result), result
+
+
+def _mean_where(x: Array, mask: Array, axis: Axes, keepdims: bool) -> Array:
+    total = floating(xp.sum(xp.where(mask, x, False), axis=axis, keepdims=keepdims))
+    return total / xp.astype(xp.sum(mask, axis=axis, keepdims=keepdims), real_of(total.dtype))
+
+
+@numpy_for_scalars
+def mean(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array:
+    """The mean along `axis` of the elements at which `where` holds.
+
+    >>> mean([1, 2, 6], where=[True, True, False]).item()
+    1.5
+    """
+    x = as_array("mean", a)
+    if where is True:
+        return deliver("mean", xp.mean(x, axis=axis, keepdims=keepdims, dtype=dtype), out)
+    x, result = _widened(x, dtype)
+    average = _mean_where(x, mask_of("mean", x, where), axis, keepdims)
+    return deliver("mean", cast_to(average, result), out)
+
+
+def spread(
+    function: str,
+    a: ArrayLike,
+    axis: Axes,
+    dtype: Any,
+    out: Any,
+    ddof: Any,
+    keepdims: bool,
+    where: ArrayLike,
+    centre: ArrayLike,
+    correction: Any,
+) -> Array:
+    """The variance or, if `function` ends in "std", its root."""
+    if correction is not None and ddof != 0:
+        raise ValueError(f"{function}: takes ddof or correction, not both")
+    ddof = ddof if correction is None else correction
+    x = as_array(function, a)
+    result = real_of(floating(x).dtype) if dtype is None else as_dtype(function, dtype)
+    if dtype is not None and result.kind in "fc":
+        x = cast_to(x, np.result_type(result, 1j) if x.dtype.kind == "c" else result)
+    if where is True and centre is None and ddof <= 0:
+        moment = getattr(xp, function[-3:])(x, axis=axis, correction=ddof, keepdims=keepdims)
+        return deliver(function, cast_to(moment, result), out)
+    x, _ = _widened(x, None)
+    if where is True and centre is None:
+        count = math.prod(x.shape[i] for i in as_axes(function, axis, x.ndim))
+        if count > ddof:
+            variance = xp.var(x, axis=axis, correction=ddof, keepdims=keepdims)
+        else:
+            variance = xp.var(x, axis=axis, keepdims=keepdims) / 0.0
+    else:
+        mask = mask_of(function, x, where)
+        centre = _mean_where(x, mask, axis, True) if centre is None else centre
+        gaps = xp.where(mask, x - as_array(function, centre, x.device), 0)
+        squares = (
+            gaps.real * gaps.real + gaps.imag * gaps.imag if gaps.dtype.kind == "c" else gaps * gaps
+        )
+        total = xp.sum(squares, axis=axis, keepdims=keepdims)
+        freedom = xp.astype(xp.sum(mask, axis=axis, keepdims=keepdims), total.dtype) - ddof
+        variance = total / xp.where(freedom > 0, freedom, math.nan if "nan" in function else 0.0)
+    moment = xp.sqrt(variance) if function.endswith("std") else variance
+    return deliver(function, cast_to(moment, result), out)
+
+
+@numpy_for_scalars
+def var(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike = None,
+    correction: float | None = None,
+) -> Array:
+    """The variance along `axis`, with divisor n - `ddof`."""
+    return spread("var", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+
+
+@numpy_for_scalars
+def std(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike = None,
+    correction: float | None = None,
+) -> Array:
+    """The standard deviation along `axis`: the square root of `var`."""
+    return spread("std", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+
+
+def aligned_weights(function: str, x: Array, weights: Array, axis: Axes) -> Array:
+    """Weights with the shape of `x`, from those that have its shape or that of some axes."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError(f"{function}: weights of another shape than the array's need an axis")
+    axes = as_axes(function, axis, x.ndim)
+    if weights.shape != tuple(x.shape[i] for i in axes):
+        raise ValueError(f"{function}: weights of shape {weights.shape} do not match axis {axis}")
+    weights = xp.reshape(weights, weights.shape + (1,) * (x.ndim - len(axes)))
+    return xp.broadcast_to(xp.moveaxis(weights, tuple(range(len(axes))), axes), x.shape)
+
+
+def average(
+    a: ArrayLike,
+    axis: Axes = None,
+    weights: ArrayLike = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The weighted mean along `axis`, and with `returned` also the sum of the weights.
+
+    Given weights, it waits to raise `ZeroDivisionError` if they add up to zero.
+    """
+    if weights is None:
+        x = as_array("average", a)
+        result = xp.mean(x, axis=axis, keepdims=keepdims)
+        total = xp.full_like(result, x.size / builtins.max(result.size, 1))
+    else:
+        x, given = as_arrays("average", a, weights)
+        dtype = xp.result_type(floating(x), given)
+        given = aligned_weights("average", x, cast_to(given, dtype), axis)
+        total = xp.sum(given, axis=axis, keepdims=keepdims)
+        if xp.any(total == 0):
+            raise ZeroDivisionError("average: the weights add up to zero")
+        result = xp.sum(x * given, axis=axis, keepdims=keepdims) / total
+    return (result, total) if returned else result
+
+
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
+) -> Array:
+    """The running sums along `axis`, or of the flattened array."""
+    x, axis = flat_unless("cumsum", as_array("cumsum", a), axis)
+    return deliver("cumsum", xp.cumulative_sum(x, axis=axis, dtype=dtype), out)
+
+
+def cumprod(
+    a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
+) -> Array:
+    """The running products along `axis`, or of the flattened array."""
+    x, axis = flat_unless("cumprod", as_array("cumprod", a), axis)
+    return deliver("cumprod", xp.cumulative_prod(x, axis=axis, dtype=dtype), out)
+
+
+def cumulative_sum(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """The running sums along `axis`, after a zero if `include_initial`."""
+    x = as_array("cumulative_sum", x)
+    sums = xp.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
+    return deliver("cumulative_sum", sums, out)
+
+
+def cumulative_prod(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """The running products along `axis`, after a one if `include_initial`."""
+    x = as_array("cumulative_prod", x)
+    products = xp.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
+    return deliver("cumulative_prod", products, out)

@@ -1,0 +1,42 @@
+"""Views whose elements overlap."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._api.arguments import as_axis, as_ints, as_shape
+from ..._api.array_object import Array
+from ..._core.layout import strided
+from .._operands import ArrayLike, as_array
+
+__all__ = ["sliding_window_view"]
+
+
+def sliding_window_view(
+    x: ArrayLike,
+    window_shape: Any,
+    axis: Any = None,
+    *,
+    subok: bool = False,
+    writeable: bool = False,
+) -> Array:
+    """Every window of a shape, with the axes within a window last. It is for reading only.
+
+    >>> sliding_window_view([1, 2, 3], 2).tolist()
+    [[1, 2], [2, 3]]
+    """
+    name = "sliding_window_view"
+    if writeable:
+        raise NotImplementedError(f"{name}: writeable=True is not supported, as windows overlap")
+    tensor, window = as_array(name, x)._tensor, as_shape(name, window_shape)
+    named = range(tensor.ndim) if axis is None else as_ints(name, "axis", axis)
+    axes = [as_axis(name, one, tensor.ndim) for one in named]
+    if len(axes) != len(window):
+        raise ValueError(f"{name}: needs a size for each of {len(axes)} axes, got {window}")
+    shape = list(tensor.shape)
+    for one, size in zip(axes, window):
+        if size > shape[one]:
+            raise ValueError(f"{name}: a window of {window} does not fit in shape {tensor.shape}")
+        shape[one] -= size - 1
+    strides = (*tensor.strides, *(tensor.strides[one] for one in axes))
+    return Array(tensor.view(strided(as_shape(name, (*shape, *window)), strides)))
