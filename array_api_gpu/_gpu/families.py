@@ -12,7 +12,7 @@ from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
 from .._schedule.graph import Graph
 from .._schedule.symbols import exact
-from . import contraction, factorisations, fourier, ordering, spectra
+from . import contraction, factorisations, fourier, image, ordering, spectra
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
 from .reduce import reduce
@@ -42,6 +42,7 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Sort: ordering.sort,
     SparseProduct: row_sums,
     primitives.Svd: spectra.svd,
+    **image.COMPOSITES,
 }
 """These run at the call. They record elementwise work and `planned` functions, and may wait."""
 

@@ -17,7 +17,7 @@ from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Range, Tensor, check_devices
 from .._core.type_rules import elementwise_type
-from . import contraction, elementwise, factorisations, fourier, ordering, reduction, spectra
+from . import contraction, elementwise, factorisations, fourier, image, ordering, reduction, spectra
 from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
 from .sparse import segment_sum, sparse_product
@@ -49,6 +49,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Sort: ordering.sort,
     SparseProduct: sparse_product,
     primitives.Svd: spectra.svd,
+    **image.FUNCTIONS,
 }
 
 

@@ -1,0 +1,84 @@
+"""The primitives of image processing.
+
+Images are not empty. They are real, with elements of four or eight bytes, and floats wherever there
+are weights. Weights have the image's dtype.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from .layout import Shape
+from .primitives import Primitive
+
+Boundary: TypeAlias = Literal["constant", "nearest", "wrap", "reflect", "mirror"]
+"""What lies before `a b c`: `k k`, `a a`, `b c`, `b a`, or `c b`."""
+Mode: TypeAlias = Literal[Boundary, "grid-constant", "grid-wrap"]
+"""SciPy's treatments of a coordinate outside the image."""
+LineKind: TypeAlias = Literal["sum", "paired", "min", "max"]
+WindowKind: TypeAlias = Literal["sum", "min", "max", "rank"]
+
+
+class Constant(Primitive):
+    """(like) -> row-major `data` with the shape and dtype of `like`, whose values are not read."""
+
+    data: bytes
+
+
+class Pad(Primitive):
+    """(x) -> x extended by `before` and `after` elements along each axis."""
+
+    before: Shape
+    after: Shape
+    boundary: Boundary
+    cval: float
+
+
+class FilterLine(Primitive):
+    """(x[, weights]) -> for each element, a reduction of the `size` along `axis` that start `before`
+    it. Sums are weighted.
+
+    "paired" is a sum with SciPy's roundings, for results that will be cut to integers. It starts
+    with the middle term, and joins opposite elements first, if the weights are of odd length and
+    symmetric or antisymmetric. Otherwise it starts with the last term.
+    """
+
+    kind: LineKind
+    axis: int
+    size: int
+    before: int
+    boundary: Boundary
+    cval: float
+
+
+class FilterWindow(Primitive):
+    """(x[, weights]) -> a reduction of every window of shape `window` that fits inside x.
+
+    `footprint` has a byte for each element of the window, and those with 0 take no part. The vector
+    `weights` has an entry for each of the others: a factor in a sum, where 0 skips the element, and
+    an addend in a minimum or maximum. NaN wins those, and has the last `rank`.
+    """
+
+    kind: WindowKind
+    window: Shape
+    footprint: bytes
+    rank: int = 0
+
+
+class Interpolate(Primitive):
+    """(x, *coordinates) -> the B-spline with coefficients x, at float coordinates of one shape and
+    dtype along the leading axes. The other axes of x come last."""
+
+    order: int
+    mode: Mode
+    cval: float
+
+
+class Label(Primitive):
+    """(mask) -> (int32 labels, their number as an int), for the connected parts of a bool tensor.
+
+    Parts count from 1 in the row-major order of their first elements. `structure` has a byte for
+    each of the 3^ndim neighbours, and is symmetric about its centre.
+    """
+
+    structure: bytes

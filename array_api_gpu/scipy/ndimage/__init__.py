@@ -1,0 +1,123 @@
+"""SciPy's `ndimage` for this library's arrays, in any rank and with every boundary mode.
+
+Images are arrays of this library, and results stay on their device. Weights and coordinates may be
+arrays on that device, or host data, which is uploaded. Footprints, structures and affine matrices
+decide what is launched, so they are read on the host; one that lies on a GPU is downloaded.
+
+The linear filters and the interpolations have derivatives with respect to the image, the weights and
+the coordinates. The other functions raise under `grad`.
+
+Differences from SciPy:
+
+- float32 and float16 images are computed in float32, unless `output` asks for more. All others are
+  computed in float64, which an adapter without it emulates.
+- NaN wins a minimum or maximum, and has the last rank. In `uniform_filter` and in the spline
+  prefilter it spoils its neighbourhood, and not the rest of the line.
+- Grey morphology adds a `structure` in floating point, so integers do not wrap on the way.
+- Measurements are arrays on the image's device, and sums are float64. For a sequence of labels,
+  `center_of_mass` gives one array with a row for each.
+- `generate_binary_structure` gives an array on "cpu", which serves images on any device.
+
+Left out: the functions that take a Python callback (`generic_filter` and its relatives,
+`vectorized_filter`, `geometric_transform`, `labeled_comprehension`); the Fourier filters; the
+distance transforms; `watershed_ift`; `binary_hit_or_miss`, `iterate_structure`, the top-hats and the
+morphological gradient and Laplacian; `find_objects` and `value_indices`; and the measurements other
+than `sum_labels`, `mean` and `center_of_mass`.
+
+Limits: each kernel must reach its whole image, or it raises `ValueError`; with 8 bindings of 128 MiB
+that is a few hundred MiB. `label` takes fewer than 2^31 elements. A software adapter refuses a rank
+filter of more than about 2,000 elements (1,000 of 64 bits), and other windows of more than 65,000.
+"""
+
+from ._interpolation import (
+    affine_transform,
+    map_coordinates,
+    rotate,
+    shift,
+    spline_filter,
+    spline_filter1d,
+    zoom,
+)
+from ._linear import (
+    convolve,
+    convolve1d,
+    correlate,
+    correlate1d,
+    gaussian_filter,
+    gaussian_filter1d,
+    gaussian_gradient_magnitude,
+    gaussian_laplace,
+    laplace,
+    prewitt,
+    sobel,
+    uniform_filter,
+    uniform_filter1d,
+)
+from ._measurements import center_of_mass, label, mean, sum_labels
+from ._morphology import (
+    binary_closing,
+    binary_dilation,
+    binary_erosion,
+    binary_fill_holes,
+    binary_opening,
+    binary_propagation,
+    generate_binary_structure,
+    grey_closing,
+    grey_dilation,
+    grey_erosion,
+    grey_opening,
+)
+from ._ranks import (
+    maximum_filter,
+    maximum_filter1d,
+    median_filter,
+    minimum_filter,
+    minimum_filter1d,
+    percentile_filter,
+    rank_filter,
+)
+
+__all__ = [
+    "affine_transform",
+    "binary_closing",
+    "binary_dilation",
+    "binary_erosion",
+    "binary_fill_holes",
+    "binary_opening",
+    "binary_propagation",
+    "center_of_mass",
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "gaussian_filter1d",
+    "gaussian_gradient_magnitude",
+    "gaussian_laplace",
+    "generate_binary_structure",
+    "grey_closing",
+    "grey_dilation",
+    "grey_erosion",
+    "grey_opening",
+    "label",
+    "laplace",
+    "map_coordinates",
+    "maximum_filter",
+    "maximum_filter1d",
+    "mean",
+    "median_filter",
+    "minimum_filter",
+    "minimum_filter1d",
+    "percentile_filter",
+    "prewitt",
+    "rank_filter",
+    "rotate",
+    "shift",
+    "sobel",
+    "spline_filter",
+    "spline_filter1d",
+    "sum_labels",
+    "uniform_filter",
+    "uniform_filter1d",
+    "zoom",
+]

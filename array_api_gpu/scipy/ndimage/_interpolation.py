@@ -1,0 +1,316 @@
+"""Resampling with B-splines."""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._api.arguments import as_axis, as_float, as_int, as_shape
+from ..._api.array_object import Array
+from ..._core import ops, splines
+from ..._core.dtypes import FLOAT32, FLOAT64, INT64, DType
+from ..._core.image import FilterLine, Interpolate, Mode, Pad
+from ..._core.layout import Shape, inverse
+from ..._core.tensor import Tensor, apply, where
+from ._call import Call, Output, joined, parts
+
+# The border that SciPy adds before the prefilter, in the modes that have no period.
+_MARGIN = 12
+# Along a longer axis, float32 cannot hold the halves between the elements.
+_SINGLE_LENGTH = 1 << 22
+
+
+def spline_filter1d(
+    input: Array, order: int = 3, axis: int = -1, output: Output = FLOAT64, mode: str = "mirror"
+) -> Array:
+    """The coefficients of the B-spline that passes through the values along an axis."""
+    call = Call("spline_filter1d", input, output)
+    return _coefficients(call, _order(call, order), [as_axis(call.name, axis, input.ndim)], mode)
+
+
+def spline_filter(
+    input: Array, order: int = 3, output: Output = FLOAT64, mode: str = "mirror"
+) -> Array:
+    """`spline_filter1d` along every axis. Pass the result on with `prefilter=False`."""
+    call = Call("spline_filter", input, output)
+    return _coefficients(call, _order(call, order, 2), range(input.ndim), mode)
+
+
+def map_coordinates(
+    input: Array,
+    coordinates: Any,
+    output: Output = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """The image at fractional indices. `coordinates[k]` holds those along axis `k`.
+
+    `order` is the spline's degree: 0 takes the nearest element, and 1 is linear. With "constant",
+    a point outside the image is `cval`; with "grid-constant", the spline runs on into `cval`. "wrap"
+    lays the last element on the first, and "grid-wrap" next to it. A NaN coordinate gives `cval`.
+    """
+    call = _resampling("map_coordinates", input, output)
+    if isinstance(coordinates, (list, tuple)) and any(isinstance(x, Array) for x in coordinates):
+        rows = [call.on_device(row) for row in coordinates]
+    else:
+        stacked = call.on_device(coordinates)
+        rows = [stacked[k] for k in range(stacked.shape[0])] if stacked.ndim else []
+    if any(row.dtype.kind == "c" for row in rows):
+        raise TypeError(f"{call.name}: coordinates cannot be complex")
+    if len(rows) != input.ndim or not rows[0].ndim or any(x.shape != rows[0].shape for x in rows):
+        raise RuntimeError(
+            f"{call.name}: coordinates must hold {input.ndim} arrays of one shape, with an axis or "
+            f"more; got shapes {[row.shape for row in rows[:8]]}"
+        )
+    single = all(row.dtype is FLOAT32 for row in rows) and max(input.shape) <= _SINGLE_LENGTH
+    single = single and call.precision(call.x) is FLOAT32
+    rows = [row.astype(FLOAT32 if single else FLOAT64) for row in rows]
+    return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
+
+
+def affine_transform(
+    input: Array,
+    matrix: Any,
+    offset: float | Sequence[float] = 0.0,
+    output_shape: Sequence[int] | None = None,
+    output: Output = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """At each index of the result, the image at `matrix @ index + offset`.
+
+    A vector stands for a diagonal matrix. A matrix with one more column than the image has axes
+    holds the offset in it, and may end with the row 0, ..., 0, 1.
+    """
+    call, ndim = _resampling("affine_transform", input, output), input.ndim
+    if output_shape is None:
+        output_shape = (input if call.target is None else call.target).shape
+    shape, matrix = as_shape(call.name, output_shape), call.on_host(matrix, FLOAT64)
+    offsets = _floats(call, "offset", offset)
+    if matrix.shape in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
+        if len(matrix) > ndim and matrix[ndim].tolist() != [0] * ndim + [1]:
+            raise ValueError(f"{call.name}: the last row must be 0, ..., 0, 1, got {matrix[ndim]}")
+        matrix, offsets = matrix[:ndim, :ndim], matrix[:ndim, ndim].tolist()
+    if (
+        not shape
+        or matrix.shape != (ndim, len(shape))
+        and matrix.shape != (ndim,) * (len(shape) == ndim)
+    ):
+        raise RuntimeError(
+            f"{call.name}: a matrix of shape {matrix.shape} does not take {len(shape)} axes to {ndim}"
+        )
+    if matrix.ndim == 2:
+        rows = _affine(call, shape, matrix, offsets)
+    else:  # in SciPy's order, which decides whether a point on the edge is inside
+        rows = [
+            (index + start / scale) * scale if scale else index * 0.0 + start
+            for index, scale, start in zip(_grid(call, shape), matrix.tolist(), offsets)
+        ]
+    return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
+
+
+def shift(
+    input: Array,
+    shift: float | Sequence[float],
+    output: Output = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """The image moved towards higher indices, by a distance that need not be whole."""
+    call = _resampling("shift", input, output)
+    rows = [x - by for x, by in zip(_grid(call, input.shape), _floats(call, "shift", shift))]
+    return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
+
+
+def zoom(
+    input: Array,
+    zoom: float | Sequence[float],
+    output: Output = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+    *,
+    grid_mode: bool = False,
+) -> Array:
+    """The image with each length multiplied by `zoom` and rounded.
+
+    The centres of the corner elements stay in place, or with `grid_mode` their outer edges.
+    """
+    call = _resampling("zoom", input, output)
+    factors = _floats(call, "zoom", zoom)
+    if not all(map(math.isfinite, factors)):
+        raise ValueError(f"zoom: the factors must be finite, got {factors}")
+    shape = as_shape(call.name, [round(n * factor) for n, factor in zip(input.shape, factors)])
+    if prefilter and set(factors) == {1}:
+        _order(call, order), _mode(call, mode), call.fill(cval)
+        return call.result(call.x)
+    if grid_mode and mode in ("constant", "wrap"):
+        message = f"It is recommended to use mode grid-{mode} when grid_mode is True"
+        warnings.warn(f"zoom: {message}", stacklevel=2)
+    rows = []
+    for index, old, new in zip(_grid(call, shape), input.shape, shape):
+        if grid_mode:
+            rows.append((index + 0.5) * (old / max(new, 1)) - 0.5)
+        else:  # rounding must not push the last element out of the image
+            rows.append(apply(ops.MINIMUM, index * ((old - 1) / max(new - 1, 1)), old - 1))
+    return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
+
+
+def rotate(
+    input: Array,
+    angle: float,
+    axes: Sequence[int] = (1, 0),
+    reshape: bool = True,
+    output: Output = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    """The image turned about its centre by `angle` degrees, in the plane of two axes.
+
+    With `reshape`, the result grows to hold all of it.
+    """
+    call = Call("rotate", input, output)
+    plane = sorted(call.axes(axes))
+    if len(plane) != 2:
+        raise ValueError(f"rotate: needs two axes, got {axes}")
+    matrix = _rotation(as_float(call.name, "angle", angle))
+    old = np.array([input.shape[axis] for axis in plane])
+    new = (np.abs(matrix) @ old + 0.5).astype(int) if reshape else old
+    offsets = (old - 1) / 2 - matrix @ ((new - 1) / 2)
+    rows = _affine(call, tuple(new.tolist()), matrix, offsets.tolist())
+    arranged = (*plane, *[axis for axis in range(input.ndim) if axis not in plane])
+    turned = _resampled(call, call.x.permute(arranged), rows, order, mode, cval, prefilter)
+    return call.result(turned.permute(inverse(arranged)))
+
+
+def _rotation(degrees: float) -> np.ndarray:
+    """Exact for quarter turns."""
+    if not math.isfinite(degrees):
+        raise ValueError(f"rotate: angle must be finite, got {degrees}")
+    quarters = round(degrees / 90)
+    rest = math.radians(degrees - 90 * quarters)
+    cos, sin = math.cos(rest), math.sin(rest)
+    for _ in range(quarters % 4):
+        cos, sin = -sin, cos
+    return np.array([[cos, sin], [-sin, cos]])
+
+
+def _resampling(name: str, image: Array, output: Output) -> Call:
+    call = Call(name, image, output)
+    if not image.ndim:
+        raise RuntimeError(f"{name}: the image must have an axis")
+    return call
+
+
+def _order(call: Call, order: Any, least: int = 0) -> int:
+    if not least <= (order := as_int(call.name, "order", order)) <= 5:
+        raise RuntimeError(f"{call.name}: order must be from {least} to 5, got {order}")
+    return order
+
+
+def _mode(call: Call, mode: Any) -> Mode:
+    call.boundary(mode)
+    return "reflect" if mode == "grid-mirror" else mode
+
+
+def _floats(call: Call, name: str, value: Any) -> list[float]:
+    return [as_float(call.name, name, item) for item in call.each(name, value, call.x.ndim)]
+
+
+def _grid(call: Call, shape: Shape) -> list[Tensor]:
+    """Each axis's indices in float64, ready to broadcast."""
+    return [
+        call.x.backend.arange(n).astype(FLOAT64)[(..., *[None] * (len(shape) - 1 - axis))]
+        for axis, n in enumerate(shape)
+    ]
+
+
+def _affine(call: Call, shape: Shape, matrix: np.ndarray, offsets: list[float]) -> list[Tensor]:
+    grid, rows = _grid(call, shape), []
+    for factors, offset in zip(matrix.tolist(), offsets):
+        terms = [index * factor for index, factor in zip(grid, factors)]
+        rows.append(sum(terms[1:], terms[0] + offset))
+    return rows
+
+
+def _resampled(
+    call: Call, x: Tensor, rows: list[Tensor], order: Any, mode: Any, cval: Any, prefilter: bool
+) -> Tensor:
+    """`x` at these coordinates along its leading axes."""
+    order, mode, cval = _order(call, order), _mode(call, mode), call.fill(cval)
+    dtype, axes = call.precision(x), range(len(rows))
+    points = np.broadcast_shapes(*[row.shape for row in rows])
+    shape = points + x.shape[len(rows) :]
+    smooths = prefilter and order > 1
+    margin = _MARGIN if smooths and mode in ("nearest", "grid-constant") else 0
+    rows = [(row + margin if margin else row).broadcast_to(points) for row in rows]
+
+    def run(x: Tensor, cval: float) -> Tensor:
+        if not x.size or not math.prod(shape):
+            return x.backend.full(shape, cval, dtype)
+        x = x.astype(dtype)
+        if margin:
+            border = tuple([margin * (axis in axes) for axis in range(x.ndim)])
+            x = Pad(border, border, splines.TAP_BOUNDARIES[mode], cval)(x)
+        x = _prefiltered(call, x, order, axes, mode) if smooths else x
+        return Interpolate(order, mode, cval)(x, *rows)
+
+    if x.dtype.kind == "c":
+        return joined(*map(run, parts(x), (cval.real, cval.imag)))
+    values = run(x, cval.real)
+    if call.dtype.kind not in "iu":
+        return values
+    # Halves round away from zero, and what does not fit saturates.
+    rounded, limits = values + where(values > 0, 0.5, -0.5), np.iinfo(call.dtype)
+    if call.dtype.itemsize == 8:
+        return rounded.astype(call.dtype)
+    clipped = apply(ops.MINIMUM, apply(ops.MAXIMUM, rounded, limits.min), limits.max)
+    return clipped.astype(INT64)
+
+
+def _coefficients(call: Call, order: int, axes: Sequence[int], mode: Any) -> Array:
+    x, mode = call.x, _mode(call, mode)
+    if order < 2 or not x.size:
+        return call.result(x)
+    each = parts(x) if x.dtype.kind == "c" else [x]
+    found = [_prefiltered(call, part.astype(call.precision(x)), order, axes, mode) for part in each]
+    return call.result(joined(*found) if len(found) == 2 else found[0])
+
+
+def _prefiltered(call: Call, x: Tensor, order: int, axes: Sequence[int], mode: Mode) -> Tensor:
+    weights = call.constant(_inverse_spline(order, x.dtype), x.dtype)
+    boundary = "reflect" if mode in ("nearest", "reflect") else "mirror"
+    boundary = "wrap" if mode == "grid-wrap" else boundary
+    for axis in axes:
+        x = FilterLine("sum", axis, weights.size, weights.size // 2, boundary, 0.0)(x, weights)  # type: ignore[arg-type]
+    return x
+
+
+@functools.cache
+def _inverse_spline(order: int, dtype: DType) -> np.ndarray:
+    """The filter that undoes sampling a B-spline, cut where its terms vanish in `dtype`.
+
+    The usual recursion takes one element after another. Its response to an impulse dies away
+    geometrically, so a short filter gives the same values, all at once.
+    """
+    offset = 0 if order % 2 else 0.5
+    samples = [np.polyval(piece[::-1], offset) for piece in splines.pieces(order)]
+    poles = [z.real for z in np.roots(samples[: order // 2 * 2 + 1]) if abs(z) < 1]
+    radius = math.ceil(math.log(np.finfo(dtype).eps / 4, max(map(abs, poles))))
+    distance = np.abs(np.arange(-radius, radius + 1))
+    responses = [(1 - z) / (1 + z) * z**distance for z in poles]
+    return functools.reduce(functools.partial(np.convolve, mode="same"), responses)

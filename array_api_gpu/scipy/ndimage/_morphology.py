@@ -1,0 +1,268 @@
+"""Binary and grey morphology, as minimum and maximum filters."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._api.arguments import as_int
+from ..._api.array_object import Array
+from ..._api.creation_functions import asarray
+from ..._core import ops
+from ..._core.dtypes import BOOL, INT32
+from ..._core.image import FilterLine
+from ..._core.tensor import Tensor, apply, where
+from ._call import Call, Output, Window, cast
+from ._ranks import Extreme, Sizes, extreme, over_window
+
+# Steps between two looks at whether the image still changes, each of which is a wait.
+_STEPS_PER_CHECK = 16
+
+
+def generate_binary_structure(rank: int, connectivity: int) -> Array:
+    """A bool cube of side 3 on "cpu", true where at most `connectivity` indices are off centre."""
+    name = "generate_binary_structure"
+    rank, connectivity = as_int(name, "rank", rank), as_int(name, "connectivity", connectivity)
+    return asarray(neighbourhood(max(rank, 0), max(connectivity, 1)), device="cpu")
+
+
+def neighbourhood(rank: int, connectivity: int = 1) -> np.ndarray:
+    return np.asarray((np.indices((3,) * rank) != 1).sum(axis=0) <= connectivity)
+
+
+def binary_erosion(
+    input: Array,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Array | None = None,
+    output: Output = None,
+    border_value: int = 0,
+    origin: int | Sequence[int] = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Array:
+    """True where the image is non-zero under all of `structure`, by default a cross.
+
+    With `iterations` below 1, it repeats until nothing changes. Only elements under `mask` change.
+    `brute_force` never changes the result; every step visits every element.
+    """
+    call = _binary_call("binary_erosion", input, output)
+    settings = structure, iterations, mask, border_value, origin, axes
+    return call.result(_binary(call, call.x, ["min"], *settings))
+
+
+def binary_dilation(
+    input: Array,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Array | None = None,
+    output: Output = None,
+    border_value: int = 0,
+    origin: int | Sequence[int] = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Array:
+    """True where the reversed `structure` meets a non-zero element. See `binary_erosion`."""
+    call = _binary_call("binary_dilation", input, output)
+    settings = structure, iterations, mask, border_value, origin, axes
+    return call.result(_binary(call, call.x, ["max"], *settings))
+
+
+def binary_opening(
+    input: Array,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Output = None,
+    origin: int | Sequence[int] = 0,
+    mask: Array | None = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Erosion and then dilation, which removes what `structure` does not fit in."""
+    call = _binary_call("binary_opening", input, output)
+    settings = structure, iterations, mask, border_value, origin, axes
+    return call.result(_binary(call, call.x, ["min", "max"], *settings))
+
+
+def binary_closing(
+    input: Array,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Output = None,
+    origin: int | Sequence[int] = 0,
+    mask: Array | None = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Dilation and then erosion, which fills the gaps that `structure` does not fit in."""
+    call = _binary_call("binary_closing", input, output)
+    settings = structure, iterations, mask, border_value, origin, axes
+    return call.result(_binary(call, call.x, ["max", "min"], *settings))
+
+
+def binary_propagation(
+    input: Array,
+    structure: Any = None,
+    mask: Array | None = None,
+    output: Output = None,
+    border_value: int = 0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Dilation within `mask`, until nothing changes."""
+    call = _binary_call("binary_propagation", input, output)
+    return call.result(
+        _binary(call, call.x, ["max"], structure, 0, mask, border_value, origin, axes)
+    )
+
+
+def binary_fill_holes(
+    input: Array,
+    structure: Any = None,
+    output: Output = None,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """True everywhere but on the zeros that can be reached from outside the image."""
+    call = _binary_call("binary_fill_holes", input, output)
+    zeros, seeds = Array(~call.x.astype(BOOL)), call.x.backend.full(call.x.shape, False, BOOL)
+    return call.result(~_binary(call, seeds, ["max"], structure, 0, zeros, 1, origin, axes))
+
+
+def grey_erosion(
+    input: Array,
+    size: Sizes = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Output = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """The minimum of each window, after the heights in `structure` are subtracted."""
+    call = Call("grey_erosion", input, output, real=True)
+    return _grey(call, ["min"], size, footprint, structure, mode, cval, origin, axes)
+
+
+def grey_dilation(
+    input: Array,
+    size: Sizes = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Output = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """The maximum of each reversed window, after the heights in `structure` are added."""
+    call = Call("grey_dilation", input, output, real=True)
+    return _grey(call, ["max"], size, footprint, structure, mode, cval, origin, axes)
+
+
+def grey_opening(
+    input: Array,
+    size: Sizes = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Output = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Grey erosion and then dilation, which levels narrow peaks."""
+    call = Call("grey_opening", input, output, real=True)
+    return _grey(call, ["min", "max"], size, footprint, structure, mode, cval, origin, axes)
+
+
+def grey_closing(
+    input: Array,
+    size: Sizes = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Output = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: float = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Grey dilation and then erosion, which fills narrow valleys."""
+    call = Call("grey_closing", input, output, real=True)
+    return _grey(call, ["max", "min"], size, footprint, structure, mode, cval, origin, axes)
+
+
+def _grey(
+    call: Call, kinds: list[Extreme], size: Any, footprint: Any, structure: Any, *rest: Any
+) -> Array:
+    if size is None and footprint is None and structure is None:
+        raise ValueError(f"{call.name}: needs a size, a footprint or a structure")
+    x = call.x
+    for kind in kinds:
+        x = cast(x, call.x.dtype)
+        x = extreme(call, x, kind, size, footprint, structure, *rest, flipped=kind == "max")  # type: ignore[misc]
+    return call.result(x)
+
+
+def _binary_call(name: str, image: Array, output: Output) -> Call:
+    return Call(name, image, output, default=BOOL, real=True)
+
+
+def _binary(
+    call: Call,
+    x: Tensor,
+    kinds: list[Extreme],
+    structure: Any,
+    iterations: Any,
+    mask: Any,
+    border_value: Any,
+    origin: Any,
+    axes: Any,
+) -> Tensor:
+    axes, iterations = call.axes(axes), as_int(call.name, "iterations", iterations)
+    chosen = neighbourhood(len(axes)) if structure is None else call.on_host(structure, BOOL)
+    border = float(bool(call.fill(border_value)))
+    free = None if mask is None else call.on_device(mask).astype(BOOL)
+    if free is not None and free.shape != x.shape:
+        raise RuntimeError(f"{call.name}: mask must have shape {x.shape}, got {free.shape}")
+    x = x.astype(BOOL).astype(INT32)
+    for kind in kinds:
+        window = call.window("structure", chosen.shape, origin, axes, kind == "max")
+        footprint = chosen.ravel()[:: -1 if kind == "max" else 1]
+        for count in range(1, iterations + 1) if iterations > 0 else itertools.count(1):
+            last, x = x, _step(x, kind, window, footprint, border)
+            x = x if free is None else where(free, x, last)
+            if not count % _STEPS_PER_CHECK and count != iterations and not _differ(x, last):
+                break
+    return x.astype(BOOL)
+
+
+def _step(x: Tensor, kind: Extreme, window: Window, footprint: np.ndarray, border: float) -> Tensor:
+    if not x.size or not footprint.any():
+        return x.backend.full(x.shape, int(kind == "min"), x.dtype)
+    if not footprint.all():
+        return over_window(x, kind, window, footprint, "constant", border)
+    for axis, (size, before) in enumerate(zip(*window)):
+        x = FilterLine(kind, axis, size, before, "constant", border)(x) if size > 1 else x
+    return x
+
+
+def _differ(a: Tensor, b: Tensor) -> bool:
+    changed = apply(ops.NOT_EQUAL, a, b).reshape((a.size,))
+    return bool(a.size and a.backend.peek(a.backend.reduce("max", changed, (0,))))
