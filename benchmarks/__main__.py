@@ -16,6 +16,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 from . import (  # noqa: E402
     ecosystem,
     host,
+    images,
     operations,
     paging,
     programs,
@@ -47,7 +48,8 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    for family in programs.FAMILIES + ecosystem.FAMILIES + sparse.FAMILIES + operations.FAMILIES:
+    groups = programs, ecosystem, sparse, images, operations
+    for family in [family for group in groups for family in group.FAMILIES]:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):
                 measured = measure(row, libraries, options.profile)

@@ -21,6 +21,7 @@ _SECTIONS = {
     "Programs": ("programs",),
     "scikit-learn and SciPy": ("libraries",),
     "Sparse matrices": ("sparse",),
+    "Images": ("images",),
     "Fused expressions": ("fused",),
     "Single operations": ("single", "tensor cores"),
     "Math functions": ("functions",),

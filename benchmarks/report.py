@@ -46,6 +46,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     sets = {
         "programs": (("programs",), PEERS),
         "scikit-learn and SciPy": (("libraries",), PEERS),
+        "images": (("images",), PEERS),
         "single operations": (("single", "functions"), PEERS),
         "single operations, without the math functions": (("single",), PEERS),
         "elementwise programs, against jax.jit and torch.compile": (

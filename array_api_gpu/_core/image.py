@@ -35,8 +35,8 @@ class Pad(Primitive):
 
 
 class FilterLine(Primitive):
-    """(x[, weights]) -> for each element, a reduction of the `size` along `axis` that start `before`
-    it. Sums are weighted.
+    """(x[, weights]) -> for each element, a reduction of the `size` along `axis` that start
+    `before` it. Sums are weighted.
 
     "paired" is a sum with SciPy's roundings, for results that will be cut to integers. It starts
     with the middle term, and joins opposite elements first, if the weights are of odd length and
@@ -56,7 +56,8 @@ class FilterWindow(Primitive):
 
     `footprint` has a byte for each element of the window, and those with 0 take no part. The vector
     `weights` has an entry for each of the others: a factor in a sum, where 0 skips the element, and
-    an addend in a minimum or maximum. NaN wins those, and has the last `rank`.
+    an addend in a minimum or maximum. NaN wins those, and has the last `rank`. A sum's footprint is
+    the whole window.
     """
 
     kind: WindowKind

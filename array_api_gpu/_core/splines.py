@@ -50,7 +50,7 @@ def folded(index: Tensor, length: int, boundary: Boundary) -> Tensor:
 
 @functools.cache
 def pieces(order: int) -> tuple[tuple[float, ...], ...]:
-    """The weight of each of a B-spline's taps, as ascending coefficients in the offset from a knot."""
+    """The weight of each of a B-spline's taps, as ascending coefficients in a knot's offset."""
 
     def coefficient(shift: int, power: int) -> float:
         terms = [

@@ -115,8 +115,9 @@ def label(mask: Tensor, *, structure: bytes) -> tuple[Tensor, int]:
     nodes[chosen] = parent
     around = sliding_window_view(np.pad(nodes, 1, constant_values=-1), (3,) * mask.ndim)
     edges = [np.empty((2, 0), parent.dtype)]
-    for place in np.flatnonzero(np.frombuffer(structure, bool)[: len(structure) // 2]):
-        others = around[(..., *np.unravel_index(place, (3,) * mask.ndim))]
+    neighbours = np.argwhere(np.frombuffer(structure, bool).reshape((3,) * mask.ndim))
+    for place in neighbours[: len(neighbours) // 2]:
+        others = around[(..., *place)]
         linked = chosen & (others >= 0)
         edges.append(np.stack([others[linked], nodes[linked]]))
     ends = np.concatenate(edges, axis=1)

@@ -127,7 +127,7 @@ def test_nan_spreads_as_far_as_the_weights(device, rng):
         expected = getattr(scipy.ndimage, name)(np.where(spoilt, 0, image), 3)
         assert_same(getattr(ndimage, name)(x, 3), np.where(near, np.nan, expected))
     last = np.where(spoilt, np.inf, image)
-    assert_same(ndimage.median_filter(-(-x), 3), scipy.ndimage.median_filter(last, 3))
+    assert_same(ndimage.median_filter(x, 3), scipy.ndimage.median_filter(last, 3))
     assert_same(xp.isnan(ndimage.rank_filter(-x, -1, 3)), near)
 
 

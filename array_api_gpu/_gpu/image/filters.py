@@ -94,7 +94,7 @@ def _filter_line(
     launch(
         "image/line",
         groups_for(count),
-        reads={"x": x.contiguous(), **{"weights": each for each in weights}},
+        reads={"x": x.contiguous(), **dict(zip(["weights"], weights))},
         writes={"out": out},
         params={
             "count": count,
@@ -139,7 +139,7 @@ def _reduce(
     launch(
         "image/window",
         groups_for(out.size, _ITEMS * THREADS),
-        reads={"x": x, "taps": taps, **{"weights": each for each in weights}},
+        reads={"x": x, "taps": taps, **dict(zip(["weights"], weights))},
         writes={"out": out},
         params={**params, "step": weights[0].strides[0] if weights else 0},
         options={"T": x.dtype, "kind": kind, "weighted": bool(weights), "items": _ITEMS},

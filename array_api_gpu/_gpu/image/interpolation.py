@@ -37,7 +37,9 @@ def _interpolate(x: Tensor, *coordinates: Tensor, order: int, mode: Mode, cval: 
         writes={"out": out},
         params={
             "size": out.size,
-            "point": axes(out.shape, x=(0,) * first.ndim + x.strides[ndim:], **strides),
+            "point": axes(
+                out.shape, least_rank=1, x=(0,) * first.ndim + x.strides[ndim:], **strides
+            ),
             "length": x.shape[:ndim],
             "stride": x.strides[:ndim],
             "mode": _MODES.index(mode),

@@ -4,8 +4,9 @@ Images are arrays of this library, and results stay on their device. Weights and
 arrays on that device, or host data, which is uploaded. Footprints, structures and affine matrices
 decide what is launched, so they are read on the host; one that lies on a GPU is downloaded.
 
-The linear filters and the interpolations have derivatives with respect to the image, the weights and
-the coordinates. The other functions raise under `grad`.
+The linear filters and the interpolations have derivatives with respect to the image, the weights
+and the coordinates, and so do the measurements with respect to the image. The minimum, maximum and
+rank filters and grey morphology raise under `grad`. Bools and labels count as constants.
 
 Differences from SciPy:
 
@@ -20,13 +21,14 @@ Differences from SciPy:
 
 Left out: the functions that take a Python callback (`generic_filter` and its relatives,
 `vectorized_filter`, `geometric_transform`, `labeled_comprehension`); the Fourier filters; the
-distance transforms; `watershed_ift`; `binary_hit_or_miss`, `iterate_structure`, the top-hats and the
-morphological gradient and Laplacian; `find_objects` and `value_indices`; and the measurements other
-than `sum_labels`, `mean` and `center_of_mass`.
+distance transforms; `watershed_ift`; `binary_hit_or_miss`, `iterate_structure`, the top-hats, and
+the morphological gradient and Laplacian; `find_objects` and `value_indices`; and the measurements
+other than `sum_labels`, `mean` and `center_of_mass`.
 
-Limits: each kernel must reach its whole image, or it raises `ValueError`; with 8 bindings of 128 MiB
-that is a few hundred MiB. `label` takes fewer than 2^31 elements. A software adapter refuses a rank
-filter of more than about 2,000 elements (1,000 of 64 bits), and other windows of more than 65,000.
+Limits: one kernel must reach the whole image, or the call raises `ValueError`. With 8 bindings of
+128 MiB that is a few hundred MiB, and interpolation takes at most 6 axes. `label` takes fewer than
+2^31 elements. A software adapter refuses a rank filter of more than about 1,900 elements (1,000 of
+64 bits), and other windows of more than about 30,000.
 """
 
 from ._interpolation import (

@@ -53,8 +53,9 @@ def map_coordinates(
     """The image at fractional indices. `coordinates[k]` holds those along axis `k`.
 
     `order` is the spline's degree: 0 takes the nearest element, and 1 is linear. With "constant",
-    a point outside the image is `cval`; with "grid-constant", the spline runs on into `cval`. "wrap"
-    lays the last element on the first, and "grid-wrap" next to it. A NaN coordinate gives `cval`.
+    a point outside the image is `cval`; with "grid-constant", the spline runs on into `cval`.
+    "wrap" lays the last element on the first, and "grid-wrap" next to it. A NaN coordinate gives
+    `cval`.
     """
     call = _resampling("map_coordinates", input, output)
     if isinstance(coordinates, (list, tuple)) and any(isinstance(x, Array) for x in coordinates):
@@ -100,13 +101,10 @@ def affine_transform(
         if len(matrix) > ndim and matrix[ndim].tolist() != [0] * ndim + [1]:
             raise ValueError(f"{call.name}: the last row must be 0, ..., 0, 1, got {matrix[ndim]}")
         matrix, offsets = matrix[:ndim, :ndim], matrix[:ndim, ndim].tolist()
-    if (
-        not shape
-        or matrix.shape != (ndim, len(shape))
-        and matrix.shape != (ndim,) * (len(shape) == ndim)
-    ):
+    diagonal = matrix.shape == (ndim,) == (len(shape),)
+    if not (shape and (diagonal or matrix.shape == (ndim, len(shape)))):
         raise RuntimeError(
-            f"{call.name}: a matrix of shape {matrix.shape} does not take {len(shape)} axes to {ndim}"
+            f"{call.name}: a matrix of shape {matrix.shape} cannot map {len(shape)} axes to {ndim}"
         )
     if matrix.ndim == 2:
         rows = _affine(call, shape, matrix, offsets)

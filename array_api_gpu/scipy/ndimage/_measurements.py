@@ -21,8 +21,8 @@ from ._morphology import neighbourhood
 def label(input: Array, structure: Any = None, output: Output = None) -> Any:
     """Number the connected groups of non-zero elements from 1, in the order in which they start.
 
-    `structure` is a symmetric cube of side 3 that says which neighbours touch, by default those that
-    share a face. Returns the labels and their number, or just the number if `output` is an array.
+    `structure` is a symmetric cube of side 3 that says which neighbours touch, by default those
+    that share a face. Returns the labels and their number, or only that if `output` is an array.
     The number is a Python int, so the call waits for the device.
     """
     call = Call("label", input, output, default=INT32, real=True)
