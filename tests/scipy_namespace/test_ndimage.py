@@ -86,7 +86,7 @@ def test_named_linear_filters(device, rng, dtype):
     check(device, "gaussian_filter", image, 1.2, order=(1, 3), radius=(2, 5), axes=(2, 0))
     check(device, "gaussian_filter1d", image, 2, 1, 2, truncate=2, mode="constant", cval=3)
     check(device, "gaussian_laplace", image, 1.1, truncate=3)
-    check(device, "uniform_filter", image, (3, 1, 4), origin=(1, 0, -2))
+    check(device, "uniform_filter", image, (3, 0, 4), origin=(1, 0, -2))
     check(device, "uniform_filter1d", image, 7, 0, mode="constant", cval=2)
     check(device, "sobel", image, 1)
     check(device, "prewitt", image, mode="wrap")
@@ -397,7 +397,7 @@ def test_images_of_several_pages(paged, rng):
         ("gaussian_filter", ((1, 2, 3),), {}, RuntimeError),
         ("gaussian_filter", (1,), {"mode": "edge"}, RuntimeError),
         ("gaussian_filter", (1,), {"cval": 1j}, ValueError),
-        ("uniform_filter", (0,), {}, RuntimeError),
+        ("uniform_filter1d", (0,), {}, RuntimeError),
         ("sobel", (), {"output": np.zeros((4, 5))}, TypeError),
         ("minimum_filter", (), {}, RuntimeError),
         ("minimum_filter", (), {"footprint": [[0]]}, ValueError),

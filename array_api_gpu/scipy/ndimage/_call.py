@@ -146,6 +146,11 @@ class Call:
             raise RuntimeError(f"{self.name}: size must be positive, got {size}")
         return size
 
+    def sizes(self, size: Any, count: int) -> list[int]:
+        """Those of a separable filter, where 0 leaves an axis alone as 1 does."""
+        each = self.each("size", size, count)
+        return [self.size(as_int(self.name, "size", n) or 1) for n in each]
+
     def before(self, size: int, origin: Any, flipped: bool = False) -> int:
         """How many elements of a window precede its centre, or follow it if it is `flipped`."""
         before = size // 2 + as_int(self.name, "origin", origin)

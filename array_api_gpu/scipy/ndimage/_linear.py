@@ -177,7 +177,7 @@ def uniform_filter(
     """`uniform_filter1d` along each axis in turn."""
     call = Call("uniform_filter", input, output)
     x, axes = call.x, call.axes(axes)
-    named = {"size": size, "mode": mode, "origin": origin}
+    named = {"size": call.sizes(size, len(axes)), "mode": mode, "origin": origin}
     for axis, n, way, shift in zip(axes, *[call.each(*item, len(axes)) for item in named.items()]):
         x = _averaged(call, x, axis, n, way, cval, shift)
     return call.result(x)
@@ -282,6 +282,7 @@ def _slide(
     call: Call, weights: Any, axis: int, mode: str, cval: Any, origin: int, flipped: bool
 ) -> Array:
     axis, taps = as_axis(call.name, axis, call.x.ndim), _weights(call, weights, flipped)
+    cval = call.fill(cval)
     if taps.ndim != 1 or not taps.size:
         raise RuntimeError(f"{call.name}: needs a vector of weights, got shape {taps.shape}")
     before = call.before(taps.size, origin, flipped)

@@ -31,8 +31,8 @@ def minimum_filter1d(
 ) -> Array:
     """The least of `size` neighbours along an axis."""
     call = Call("minimum_filter1d", input, output, real=True)
-    axes = as_axis(call.name, axis, input.ndim)
-    return call.result(extreme(call, call.x, "min", [size], None, None, mode, cval, origin, axes))
+    axes, size = as_axis(call.name, axis, input.ndim), call.size(size)
+    return call.result(extreme(call, call.x, "min", size, None, None, mode, cval, origin, axes))
 
 
 def maximum_filter1d(
@@ -46,8 +46,8 @@ def maximum_filter1d(
 ) -> Array:
     """The greatest of `size` neighbours along an axis."""
     call = Call("maximum_filter1d", input, output, real=True)
-    axes = as_axis(call.name, axis, input.ndim)
-    return call.result(extreme(call, call.x, "max", [size], None, None, mode, cval, origin, axes))
+    axes, size = as_axis(call.name, axis, input.ndim), call.size(size)
+    return call.result(extreme(call, call.x, "max", size, None, None, mode, cval, origin, axes))
 
 
 def minimum_filter(
@@ -181,10 +181,9 @@ def extreme(
                 weights.append(call.constant(addends, x.dtype))
             return over_window(x, kind, window, chosen.ravel()[::step], boundary, fill, *weights)
         size = chosen.shape
-    named = {"size": size, "mode": mode, "origin": origin}
+    named = {"size": call.sizes(size, len(axes)), "mode": mode, "origin": origin}
     for axis, n, way, shift in zip(axes, *[call.each(*item, len(axes)) for item in named.items()]):
-        n, boundary = call.size(n), call.boundary(way)
-        before = call.before(n, shift, flipped)
+        boundary, before = call.boundary(way), call.before(n, shift, flipped)
         if n > 1 and x.size:
             x, outside = _widened(x, boundary, fill)
             x = FilterLine(kind, axis, n, before, boundary, outside)(x)

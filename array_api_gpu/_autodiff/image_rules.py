@@ -1,0 +1,104 @@
+"""The derivatives of linear filters and of interpolation."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from typing import Any
+
+from .._core import splines
+from .._core.accumulation import ScatterAdd
+from .._core.image import Boundary, Constant, FilterLine, FilterWindow, Interpolate, Label, Pad
+from .._core.layout import Shape, strided
+from .._core.tensor import Tensor, where
+from .rules import ALL, Call, constant, refuse, rule
+
+# Products that are formed at once. The host stores them, where a GPU fuses them into their sum.
+_MOST_PRODUCTS = 1 << 26
+_NOT_LINEAR = "minimum, maximum and rank filters have no rule"
+
+constant("it reads no operand", Constant)
+constant("its result is integers", Label)
+
+
+@rule(Pad)
+def _pad(call: Call, g: Tensor, x: Tensor) -> Tensor:
+    return _unpadded(g, x.shape, call.primitive.before, call.primitive.boundary)
+
+
+def _unpadded(g: Tensor, shape: Shape, before: Shape, boundary: Boundary) -> Tensor:
+    """Add each element of the border to the one that it was copied from."""
+    for axis, (length, start) in enumerate(zip(shape, before)):
+        count, inside = g.shape[axis] - length, g.narrow(axis, start, start + length)
+        if count and boundary != "constant":
+            border = g.backend.empty((count, *g.moveaxis(axis, 0).shape[1:]), g.dtype)
+            border[:start] = g.moveaxis(axis, 0)[:start]
+            border[start:] = g.moveaxis(axis, 0)[start + length :]
+            at = g.backend.arange(count) - start
+            sources = splines.folded(where(at < 0, at, at + length), length, boundary)
+            inside = inside.copy()
+            ScatterAdd()(inside.moveaxis(axis, 0), border, sources.bounded((0, length - 1)))
+        g = inside
+    return g
+
+
+@rule(FilterLine, needs={0: [1], 1: [0]})
+def _line(call: Call, g: Tensor, x: Tensor, *weights: Tensor) -> Any:
+    line = call.primitive
+    if not weights:
+        refuse(line, _NOT_LINEAR)
+    before, after, reach, none = (
+        tuple([n * (axis == line.axis) for axis in range(x.ndim)])
+        for n in (line.before, line.size - 1 - line.before, line.size - 1, 0)
+    )
+    found: list[Tensor | None] = [None, None]
+    if call.wants(0):
+        spread = FilterLine("sum", line.axis, line.size, line.size - 1, "constant", 0.0)
+        full = spread(Pad(none, reach, "constant", 0.0)(g), weights[0][::-1])
+        found[0] = _unpadded(full, x.shape, before, line.boundary)
+    if call.wants(1):
+        found[1] = _window_products(Pad(before, after, line.boundary, line.cval)(x), g)
+    return found
+
+
+@rule(FilterWindow, needs={0: [1], 1: [0]})
+def _window(call: Call, g: Tensor, x: Tensor, *weights: Tensor) -> Any:
+    if call.primitive.kind != "sum":
+        refuse(call.primitive, _NOT_LINEAR)
+    reach = tuple([size - 1 for size in call.primitive.window])
+    return (
+        call.wants(0) and call.primitive(Pad(reach, reach, "constant", 0.0)(g), weights[0][::-1]),
+        call.wants(1) and _window_products(x, g),
+    )
+
+
+def _window_products(padded: Tensor, g: Tensor) -> Tensor:
+    """For each place in the window, the sum of `g` times the elements that were there."""
+    window = tuple([outer - inner + 1 for outer, inner in zip(padded.shape, g.shape)])
+    taps, rows = math.prod(window), g.shape[0]
+    step, sums = max(_MOST_PRODUCTS * rows // (taps * g.size), 1), []
+    for start in range(0, rows, step):
+        part = g[start : start + step]
+        layout = strided(window + part.shape, padded.strides * 2)
+        products = padded.view(layout, start * padded.strides[0]) * part
+        sums.append(g.backend.reduce("sum", products, tuple(range(g.ndim, 2 * g.ndim))))
+    return functools.reduce(operator.add, sums).reshape((taps,))
+
+
+@rule(Interpolate, needs={0: ALL[1:]} | dict.fromkeys(ALL[1:], ALL))
+def _interpolate(call: Call, g: Tensor, x: Tensor, *coordinates: Tensor) -> Any:
+    spline, rest = call.primitive, tuple(range(coordinates[0].ndim, g.ndim))
+    found: list[Tensor | None] = [None] * (1 + len(coordinates))
+    if call.wants(0):
+        found[0] = total = g.backend.full(x.shape, 0, g.dtype)
+        taps, valid = splines.taps(x, coordinates, spline.order, spline.mode)
+        stretch = (..., *[None] * len(rest))
+        for tap in taps:
+            share = where((tap.inside & valid)[stretch], g * tap.weight[stretch], 0)
+            ScatterAdd()(total, share, *tap.indices)
+    for axis in range(len(coordinates)):
+        if call.wants(1 + axis) and spline.order:
+            slope = g * splines.interpolate(x, *coordinates, slope=axis, **spline.parameters)
+            found[1 + axis] = g.backend.reduce("sum", slope, rest) if rest else slope
+    return found
