@@ -1,0 +1,80 @@
+"""The generator itself: its seed and its state."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._devices.device import Device
+from ..._devices.placement import DeviceLike, as_device
+from ..arguments import as_int, unboxed
+from ..array_object import Array
+from .multivariate import Multivariate
+from .sampling import Sampling
+
+_STATE = {"device": Device, "_key": int, "_draws": int}
+
+
+def default_rng(seed: Any = None, *, device: DeviceLike | None = None) -> Generator:
+    """A generator whose arrays are drawn on `device`.
+
+    `seed` is a non-negative integer, a sequence of them, a NumPy `SeedSequence`, or None for fresh
+    entropy. A `Generator` is returned as it is.
+
+    >>> rng = default_rng(0)
+    >>> rng.normal(size=(2, 3)).shape
+    (2, 3)
+    """
+    if not isinstance(seed, Generator):
+        return Generator(seed, device=device)
+    if device is not None and as_device("default_rng", device) is not seed.device:
+        raise ValueError(f"default_rng: the generator is on {seed.device}; pass a seed instead")
+    return seed
+
+
+class Generator(Sampling, Multivariate):
+    """Draws from Philox4x32-10. Make one with `default_rng`.
+
+    A seed gives the same integers and uniforms on every device, though not NumPy's. Parameters are
+    scalars or arrays that broadcast to `size`. Without a size, scalars give a 0-d array.
+    The values of a parameter that is an array are checked at the call, which is a wait.
+    """
+
+    def __init__(self, seed: Any = None, *, device: DeviceLike | None = None) -> None:
+        if not isinstance(seed, np.random.SeedSequence):
+            try:
+                seed = np.random.SeedSequence(_as_entropy(seed))
+            except (TypeError, ValueError) as error:
+                raise type(error)(
+                    "default_rng: seed must be a non-negative integer, a sequence of them or None, "
+                    f"got {type(seed).__name__}"
+                ) from None
+        self.device = as_device("default_rng", device)
+        self._key = int(seed.generate_state(1, np.uint64)[0])
+        self._draws = 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if {name: type(value) for name, value in state.items()} != _STATE:
+            raise ValueError(
+                "pickle: this generator's state is damaged; make it again from its seed"
+            )
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        return f"<Generator (Philox) on {self.device}>"
+
+    def spawn(self, n_children: int) -> list[Generator]:
+        """Independent generators on the same device, seeded by one draw of this one."""
+        count = as_int("spawn", "n_children", n_children)
+        if not 0 <= count < 2**31:
+            raise ValueError(f"spawn: n_children must be from 0 to 2^31 - 1, got {count}")
+        draw = self._next()
+        seeds = (np.random.SeedSequence(self._key, spawn_key=(draw, i)) for i in range(count))
+        return [Generator(seed, device=self.device) for seed in seeds]
+
+
+def _as_entropy(seed: Any) -> Any:
+    if isinstance(seed, (Array, np.ndarray)):
+        return seed.tolist()
+    return list(map(unboxed, seed)) if isinstance(seed, (list, tuple)) else seed

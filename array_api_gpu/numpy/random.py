@@ -1,0 +1,228 @@
+"""NumPy's `random`: functions that share one state, and `default_rng`.
+
+Arrays are drawn on their parameters' device, or on the default one, and are not NumPy's draws.
+A call for one number, such as `rand()` or `randint(6)`, is NumPy's own and touches no device.
+
+>>> import array_api_gpu.numpy as np
+>>> np.random.seed(0)
+>>> np.random.randn(2, 3).shape
+(2, 3)
+"""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import SeedSequence
+
+from .._api.array_object import Array
+from .._api.random import Generator, default_rng
+from .._api.random.stream import ANY, Size, shape_of
+from ._operands import ArrayLike, device_of, scalars_only
+
+
+def _as_in_generator(name: str, *, vectors: bool = False) -> Callable[..., Any]:
+    """A method that draws like `Generator`'s of that name, unless one number is asked for."""
+    draw = getattr(Generator, name)
+    signature = inspect.signature(draw)
+    size_at = list(signature.parameters).index("size") - 1
+
+    def method(self: RandomState, *args: Any, **kwargs: Any) -> Any:
+        size = args[size_at] if len(args) > size_at else kwargs.get("size")
+        values = [x for x in (*args, *kwargs.values()) if x is not None]
+        if size is None and not vectors and scalars_only(*values):
+            return getattr(self._host, name)(*args, **kwargs)
+        return draw(self._generator(*values), *args, **kwargs)
+
+    method.__name__, method.__qualname__, method.__doc__ = name, f"RandomState.{name}", draw.__doc__
+    method.__signature__ = signature.replace(return_annotation="Any")  # type: ignore[attr-defined]
+    return method
+
+
+class RandomState:
+    """A state with NumPy's older methods. It gives each array a seed of its own."""
+
+    def __init__(self, seed: Any = None) -> None:
+        self._host = np.random.RandomState(_on_host(seed))
+
+    def _generator(self, *parameters: Any) -> Generator:
+        seed = int(self._host.randint(2**64, dtype=np.uint64))
+        return Generator(seed, device=device_of(*parameters))
+
+    def seed(self, seed: Any = None) -> None:
+        """Start again from an integer or a sequence of them, or from fresh entropy."""
+        self._host.seed(_on_host(seed))
+
+    def get_state(self, legacy: bool = True) -> Any:
+        """The state, in NumPy's form, for `set_state`."""
+        return self._host.get_state(legacy=legacy)
+
+    def set_state(self, state: Any) -> None:
+        """Go back to a state that `get_state` gave."""
+        self._host.set_state(state)
+
+    def bytes(self, length: int) -> builtins.bytes:
+        """Random bytes on the host."""
+        return self._host.bytes(length)
+
+    def rand(self, *shape: int) -> Any:
+        """Uniform float64 in [0, 1), with the arguments as its shape."""
+        if not shape:
+            return self._host.rand()
+        return self._generator().random(shape_of("rand", shape))
+
+    def randn(self, *shape: int) -> Any:
+        """Standard normal float64, with the arguments as its shape."""
+        if not shape:
+            return self._host.randn()
+        return self._generator().standard_normal(shape_of("randn", shape))
+
+    def random_sample(self, size: Size = None) -> Any:
+        """Uniform float64 in [0, 1)."""
+        return self.random(None if size is None else shape_of("random_sample", size))
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Any:
+        """Uniform float64 from `low` towards `high`, which may be the smaller."""
+        if size is None and scalars_only(low, high):
+            return self._host.uniform(low, high)
+        generator = self._generator(low, high)
+        shape, low, high = generator._reals("uniform", size, low=(low, ANY), high=(high, ANY))
+        sign = 1 - 2 * (high < low)
+        return low + sign * generator.uniform(0.0, abs(high - low), shape)
+
+    def randint(
+        self, low: ArrayLike, high: ArrayLike = None, size: Size = None, dtype: Any = int
+    ) -> Any:
+        """Uniform integers in [low, high), or in [0, low)."""
+        if size is None and scalars_only(low, 0 if high is None else high):
+            return self._host.randint(low, high, dtype=dtype)
+        return self._integers("randint", low, high, size, dtype, False)
+
+    def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Size = None) -> Any:
+        """Uniform integers in [low, high], or in [1, low]."""
+        low, high = (1, low) if high is None else (low, high)
+        if size is None and scalars_only(low, high):
+            return self._host.randint(low, int(high) + 1)
+        return self._integers("random_integers", low, high, size, int, True)
+
+    def _integers(self, function: str, low: Any, high: Any, *rest: Any) -> Array:
+        try:
+            return self._generator(low, high).integers(low, high, *rest)
+        except (TypeError, ValueError) as error:
+            raise type(error)(str(error).replace("integers", function, 1)) from None
+
+    def choice(
+        self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike = None
+    ) -> Any:
+        """A sample of 0 to `a` - 1, or of the items of `a`, with probabilities `p`."""
+        if size is None and device_of(a, p) is None:
+            return self._host.choice(a, None, replace, p)
+        return self._generator(a, p).choice(a, size, replace, p)
+
+    def permutation(self, x: ArrayLike) -> Array:
+        """0 to `x` - 1 in random order, or a copy of an array shuffled along its first axis."""
+        return self._generator(x).permutation(x)
+
+    def shuffle(self, x: Any) -> None:
+        """Shuffle an array along its first axis, or a list, in place."""
+        (self._generator(x) if type(x) is Array else self._host).shuffle(x)
+
+    beta = _as_in_generator("beta")
+    binomial = _as_in_generator("binomial")
+    chisquare = _as_in_generator("chisquare")
+    exponential = _as_in_generator("exponential")
+    f = _as_in_generator("f")
+    gamma = _as_in_generator("gamma")
+    geometric = _as_in_generator("geometric")
+    gumbel = _as_in_generator("gumbel")
+    hypergeometric = _as_in_generator("hypergeometric")
+    laplace = _as_in_generator("laplace")
+    logistic = _as_in_generator("logistic")
+    lognormal = _as_in_generator("lognormal")
+    logseries = _as_in_generator("logseries")
+    negative_binomial = _as_in_generator("negative_binomial")
+    noncentral_chisquare = _as_in_generator("noncentral_chisquare")
+    noncentral_f = _as_in_generator("noncentral_f")
+    normal = _as_in_generator("normal")
+    pareto = _as_in_generator("pareto")
+    poisson = _as_in_generator("poisson")
+    power = _as_in_generator("power")
+    random = _as_in_generator("random")
+    rayleigh = _as_in_generator("rayleigh")
+    standard_cauchy = _as_in_generator("standard_cauchy")
+    standard_exponential = _as_in_generator("standard_exponential")
+    standard_gamma = _as_in_generator("standard_gamma")
+    standard_normal = _as_in_generator("standard_normal")
+    standard_t = _as_in_generator("standard_t")
+    triangular = _as_in_generator("triangular")
+    vonmises = _as_in_generator("vonmises")
+    wald = _as_in_generator("wald")
+    weibull = _as_in_generator("weibull")
+    zipf = _as_in_generator("zipf")
+    dirichlet = _as_in_generator("dirichlet", vectors=True)
+    multinomial = _as_in_generator("multinomial", vectors=True)
+    multivariate_normal = _as_in_generator("multivariate_normal", vectors=True)
+
+
+def _on_host(seed: Any) -> Any:
+    return seed.tolist() if type(seed) is Array else seed
+
+
+_shared = RandomState()
+
+beta = _shared.beta
+binomial = _shared.binomial
+bytes = _shared.bytes
+chisquare = _shared.chisquare
+choice = _shared.choice
+dirichlet = _shared.dirichlet
+exponential = _shared.exponential
+f = _shared.f
+gamma = _shared.gamma
+geometric = _shared.geometric
+get_state = _shared.get_state
+gumbel = _shared.gumbel
+hypergeometric = _shared.hypergeometric
+laplace = _shared.laplace
+logistic = _shared.logistic
+lognormal = _shared.lognormal
+logseries = _shared.logseries
+multinomial = _shared.multinomial
+multivariate_normal = _shared.multivariate_normal
+negative_binomial = _shared.negative_binomial
+noncentral_chisquare = _shared.noncentral_chisquare
+noncentral_f = _shared.noncentral_f
+normal = _shared.normal
+pareto = _shared.pareto
+permutation = _shared.permutation
+poisson = _shared.poisson
+power = _shared.power
+rand = _shared.rand
+randint = _shared.randint
+randn = _shared.randn
+random = _shared.random
+random_integers = _shared.random_integers
+random_sample = _shared.random_sample
+rayleigh = _shared.rayleigh
+seed = _shared.seed
+set_state = _shared.set_state
+shuffle = _shared.shuffle
+standard_cauchy = _shared.standard_cauchy
+standard_exponential = _shared.standard_exponential
+standard_gamma = _shared.standard_gamma
+standard_normal = _shared.standard_normal
+standard_t = _shared.standard_t
+triangular = _shared.triangular
+uniform = _shared.uniform
+vonmises = _shared.vonmises
+wald = _shared.wald
+weibull = _shared.weibull
+zipf = _shared.zipf
+ranf = sample = random_sample
+
+__all__ = ["Generator", "RandomState", "SeedSequence", "default_rng", "ranf", "sample"]
+__all__ += [name for name in vars(RandomState) if not name.startswith("_")]
