@@ -50,3 +50,13 @@ def test_float16_network_moves_each_input_and_the_result_once():
     assert names["stats"].uploaded_bytes == sum(len(data) for data, _ in names["packed"])
     assert names["stats"].downloaded_bytes == names["probabilities"].nbytes
     assert names["stats"].host_syncs == 1
+
+
+def test_xarray_climate_moves_the_data_and_the_result_once():
+    names = run("xarray_climate.py")
+    expected = names["analyse"](names["data"].astype("float64"))
+    np.testing.assert_allclose(names["result"], expected, rtol=0, atol=1e-4)
+    assert abs(names["trend"] - names["WARMING"]) < 0.002
+    assert names["stats"].uploaded_bytes == names["data"].nbytes
+    assert names["stats"].downloaded_bytes == names["result"].nbytes
+    assert names["stats"].host_syncs == 1
