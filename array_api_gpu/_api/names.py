@@ -40,7 +40,7 @@ _SHRUNK_MODULES = ("conversion", "joining")
 def missing(name: str) -> Any:
     """The namespace's `__getattr__`: a name borrowed from NumPy, or an error with the remedies."""
     if name in _BORROWED:
-        return getattr(numpy_namespace(), name)
+        return numpy_namespace("._dispatch").borrowed(name)
     message = f"module 'array_api_gpu' has no attribute {name!r}"
     if name in vars(np) and not name.startswith("_"):
         standard = _STANDARD_NAMES.get(name)

@@ -5,18 +5,41 @@ from __future__ import annotations
 import functools
 import hashlib
 import importlib
+import math
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
+from numpy.lib.array_utils import normalize_axis_tuple
+
 from .._devices.transfer import is_on_host, to_numpy
-from .base import ArrayBase
+from .base import ArrayBase, namespace
 
 
 @functools.cache
 def numpy_namespace(submodule: str = "") -> Any:
     """`array_api_gpu.numpy`, which is built on this layer and loads when it is first needed."""
     return importlib.import_module(f"array_api_gpu.numpy{submodule}")
+
+
+def _count(x: Any, axis: Any = None, dtype: Any = float, keepdims: bool = False) -> Any:
+    """How many elements go into each result of a reduction, as an array beside `x`."""
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
+    return namespace().full(
+        shape, math.prod(x.shape[i] for i in axes), dtype=dtype, device=x.device
+    )
+
+
+def _meet_dask(kind: type) -> None:
+    """For a mean, Dask would otherwise divide by a NumPy array of counts.
+
+    It has no entry point for this, so it is told when it first hands us work.
+    """
+    lookup = getattr(sys.modules.get("dask.array.dispatch"), "numel_lookup", None)
+    if lookup is not None:
+        lookup.register(kind, _count)
 
 
 class Protocols(ArrayBase):
@@ -30,6 +53,7 @@ class Protocols(ArrayBase):
     def __array_function__(
         self, function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
+        _meet_dask(type(self))
         return numpy_namespace("._dispatch").array_function(self, function, types, args, kwargs)
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
@@ -37,6 +61,7 @@ class Protocols(ArrayBase):
 
         Only reading them could tell whether they have changed, so on a GPU each name is new.
         """
+        _meet_dask(type(self))
         x = self._tensor
         mark = hashlib.sha256(to_numpy(x).tobytes()).digest() if is_on_host(x) else os.urandom(16)
         return "array_api_gpu", str(x.backend.device), x.dtype.name, x.shape, mark.hex()

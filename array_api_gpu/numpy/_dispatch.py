@@ -14,6 +14,7 @@ import array_api_gpu.numpy as ours
 
 from .._api.array_object import Array
 from .._api.exchange import is_readable
+from .._api.subscript import as_index
 from ._operands import as_arrays
 from ._ufunc_call import overrides_ufuncs
 
@@ -27,6 +28,38 @@ _DOWNLOADING = {
 # NumPy would hand these to the method. For arrays that it may read, they give its own arrays.
 _CONVERTING = {np.argpartition, np.argsort, np.choose, np.compress, np.reshape, np.take}
 _CONVERTING_LISTS = {np.clip, np.searchsorted}
+
+
+# The second argument of these says what to pick. Like an index, it may be a NumPy array.
+_PICKING = {
+    "take": "indices", "quantile": "q", "nanquantile": "q", "percentile": "q", "nanpercentile": "q",
+}  # fmt: skip
+
+
+@functools.cache
+def borrowed(name: str) -> Any:
+    """A name of `array_api_gpu.numpy`, as other libraries call it."""
+    function = getattr(ours, name)
+    if name not in _PICKING:
+        return function
+
+    @functools.wraps(function)
+    def picking(*args: Any, **options: Any) -> Any:
+        args, options = _with_picks(name, args, options)
+        return function(*args, **options)
+
+    return picking
+
+
+def _with_picks(name: str, args: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The arguments of a function in `_PICKING`, with no NumPy array for what to pick."""
+    picks = args[1] if len(args) > 1 else options.get(_PICKING[name])
+    if type(picks) is not np.ndarray or not args or type(args[0]) is not Array:
+        return args, options
+    picks = Array(as_index(name, picks, args[0]._tensor)) if name == "take" else picks.tolist()
+    if len(args) > 1:
+        return (args[0], picks, *args[2:]), options
+    return args, options | {_PICKING[name]: picks}
 
 
 @functools.cache
@@ -102,8 +135,10 @@ def array_function(
         except TypeError:  # such as a write in place, for which NumPy wants its own array
             if others:
                 raise
+    if function.__name__ in _PICKING:
+        args, options = _with_picks(function.__name__, args, options)
     if others:
-        _refuse_host_arrays(function.__name__, values)
+        _refuse_host_arrays(function.__name__, _leaves((*args, *options.values())))
     with xp.default_device(x.device):
         return mine(*args, **options)
 

@@ -31,7 +31,7 @@ XARRAY = """
     a.sum("t", min_count=8)
     a.std("t", ddof=1)
     a.var("x")
-    a.std("t", skipna=False)
+    a.mean("t", skipna=False)
     a.min("t") + a.max("t")
     a.prod("x")
     a.median("t")
@@ -62,7 +62,6 @@ XARRAY = """
     a.reindex(t=[1, 9])
     a.sortby("season")
     a.stack(cell=("t", "x")).unstack()
-    a.dropna("t")
     a.weighted(abs(a).fillna(0)).mean("t")
     a.fillna(0).dot(a.fillna(1), dim="t")
     a.astype("float32")
@@ -79,6 +78,14 @@ def test_xarray(gpu, expression):
     assert (got.dims, got.data.device) == (expected.dims, gpu)
     assert change.downloaded_bytes <= 8
     assert_close(got.data, expected.data, rtol=1e-12, atol=1e-14)
+
+
+def test_xarray_needs_permission_where_it_reads_values(gpu):
+    a = labelled(xp.asarray(GAPS, device=gpu))
+    with pytest.raises(TypeError, match="allow_implicit_transfers"):
+        a.dropna("t")
+    with xp.allow_implicit_transfers():
+        assert_close(a.dropna("t").data, labelled(GAPS).dropna("t").data, rtol=0)
 
 
 DASK = """
