@@ -96,7 +96,10 @@ def _refuse_host_arrays(name: str, values: Iterable[Any]) -> None:
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
     """Apply one of NumPy's ufuncs, or of `scipy.special`'s, on the operands' device."""
-    name = ufunc.__name__
+    name, function = ufunc.__name__, _table().get(ufunc)
+    usual = type(inputs[-1]) is Array and isinstance(inputs[0], (Array, np.generic))
+    if function and usual and method == "__call__" and not options:
+        return function(*inputs)
     data = inputs[:1] + inputs[2:] if method in ("at", "reduceat") else inputs
     operands = (*data, *options.get("out", ()), options.get("where"))
     for operand in operands:
@@ -104,7 +107,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, An
             if overrides_ufuncs(operand):
                 return NotImplemented
             _refuse_host_arrays(name, (operand,))
-    if function := _table().get(ufunc):
+    if function:
         return getattr(function, method)(*inputs, **options)
     special = getattr(sys.modules.get("scipy.special"), name, None) is ufunc
     if special and hasattr(xp.special, name) and method == "__call__" and not options:

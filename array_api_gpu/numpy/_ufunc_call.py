@@ -16,7 +16,7 @@ from .._core.tensor import device_mismatch
 from ._operands import as_array, cast_to, device_of, is_scalar, store
 
 _KEYWORDS = {"out", "where", "dtype", "casting", "order", "subok", "signature"}
-_NUMPY_SCALARS = (np.number, np.bool)
+_NUMBERS = (*SCALAR_TYPES, np.number, np.bool)
 
 
 def overrides_ufuncs(value: Any) -> bool:
@@ -76,15 +76,22 @@ class Elementwise:
             return direct(*args)
         if len(args) != self.nin:
             return self._call(args, options)
-        if all(isinstance(x, (*SCALAR_TYPES, *_NUMPY_SCALARS)) for x in args):
+        numbers = [x for x in args if isinstance(x, _NUMBERS)]
+        arrays = [x for x in args if type(x) is Array]
+        if len(numbers) == self.nin:
             self._direct[kinds] = self._twin
-        elif all(type(x) is Array or type(x) in SCALAR_TYPES for x in args):
-            operands = self._converted(args, None, "same_kind")
-            unchanged = all(new is old for new, old in zip(operands, args))
-            if unchanged and (self._plain or self.nin == 1):  # else errors would name a part
+        if not arrays or len(arrays) + len(numbers) < self.nin:
+            return self._call(args, options)
+        operands = self._converted(args, None, "same_kind")
+        # A formula that is not plain leaves it to `_converted` to compare the devices.
+        if self._plain or self.nin == 1:
+            if all(new is old for new, old in zip(operands, args)):
                 self._direct[kinds] = self._formula
-            return self._formula(*operands)
-        return self._call(args, options)
+            elif isinstance(args[0], np.generic) and operands[1] is args[1]:
+                self._direct[kinds] = _unboxing(self._formula, type(operands[0]), 0)
+            elif isinstance(args[-1], np.generic) and operands[0] is args[0]:
+                self._direct[kinds] = _unboxing(self._formula, type(operands[1]), 1)
+        return self._formula(*operands)
 
     def _call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         name = self.__name__
@@ -163,6 +170,13 @@ class Elementwise:
                 number = xp.full((), number, dtype=dtype, device=first.device)
             converted.append(number)
         return converted
+
+
+def _unboxing(formula: Callable[..., Any], kind: type, place: int) -> Callable[..., Any]:
+    """`formula` for a NumPy scalar as one of its two operands, which is how `alpha * x` arrives."""
+    if place:
+        return lambda x, number: formula(x, kind(number))
+    return lambda number, x: formula(kind(number), x)
 
 
 def _builtin(number: Any) -> Any:

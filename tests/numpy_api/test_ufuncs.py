@@ -93,7 +93,9 @@ def test_complex_powers():
 @pytest.mark.parametrize("name", BINARY)
 def test_scalar_operands(name):
     scalars = [True, 3, 300, 2.5, np.float32(2), np.int64(2), np.asarray(2.0)[()], 1 + 1j]
-    for dtype, scalar in itertools.product(["bool", "uint8", "float32", "complex64"], scalars):
+    for dtype, scalar in itertools.product(
+        ["bool", "uint8", "int64", "float32", "float64", "complex64"], scalars
+    ):
         x = values(dtype)[2:4]
         for _ in range(2):  # the second call takes a shorter way
             check("cpu", name, x, scalar)
