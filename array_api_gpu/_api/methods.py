@@ -5,6 +5,7 @@ That is the standard's where it will do, and otherwise the one in `array_api_gpu
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any, Self
 
 import numpy as np
@@ -348,6 +349,8 @@ class NumpyMethods(ArrayBase):
 
     def choose(self, choices: Any, out: Any = None, mode: str = "raise") -> Self:
         """For each of these integers, the element of the choice that it names."""
+        if not isinstance(choices, Sized):
+            raise TypeError(f"choose: needs a sequence of choices, got {type(choices).__name__}")
         return _numpy("choose", self, choices, out, mode)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Self:

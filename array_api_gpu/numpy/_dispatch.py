@@ -162,7 +162,8 @@ def _in_numpy(function: Any, args: Any, options: dict[str, Any]) -> Any:
 
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Two arrays on one device are compared there, even where a download is allowed."""
-    return xp.array_equal(*as_arrays("array_equal", a1, a2), equal_nan)
+    first, second = as_arrays("array_equal", a1, a2)
+    return xp.array_equal(first, second, equal_nan)
 
 
 def _on_host(value: Any) -> Any:

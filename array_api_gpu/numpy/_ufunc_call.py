@@ -16,6 +16,7 @@ from .._core.tensor import device_mismatch
 from ._operands import as_array, cast_to, device_of, is_scalar, store
 
 _KEYWORDS = {"out", "where", "dtype", "casting", "order", "subok", "signature"}
+_USUAL = {Array, *SCALAR_TYPES}
 _NUMBERS = (*SCALAR_TYPES, np.number, np.bool)
 
 
@@ -98,6 +99,9 @@ class Elementwise:
         if unknown := options.keys() - _KEYWORDS:
             raise TypeError(f"{name}: unexpected keyword argument {min(unknown)!r}")
         inputs, outs = self._split(args, options.get("out"))
+        only_out = self.nout == 1 and type(outs[0]) is Array and options.keys() <= {"out"}
+        if only_out and type(inputs[0]) is Array and type(inputs[-1]) in _USUAL:
+            return store(name, self(*inputs), outs[0])
         where, casting = options.get("where", True), options.get("casting", "same_kind")
         everything = (*inputs, *outs, where)
         device = device_of(*everything)

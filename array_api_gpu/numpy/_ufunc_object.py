@@ -77,7 +77,8 @@ class ufunc(Elementwise):
         axes = () if not x.ndim and axis in (0, -1) else as_axes(name, axis, x.ndim)
         if len(axes) > 1 and self.__name__ not in _REORDERABLE:
             raise ValueError(f"{name}: the order matters to this function, so give one axis")
-        start = identity = None
+        start: Any = None
+        identity: Any = None
         if self.identity is not None and initial is not None:
             identity = np.asarray(self.identity).astype(x.dtype).item()
         if initial is not _NO_VALUE and initial is not None:
