@@ -30,9 +30,11 @@ _CONVERTING = {np.argpartition, np.argsort, np.choose, np.compress, np.reshape, 
 _CONVERTING_LISTS = {np.clip, np.searchsorted}
 
 
-# The second argument of these says what to pick. Like an index, it may be a NumPy array.
+# The second argument of these says what to pick, or where the samples lie. Like an index, it may
+# be a NumPy array.
 _PICKING = {
     "take": "indices", "quantile": "q", "nanquantile": "q", "percentile": "q", "nanpercentile": "q",
+    "gradient": "varargs",
 }  # fmt: skip
 
 

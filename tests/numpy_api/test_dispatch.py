@@ -20,7 +20,7 @@ CALLS = """
 
 @pytest.mark.parametrize("call", CALLS.split())
 def test_numpy_computes_on_the_arrays_device(gpu, call):
-    x = xp.asarray(X, device=gpu)
+    x = xp.asarray(X, device=gpu)  # noqa: F841
     with xp.default_device("cpu"), counting(gpu) as change:
         got = eval(call)
     assert (got.device, change.downloaded_bytes) == (gpu, 0)
@@ -37,7 +37,15 @@ def test_writes(device):
 
 @pytest.mark.parametrize(
     "call",
-    "X+x x+X X==x np.add(x,X) np.exp(x,out=X.copy()) np.concatenate([x,X]) np.dot(X,x)".split(),
+    [
+        "X+x",
+        "x+X",
+        "X==x",
+        "np.add(x,X)",
+        "np.exp(x,out=X.copy())",
+        "np.concatenate([x,X])",
+        "np.dot(X,x)",
+    ],
 )
 def test_a_numpy_operand_is_refused(gpu, call):
     x = xp.asarray(X, device=gpu)  # noqa: F841

@@ -9,7 +9,7 @@ import xarray as xr
 from support import assert_close, counting
 
 import array_api_gpu as xp
-import array_api_gpu.numpy as gnp
+import array_api_gpu.numpy as gnp  # noqa: F401
 
 VALUES = np.random.default_rng(0).normal(size=(8, 6))
 GAPS = np.where(np.arange(48).reshape(8, 6) % 7 == 3, np.nan, VALUES)
@@ -52,6 +52,7 @@ XARRAY = """
     a.shift(t=2)
     a.roll(x=1)
     a.diff("t")
+    a.fillna(0).differentiate("x")
     a.pad(x=1)
     xr.concat([a, a], "t")
     xr.concat([a, a], "member")
