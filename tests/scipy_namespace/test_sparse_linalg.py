@@ -1,10 +1,15 @@
 """The iterative solvers against SciPy's."""
 
+import runpy
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse as reference
 import scipy.sparse.linalg as theirs
+from matplotlib import image
 from support import assert_close, assert_same, counting, host, sample
 
 import array_api_gpu as xp
@@ -106,6 +111,7 @@ def test_gmres_callbacks(rng):
         info = linalg.gmres(A, B, callback=found.append, **named)[1]
         assert info == theirs.gmres(a, b, callback=lambda x, to=expected: to.append(+x), **named)[1]
         np.testing.assert_allclose(np.array(found), expected, rtol=1e-8)
+        assert found[0].shape == expected[0].shape
 
 
 def check_lsqr(device, rng, dtype, **named):
@@ -131,8 +137,9 @@ def test_lsqr(device, rng):
     check_lsqr(device, rng, "float64", atol=1e-3)
 
 
-def test_complex_lsqr(rng):
+def test_complex_and_scalar_lsqr(rng):
     check_lsqr("cpu", rng, "complex128", atol=1e-3)
+    assert_close(linalg.lsqr(xp.asarray([[1.0, 2.0]], device="cpu"), 5.0)[0], [1.0, 2.0], 1e-14)
 
 
 def test_operators(rng):
@@ -246,3 +253,15 @@ def test_bad_arguments(gpu, rng):
     for error, message, call in calls:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_poisson_example_draws_the_direct_solution(tmp_path, monkeypatch):
+    picture = tmp_path / "potential.png"
+    monkeypatch.setattr(sys, "argv", ["", "--size=8", f"--output={picture}"])
+    names = runpy.run_path(
+        str(Path(__file__).parents[2] / "examples/poisson.py"), run_name="__main__"
+    )
+    stencil = theirs.LaplacianNd((8, 8), boundary_conditions="dirichlet", dtype=float).toarray()
+    expected = np.linalg.solve(-81 * stencil, host(names["density"]).ravel())
+    assert_close(names["solution"], expected, rtol=0, atol=1e-7 * expected.max())
+    assert image.imread(picture).shape == (8, 8, 4)

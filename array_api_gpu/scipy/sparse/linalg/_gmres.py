@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
@@ -57,7 +59,8 @@ def gmres(
     counts_steps = callback and callback_type in (None, "legacy")
     x, r = system.start()
     size, target, whole = peek(xp.stack([norm(r), goal, norm(system.b)]))
-    report = (lambda left: callback(left / whole)) if callback and callback_type != "x" else None
+    by_step = callback if callback_type != "x" else None
+    report = (lambda left: by_step(np.float64(left / whole))) if by_step else None
 
     used, steps, margin = 0, 0, 1.0
     while target < size < math.inf and used < limit:

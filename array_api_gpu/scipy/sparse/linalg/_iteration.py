@@ -18,6 +18,7 @@ import array_api_gpu as xp
 
 from ...._api.arguments import as_int, tensors_of, unboxed
 from ...._api.array_object import Array
+from ...._api.contraction import sum_over
 from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
 from ...._host.memory import HostMemory
 from ._operator import LinearOperator, Product, as_operator, dtype_of
@@ -31,8 +32,13 @@ def peek(status: Array) -> Any:
     return status._tensor.backend.peek(status._tensor).tolist()
 
 
+def inner(x: Array, y: Array) -> Array:
+    """`vecdot` of two vectors, without the checks, on which a small system would spend its time."""
+    return Array(sum_over(x._tensor.conj() * y._tensor, (0,)))
+
+
 def squared_norm(x: Array) -> Array:
-    return xp.vecdot(x, x).real
+    return inner(x, x).real
 
 
 def norm(x: Array) -> Array:
@@ -83,6 +89,10 @@ def as_vector(function: str, name: str, x: Any, size: int, *others: Array) -> Ar
     return x.reshape(size)
 
 
+def product_in(operator: LinearOperator, dtype: DType) -> Product:
+    return in_dtype(operator._unchecked(), dtype)
+
+
 def in_dtype(product: Product, dtype: DType) -> Product:
     return lambda x: y if (y := product(x)).dtype is dtype else xp.astype(y, dtype)
 
@@ -115,8 +125,8 @@ class System:
         extra = [COMPLEX64 for dtype in others if dtype.kind == "c"]
         self.dtype = working_dtype(dtype_of(A, b.device), b.dtype, *extra)
         self.eps = float(np.finfo(self.dtype).eps)
-        self.A = in_dtype(A.matvec, self.dtype)
-        self.M = None if M is None else in_dtype(M.matvec, self.dtype)
+        self.A = product_in(A, self.dtype)
+        self.M = None if M is None else product_in(M, self.dtype)
 
         b = xp.astype(b, self.dtype, copy=False)
         largest = peek(xp.max(abs(b))) if b.size else 0.0

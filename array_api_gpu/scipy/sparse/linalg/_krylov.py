@@ -18,6 +18,7 @@ from ._iteration import (
     as_count,
     as_square,
     as_tolerance,
+    inner,
     iterate,
     norm,
     peek,
@@ -125,7 +126,7 @@ def _solve(
 
 def _seems_hermitian(operator: Callable[[Array], Array], system: System) -> bool:
     image = operator(system.b)
-    size, other = squared_norm(image), xp.vecdot(system.b, operator(image))
+    size, other = squared_norm(image), inner(system.b, operator(image))
     return not peek(abs(size - other) > size * system.eps ** (1 / 3))
 
 
@@ -145,12 +146,12 @@ class _ConjugateGradients(Method):
         if self.system.M is None:
             return self.size, self.r
         z = self.system.M(self.r)
-        return xp.vecdot(self.r, z), z
+        return inner(self.r, z), z
 
     def step(self) -> None:
         p, rho, running = self.p, self.rho, self.size > self.goal
         q = self.system.A(p)
-        alpha = xp.where(running, rho / xp.vecdot(p, q), 0)
+        alpha = xp.where(running, rho / inner(p, q), 0)
         self.r = self.r - alpha * q
         self.size = squared_norm(self.r)
         self.rho, z = self._next_direction()
@@ -174,16 +175,16 @@ class _Stabilised(Method):
         system, running = self.system, self.code == RUNNING
         y = system.precondition(self.p)
         v = system.A(y)
-        slope = xp.vecdot(self.shadow, v)
+        slope = inner(self.shadow, v)
         alpha = xp.where(running, quotient(self.rho, slope), 0)
         s = self.r - alpha * v
         z = system.precondition(s)
         t = system.A(z)
         goes_on = running & (slope != 0) & (squared_norm(s) > self.goal)
-        omega = xp.where(goes_on, quotient(xp.vecdot(t, s), squared_norm(t)), 0)
+        omega = xp.where(goes_on, quotient(inner(t, s), squared_norm(t)), 0)
         self.x = self.x + alpha * y + omega * z
         self.r = s - omega * t
-        rho, size = xp.vecdot(self.shadow, self.r), squared_norm(self.r)
+        rho, size = inner(self.shadow, self.r), squared_norm(self.r)
 
         code = _by_residual(size, self.goal)
         code = xp.where((code == RUNNING) & (omega == 0), _STAGNANT, code)
@@ -215,7 +216,7 @@ class _MinimumResidual(Method):
     def _take(self, r: Array) -> Array:
         """Make `r` the next Lanczos vector, and return its squared norm under M."""
         self.r, self.z = r, self.system.precondition(r)
-        square = xp.vecdot(r, self.z).real
+        square = inner(r, self.z).real
         self.beta = xp.sqrt(xp.maximum(square, 0))
         return square
 
@@ -224,7 +225,7 @@ class _MinimumResidual(Method):
         inverse = quotient(1, coupling)
         v, current = self.z * inverse, self.r * inverse
         w = self.system.A(v) - coupling * self.previous
-        alpha = xp.vecdot(v, w).real
+        alpha = inner(v, w).real
         square, self.previous = self._take(w - alpha * current), current
         beta, cos, sin, far = self.beta, self.cos, self.sin, self.far
 

@@ -9,7 +9,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
-from ._iteration import norm, orthogonalise, peek, quotient
+from ._iteration import inner, norm, orthogonalise, peek, quotient
 from ._operator import Product
 
 
@@ -72,7 +72,7 @@ class Lanczos:
     def _store(self, j: int, w: Array) -> Array:
         """Make `w` vector `j` of the basis, and return the norm that it had."""
         dual = self.metric(w) if self.metric else w
-        size = xp.sqrt(xp.vecdot(w, dual).real)
+        size = xp.sqrt(inner(w, dual).real)
         inverse = quotient(1, size)
         self.basis[j] = w * inverse
         if self.metric:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from typing import Any
 
 import array_api_gpu as xp
@@ -52,6 +53,8 @@ def lsqr(
     operator = as_operator(name, "A", A)
     if isinstance(x0, str):
         raise TypeError(f"lsqr: x0 must be an array, got {x0!r}")
+    if isinstance(b, numbers.Complex):
+        b = xp.asarray([b], device=operator.device)
     system = System(name, operator, b, x0)
     named = {"damp": damp, "atol": atol, "btol": btol, "conlim": conlim}
     settings = [as_tolerance(name, *item) for item in named.items()]

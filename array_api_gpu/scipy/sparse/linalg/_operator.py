@@ -73,6 +73,10 @@ class LinearOperator:
         products = self.rmatvec, self.matvec, self.rmatmat
         return _Functions(self.shape[::-1], *products, self.dtype, self.matmat, device=self.device)
 
+    def _unchecked(self) -> Product:
+        """`matvec` for a solver, whose vectors are known to fit."""
+        return self.matvec
+
     def matvec(self, x: Array) -> Array:
         """`A @ x`, for a vector or one column."""
         return _apply("matvec", self._matvec, x, *self.shape)
@@ -209,7 +213,14 @@ class _Matrix(LinearOperator):
     def _matmat(self, X: Array) -> Array:
         return self.A @ X
 
-    _matvec = _matmat  # type: ignore[assignment]
+    def _matvec(self, x: Array) -> Array:
+        return self.A @ x
+
+    def _unchecked(self) -> Product:
+        if not isinstance(self.A, sparray):
+            return self._matvec
+        pattern, data = self.A._oriented()
+        return lambda x: Array(pattern.times(data, x._tensor))
 
     def _rmatmat(self, X: Array) -> Array:
         return self.H @ X
