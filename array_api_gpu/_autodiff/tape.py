@@ -20,7 +20,7 @@ from .._core.dtypes import real_of
 from .._core.operation import Op, Signature
 from .._core.primitives import ASSIGN
 from .._core.tensor import Backend, Tensor, map_tensors
-from . import array_rules, elementwise_rules, image_rules, linalg_rules, special_rules  # noqa: F401
+from . import array_rules, elementwise_rules, image_rules, linalg_rules, sparse_rules, special_rules  # noqa: F401
 from .adjoint import Adjoints
 from .checkpoints import Segment, SegmentStart, tensors_in
 from .memory import Cells, Keeper, over

@@ -7,6 +7,7 @@ so that an empty row counts as much as an entry. `milestones` are those of `mile
 
 from __future__ import annotations
 
+from .compound import Compound
 from .dtypes import INT32, INT64
 from .layout import ceil_div
 from .primitives import Primitive, Search
@@ -25,6 +26,16 @@ class SparseProduct(Primitive):
 
     The result is row-major, in the dtype of `x`, which holds that of `data`.
     """
+
+
+class Iterated(Compound):
+    """(result, *inputs) -> a copy of an iterative solver's result, which has no derivative.
+
+    That of the steps which happened to be taken is not that of the solution.
+    """
+
+    def compute(self, *operands: Tensor) -> Tensor:
+        return operands[0].clone()
 
 
 SEGMENT_SUM, SPARSE_PRODUCT = SegmentSum(), SparseProduct()

@@ -13,6 +13,7 @@ from ..._api.array_object import Array, as_operand
 from ..._api.selection import checked
 from ..._api.subscript import as_index
 from ..._core.dtypes import FLOAT64, INT64, DTypeLike, as_dtype
+from ..._core.layout import Shape
 from ..._core.primitives import Nonzero, Select
 from ..._core.tensor import Tensor
 from . import _algebra as algebra
@@ -178,7 +179,7 @@ class sparray(Stored):
         usual = type(other) is Array and other._tensor.backend is self._rows.data.backend
         if not usual and self._operand("matmul", other) is None:
             return NotImplemented
-        shape = getattr(other, "shape", ())
+        shape: Shape = getattr(other, "shape", ())
         if len(shape) not in (1, 2) or shape[0] != self.shape[1]:
             raise ValueError(
                 f"matmul: a sparse matrix of shape {self.shape} needs a vector or a matrix of "
@@ -194,7 +195,7 @@ class sparray(Stored):
     def __rmatmul__(self, other: Any) -> Any:
         if self._operand("matmul", other) is None:
             return NotImplemented
-        shape = getattr(other, "shape", ())
+        shape: Shape = getattr(other, "shape", ())
         if len(shape) not in (1, 2) or shape[-1] != self.shape[0]:
             raise ValueError(f"matmul: shapes {shape} and {self.shape} do not fit")
         return (self.T @ other.T).T
@@ -266,7 +267,7 @@ class sparray(Stored):
         if isinstance(key, slice):
             return data.backend.arange(size)[key]
         if isinstance(key, numbers.Integral):
-            if not -size <= key < size:
+            if not -size <= int(key) < size:
                 raise IndexError(f"__getitem__: index {key} is out of bounds for size {size}")
             return data.backend.full((), int(key) % size, INT64)
         index = as_index("__getitem__", key, data, masks=True)

@@ -54,7 +54,7 @@ class Stored:
         elif isinstance(arg1, tuple):
             rows = self._from_tuple(arg1, shape, element, device)
         else:
-            rows = inputs.dense(name, *inputs.on_one_device(name, [arg1], device), self._flipped)
+            rows = inputs.dense(name, inputs.on_one_device(name, [arg1], device)[0], self._flipped)
         data = rows.data.astype(element or rows.data.dtype)
         self._rows = Rows(rows.pattern, data.copy() if copy else data)
         if shape is not None and shape != self.shape:

@@ -55,7 +55,7 @@ def gmres(
     limit = as_count("gmres", "maxiter", maxiter, 10 * system.size)
     restart = min(as_count("gmres", "restart", restart, 20), system.size)
     if system.is_trivial:
-        return system.zeros(), 0
+        return system.unscaled(system.zeros()), 0
     counts_steps = callback and callback_type in (None, "legacy")
     x, r = system.start()
     size, target, whole = peek(xp.stack([norm(r), goal, norm(system.b)]))

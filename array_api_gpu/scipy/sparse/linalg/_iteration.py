@@ -20,6 +20,7 @@ from ...._api.arguments import as_int, tensors_of, unboxed
 from ...._api.array_object import Array
 from ...._api.contraction import sum_over
 from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
+from ...._core.sparse import Iterated
 from ...._host.memory import HostMemory
 from ._operator import LinearOperator, Product, as_operator, dtype_of
 
@@ -30,6 +31,13 @@ _MOST_STEPS = 16
 def peek(status: Array) -> Any:
     """A few numbers that steer an iteration, as Python's. It waits."""
     return status._tensor.backend.peek(status._tensor).tolist()
+
+
+def final(result: Array, *inputs: Array) -> Array:
+    """What a solver returns. A gradient that reaches it raises."""
+    if result._tensor.backend.observer is None:
+        return result
+    return Array(Iterated()(*[x._tensor for x in (result, *inputs)]))
 
 
 def inner(x: Array, y: Array) -> Array:
@@ -159,7 +167,7 @@ class System:
         return xp.maximum(rtol * norm(self.b), atol * self.scale)
 
     def unscaled(self, x: Array) -> Array:
-        return x * (1 / self.scale)
+        return final(x * (1 / self.scale), self.b)
 
 
 class Method(abc.ABC):

@@ -118,7 +118,7 @@ def _solve(
     system: System, start: Callable[[], Method], limit: int, callback: Callback
 ) -> tuple[Array, int]:
     if system.is_trivial:
-        return system.zeros(), 0
+        return system.unscaled(system.zeros()), 0
     method = start()
     status = iterate(method, system, limit, callback)
     return system.unscaled(method.x), 0 if status == CONVERGED else status if status < 0 else limit

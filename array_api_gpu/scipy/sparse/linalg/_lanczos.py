@@ -9,7 +9,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
-from ._iteration import inner, norm, orthogonalise, peek, quotient
+from ._iteration import final, inner, norm, orthogonalise, peek, quotient
 from ._operator import Product
 
 
@@ -64,7 +64,7 @@ class Lanczos:
             kept = (count + length) // 2
             self._restart(values[:kept], rotation[:, :kept], coupling[:kept])
             rotation = xp.eye(length, dtype=values.dtype, device=values.device)
-        values, vectors = values[:count], rotation[:, :count].T @ self.basis[:length]
+        values, vectors = final(values[:count]), final(rotation[:, :count].T @ self.basis[:length])
         if done == count:
             return Pairs(values, vectors, True)
         return Pairs(values[settled], vectors[settled], False)

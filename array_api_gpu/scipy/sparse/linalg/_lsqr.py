@@ -16,6 +16,7 @@ from ._iteration import (
     System,
     as_count,
     as_tolerance,
+    final,
     in_dtype,
     iterate,
     norm,
@@ -69,7 +70,8 @@ def lsqr(
     plain = math.copysign(math.sqrt(abs(square)), square) if penalty else residual
     istop = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}.get(status, status)
     x = system.unscaled(method.start + method.x)
-    return x, istop, peek(method.steps), plain, residual, anorm, acond, arnorm, xnorm, method.var
+    steps, var = peek(method.steps), final(method.var)
+    return x, istop, steps, plain, residual, anorm, acond, arnorm, xnorm, var
 
 
 class _Bidiagonal(Method):

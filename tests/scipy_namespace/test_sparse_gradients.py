@@ -1,0 +1,72 @@
+"""Derivatives through sparse arrays, against those of the same work on dense ones."""
+
+import numpy as np
+import pytest
+from support import assert_close, host, sample
+
+import array_api_gpu as xp
+from array_api_gpu.scipy import sparse
+
+ROW, COL = [0, 3, 3, 1, 0, 3, 4], [2, 0, 4, 1, 2, 1, 4]  # one repeat, and an empty row
+CALLS = {
+    "vector": lambda A, x: A @ x[:, 0],
+    "matrix": lambda A, x: A @ x,
+    "transpose": lambda A, x: x.T @ A,
+    "sparse product": lambda A, x: (A @ A.T) @ x,
+    "cancelled sum": lambda A, x: (A + A.T * x[0, 0] - A) @ x,
+    "elementwise": lambda A, x: (A * A.T * x[:, 1]).sum(axis=0),
+    "parts": lambda A, x: A[1:4] @ x + A.diagonal()[:2],
+}
+
+
+def as_sparse(data):
+    return sparse.csr_array((data, (ROW, COL)))
+
+
+def as_dense(data):
+    places = np.eye(25)[np.ravel_multi_index((ROW, COL), (5, 5))]
+    return (data @ xp.asarray(places, device=data.device)).reshape(5, 5)
+
+
+def check(device, rng, call, dtype):
+    inputs = [xp.asarray(sample(rng, shape, dtype), device=device) for shape in (7, (5, 2))]
+
+    def gradients(make):
+        return xp.grad(lambda data, x: xp.sum(abs(call(make(data), x) + 1) ** 2), argnums=(0, 1))
+
+    expected = gradients(as_dense)(*[x.to_device("cpu") for x in inputs])
+    for found, wanted in zip(gradients(as_sparse)(*inputs), expected):
+        assert_close(found, host(wanted), rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("name", CALLS)
+def test_gradients(rng, name, dtype):
+    check("cpu", rng, CALLS[name], dtype)
+
+
+def test_gradients_in_kernels(gpu, rng):
+    check(gpu, rng, CALLS["vector"], "float64")
+
+
+def test_an_entry_that_is_zero_has_a_derivative():
+    def total(diagonal):
+        return (sparse.diags_array(diagonal) + sparse.eye_array(2, device="cpu")).sum()
+
+    assert_close(xp.grad(total)(xp.asarray([0.0, -1.0], device="cpu")), [1.0, 1.0], rtol=0)
+
+
+@pytest.mark.parametrize("name", ["cg", "bicgstab", "gmres", "minres", "lsqr", "eigsh", "svds"])
+def test_solvers_raise(name):
+    solve, v = getattr(sparse.linalg, name), xp.asarray([1.0, 2, 3], device="cpu")
+    calls = [lambda x: solve(sparse.diags_array(x), 1)[1]]
+    if name not in ("eigsh", "svds"):
+        A = sparse.diags_array(v)
+        calls = [
+            lambda x: solve(sparse.diags_array(x), v.copy())[0],
+            lambda x: solve(A, x)[0],
+            lambda x: solve(A, x - xp.stop_gradient(x))[0],
+        ]
+    for call in calls:
+        with pytest.raises(NotImplementedError, match=name):
+            xp.grad(lambda x, call=call: call(x).sum())(v.copy())
