@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._autodiff.rules import Call, rule
+from .._core.compound import Compound
 from .._core.dtypes import INT64, promote
+from .._core.errors import LimitError
 from .._core.layout import Layout, Shape, cached, collapse, contiguous, strided
 from .._core.operation import WRAP
 from .._core.tensor import Tensor, apply
@@ -59,7 +62,7 @@ def _index_along(shape: Shape, axis: int) -> Layout:
     return strided(shape, tuple(int(each == axis) for each in range(len(shape))))
 
 
-def rolled(x: Tensor, cuts: _Cuts) -> Tensor:
+def _rolled(x: Tensor, cuts: _Cuts) -> Tensor:
     """Where each element of the rolled array is in memory. As a gather, a roll fuses."""
     layout = x.layout
     low, shape, dense = layout.low, layout.shape, contiguous(layout.shape)
@@ -71,6 +74,29 @@ def rolled(x: Tensor, cuts: _Cuts) -> Tensor:
         index = counter.view(_index_along(shape, axis))
         positions = apply(_WRAP, positions, index, n - cut, ahead, ahead - n * stride, dense)
     return positions
+
+
+def roll_at(x: Tensor, cuts: _Cuts) -> Tensor:
+    try:
+        return x.backend.gather(x, _rolled(x, cuts)) if cuts else x.copy()
+    except LimitError:
+        for axis, cut in cuts:
+            x = join("roll", [x.narrow(axis, cut, x.shape[axis]), x.narrow(axis, 0, cut)], axis)
+        return x
+
+
+class Roll(Compound):
+    """(x) -> `roll_at`. Its derivative rolls back, where that of a gather would scatter."""
+
+    cuts: _Cuts
+
+    def compute(self, *operands: Tensor) -> Tensor:
+        return roll_at(operands[0], self.cuts)
+
+
+@rule(Roll)
+def _roll_back(call: Call, g: Tensor, x: Tensor) -> Tensor:
+    return Roll(tuple((axis, x.shape[axis] - cut) for axis, cut in call.primitive.cuts))(g)
 
 
 def check_count(count: int) -> None:

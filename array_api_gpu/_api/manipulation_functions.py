@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core import layout as layouts
 from .._core.dtypes import INT64
-from .._core.errors import LimitError
 from .._core.layout import Layout, Shape, cached, contiguous, strided
 from .._core.operation import INTEGRAL, check_kind
 from .._core.primitives import (
@@ -18,7 +17,7 @@ from .._core.primitives import (
 from .._core.tensor import Tensor
 from .arguments import as_axes, as_axis, as_ints, as_shape, tensor_of, tensors_of
 from .array_object import Array
-from .joining import check_count, cuts_of, join, pieces_of, repeat_all, rolled
+from .joining import Roll, check_count, cuts_of, join, pieces_of, repeat_all, roll_at
 from .selection import pick
 from .subscript import as_index
 
@@ -253,10 +252,5 @@ def roll(x: Array, /, shift: int | Shape, *, axis: int | Shape | None = None) ->
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0
     cuts = cuts_of(tensor.shape, as_ints("roll", "shift", shift), as_ints("roll", "axis", axis))
-    try:
-        tensor = tensor.backend.gather(tensor, rolled(tensor, cuts)) if cuts else tensor.copy()
-    except LimitError:
-        for along, cut in cuts:
-            halves = [tensor.narrow(along, cut, tensor.shape[along]), tensor.narrow(along, 0, cut)]
-            tensor = join("roll", halves, along)
+    tensor = Roll(cuts)(tensor) if tensor.backend.observer else roll_at(tensor, cuts)
     return Array(tensor if tensor.shape == source.shape else tensor.reshape(source.shape))

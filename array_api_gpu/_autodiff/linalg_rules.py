@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import primitives as p
 from .._core.tensor import Tensor, where
+from .._core.triangular import SolveUpper
 from .algebra import (
     adjoint,
     anywhere,
@@ -44,11 +45,6 @@ def _folded(g: Tensor) -> Tensor:
     return where(depth > 0, g + adjoint(g), where(depth < 0, 0, real(g)))
 
 
-def _solve_triangular(a: Tensor, b: Tensor, *, lower: bool) -> Tensor:
-    x, failed = p.Solve()(a, b)
-    return where(failed[..., None, None], math.nan, x)
-
-
 def _check_unique(function: str, freedom: str, excess: Tensor, scale: Tensor) -> None:
     """Raise if the cotangent has a part, `excess`, along a choice that the factorisation made."""
     size = abs(scale)
@@ -76,8 +72,8 @@ def _through_complement(function: str, q: Tensor, g: Tensor | None, k: int) -> T
 @rule(p.Cholesky, needs=[RESULT])
 def _cholesky(call: Call, g: list[Any], a: Tensor) -> Tensor:
     upper = adjoint(call.result[0])
-    half = _solve_triangular(upper, _hermitian(product(upper, g[0])), lower=False)
-    twice = _solve_triangular(upper, adjoint(half), lower=False)
+    half = SolveUpper()(upper, _hermitian(product(upper, g[0])))
+    twice = SolveUpper()(upper, adjoint(half))
     depth = _depth(twice)
     return where(depth > 0, twice, where(depth < 0, 0, real(twice) * 0.5))
 
@@ -89,6 +85,13 @@ def _solve(call: Call, g: list[Any], a: Tensor, b: Tensor | None = None) -> Any:
         return -product(transposed, g[0], transposed)
     back, _ = p.Solve()(adjoint(a), g[0])
     return call.wants(0) and product(-back, adjoint(call.result[0])), back
+
+
+@rule(SolveUpper, needs={0: [0, RESULT], 1: [0]})
+def _solve_upper(call: Call, g: Tensor, a: Tensor, b: Tensor) -> Any:
+    # A lower triangle is an upper one with both axes reversed.
+    back = SolveUpper()(adjoint(a)[..., ::-1, ::-1], g[..., ::-1, :])[..., ::-1, :]
+    return call.wants(0) and where(_depth(a) > 0, 0, product(-back, adjoint(call.result))), back
 
 
 @rule(p.Det, needs=[0, RESULT])
@@ -129,7 +132,7 @@ def _qr(call: Call, g: list[Any], a: Tensor) -> Tensor:
     if g_q:
         inner = plus(inner, -product(adjoint(g_q), q))
     top = plus(g_q, product(q, _hermitian(inner)))
-    left = adjoint(_solve_triangular(r[..., :k], adjoint(top), lower=False))
+    left = adjoint(SolveUpper()(r[..., :k], adjoint(top)))
     if n == k:
         return left
     both = q.backend.full(a.shape, 0, q.dtype)

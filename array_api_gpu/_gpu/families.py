@@ -10,6 +10,7 @@ from .._core.accumulation import ScatterAdd
 from .._core.layout import contiguous
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
+from .._core.triangular import SolveUpper
 from .._schedule.graph import Graph
 from .._schedule.symbols import exact
 from . import contraction, factorisations, fourier, image, ordering, spectra
@@ -39,6 +40,7 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
+    SolveUpper: factorisations.solve_upper,
     primitives.Sort: ordering.sort,
     SparseProduct: row_sums,
     primitives.Svd: spectra.svd,

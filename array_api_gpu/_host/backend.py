@@ -16,6 +16,7 @@ from .._core.operation import Op, Signature
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Range, Tensor, check_devices
+from .._core.triangular import SolveUpper
 from .._core.type_rules import elementwise_type
 from . import contraction, elementwise, factorisations, fourier, image, ordering, reduction, spectra
 from .accumulation import scatter_add
@@ -46,6 +47,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
+    SolveUpper: factorisations.solve_upper,
     primitives.Sort: ordering.sort,
     SparseProduct: sparse_product,
     primitives.Svd: spectra.svd,

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 import sys
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..._core import ops
+from ..._core.compound import Compound
 from ..._core.dtypes import (
     FLOAT16,
     FLOAT64,
@@ -24,17 +26,17 @@ from ..._core.dtypes import (
 from ..._core.errors import LinAlgError
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.primitives import (
-    MATMUL,
     Eig,
     Eigh,
     Reduction,
     Spectrum,
     Svd,
 )
-from ..._core.tensor import Tensor, apply, where
+from ..._core.tensor import Tensor, apply
 from ..arguments import tensors_of, unboxed
 from ..array_object import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
+from .pseudoinverse import LeastSquares, Pseudoinverse, product
 
 __all__ = [
     "EigResult",
@@ -141,9 +143,10 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts with this `rtol`."""
     a = matrices_of("pinv", x)
     tolerance = _tolerance("pinv", "rtol", rtol, x)
-    _, values, (u, vh) = _svd("pinv", as_floating(a), vectors=True)
-    divided = _divide_rows(vh, values, _significant(values, tolerance))
-    return as_result(_product(divided.conj().mT, u.conj().mT), a)
+    matrix = as_floating(a)
+    _, values, (u, vh) = _svd("pinv", matrix, vectors=True)
+    invert = _whole_if(rtol is None, Pseudoinverse())
+    return as_result(invert(matrix, u, values, vh, _significant(values, tolerance)), a)
 
 
 def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqResult:
@@ -172,11 +175,11 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
 
     _, values, (u, vh) = _svd("lstsq", matrix, vectors=True)
     kept = _significant(values, tolerance)
-    solution = _product(vh.conj().mT, _divide_rows(_product(u.conj().mT, right), values, kept))
+    solution = _whole_if(rcond is None, LeastSquares())(matrix, u, values, vh, kept, right)
     rank = _total(kept.astype(INT64), -1)
     backend = matrix.backend
     if m > n and (not rank.size or backend.peek(_least(rank)) == n):
-        residuals = _total(_squared(_product(matrix, solution) - right), -2)
+        residuals = _total(_squared(product(matrix, solution) - right), -2)
     else:
         residuals = backend.empty((*solution.shape[:-2], 0), values.dtype)
     return LstsqResult(
@@ -289,16 +292,9 @@ def _significant(values: Tensor, tolerance: Tensor | float) -> Tensor:
     return (values > values[..., :1] * tolerance) & (values > 0)
 
 
-def _divide_rows(x: Tensor, values: Tensor, kept: Tensor) -> Tensor:
-    return where(kept[..., None], x / values[..., None], 0)
-
-
-def _product(a: Tensor, b: Tensor) -> Tensor:
-    stack = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
-    a, b = (x.broadcast_to((*stack, *x.shape[-2:])) for x in (a, b))
-    if not a.size or not b.size:
-        return a.backend.full((*a.shape[:-1], b.shape[-1]), 0, a.dtype)
-    return MATMUL(a, b)
+def _whole_if(drops_only_zeros: bool, step: Compound) -> Callable[..., Tensor]:
+    """Where singular values that matter are dropped, the gradient must follow the vectors."""
+    return step if drops_only_zeros else step.compute
 
 
 def _squared(x: Tensor) -> Tensor:

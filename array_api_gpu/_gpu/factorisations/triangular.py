@@ -9,10 +9,27 @@ from __future__ import annotations
 from ..._core.layout import ceil_div
 from ..._core.tensor import Tensor
 from ..contraction import matmul_into
-from ..launch import launch
-from .stacks import ENOUGH_GROUPS, THREADS, kit_of, splitting_columns
+from ..launch import launch, planned
+from .stacks import (
+    ENOUGH_GROUPS,
+    THREADS,
+    as_stack,
+    kit_of,
+    splitting_columns,
+    unstacked,
+    workspace,
+)
 
 LEAF = THREADS
+
+
+@planned
+def solve_upper(a: Tensor, b: Tensor) -> Tensor:
+    stack, a, b = a.shape[:-2], as_stack(a), as_stack(b)
+    x = workspace(b, b.shape[-1])
+    x.assign(b)
+    solve_triangular(a, x, lower=False)
+    return unstacked(x.clone(), stack)
 
 
 def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -> None:
