@@ -22,6 +22,7 @@ _SECTIONS = {
     "scikit-learn and SciPy": ("libraries",),
     "Sparse matrices": ("sparse",),
     "Images": ("images",),
+    "Gradients": ("gradients",),
     "Fused expressions": ("fused",),
     "Single operations": ("single", "tensor cores"),
     "Math functions": ("functions",),

@@ -47,6 +47,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
         "programs": (("programs",), PEERS),
         "scikit-learn and SciPy": (("libraries",), PEERS),
         "images": (("images",), PEERS),
+        "gradients, against PyTorch's autograd": (("gradients",), ("torch",)),
         "single operations": (("single", "functions"), PEERS),
         "single operations, without the math functions": (("single",), PEERS),
         "elementwise programs, against jax.jit and torch.compile": (
