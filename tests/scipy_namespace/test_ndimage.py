@@ -232,6 +232,19 @@ def test_interpolation_in_other_ranks(device, rng, shape):
         check(device, "map_coordinates", image, at.astype("float32"), mode=mode)
 
 
+def test_splines_pass_through_the_samples_of_short_axes(rng):
+    image = sample(rng, (3, 4), "float64")
+    for order, mode in itertools.product(range(6), MODES):
+        found = ndimage.shift(xp.asarray(image, device="cpu"), 0, order=order, mode=mode)
+        assert_close(found, image, 0, 1e-13)
+
+
+def test_the_longest_kernel_keeps_its_limits(rng):
+    portable = xp.Domain(portable=True).gpu
+    image, at = sample(rng, (4, 5, 3), "float64"), rng.uniform(-3, 7, (3, 50))
+    check(portable, "map_coordinates", image, at, order=5, mode="mirror", prefilter=False)
+
+
 def test_coordinates_that_are_not_finite(device):
     image = xp.asarray([[1, 2, 3]], dtype=xp.float32, device=device)
     at = np.array([[0] * 4, [np.nan, np.inf, -np.inf, 1e30]], "float32")

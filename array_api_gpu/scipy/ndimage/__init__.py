@@ -11,7 +11,11 @@ rank filters and grey morphology raise under `grad`. Bools and labels count as c
 Differences from SciPy:
 
 - float32 and float16 images are computed in float32, unless `output` asks for more. All others are
-  computed in float64, which an adapter without it emulates.
+  computed in float64, which an adapter without it emulates. So are the coordinates of
+  `affine_transform`, `shift`, `zoom` and `rotate`.
+- With "reflect" and an order above 1, the spline passes through the samples on short axes too,
+  where SciPy's misses them slightly.
+- A bool result is 0 or 1 after each pass of a separable filter, where SciPy keeps a whole byte.
 - NaN wins a minimum or maximum, and has the last rank. In `uniform_filter` and in the spline
   prefilter it spoils its neighbourhood, and not the rest of the line.
 - Grey morphology adds a `structure` in floating point, so integers do not wrap on the way.
