@@ -13,6 +13,8 @@ from pathlib import Path
 
 import platformdirs
 
+OF_AN_ADAPTER = "adapter "
+"""Keys that start so are kept in a folder of their own, which users can delete to try again."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -38,10 +40,11 @@ def store(key: str, data: bytes) -> None:
 
 def _path(key: str) -> Path:
     folder = platformdirs.user_cache_path("array_api_gpu", appauthor=False)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not _is_private(folder.stat()):
-        raise PermissionError(folder)
-    return folder / hashlib.sha256(key.encode()).hexdigest()[:32]
+    for place in (folder, folder / "adapters")[: 1 + key.startswith(OF_AN_ADAPTER)]:
+        place.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not _is_private(place.stat()):
+            raise PermissionError(place)
+    return place / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _checksum(key: str, data: bytes) -> bytes:

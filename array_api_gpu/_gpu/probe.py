@@ -38,7 +38,7 @@ def _kernels_version() -> int:
 def remembered_as(gpu: GpuBackend, subject: str) -> str:
     """The key on disk of something that holds for this driver, this profile and these kernels."""
     adapter, features = gpu.runtime.adapter, sorted(gpu.runtime.features)
-    return repr(
+    return disk_cache.OF_AN_ADAPTER + repr(
         (subject, adapter.name, adapter.backend, adapter.driver, features, _kernels_version())
     )
 

@@ -29,7 +29,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_the_second_process_parses_nothing_and_damage_is_mended(tmp_path, damage):
     assert imports_wgpu(tmp_path)
-    for path in (tmp_path / "array_api_gpu").iterdir():
+    for path in filter(Path.is_file, (tmp_path / "array_api_gpu").rglob("*")):
         DAMAGE[damage](path, path.read_bytes())
     assert imports_wgpu(tmp_path)
     assert not imports_wgpu(tmp_path)
