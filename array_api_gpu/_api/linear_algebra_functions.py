@@ -24,13 +24,16 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     A vector counts as a row on the left and a column on the right, and that axis is left out of
     the result. Nothing is conjugated. float16 is summed in float32.
     """
-    a, b = tensors_of("matmul", x1, x2)
+    if type(x1) is type(x2) is Array and x1._tensor.backend is x2._tensor.backend:
+        a, b = x1._tensor, x2._tensor
+    else:
+        a, b = tensors_of("matmul", x1, x2)
     left, right, result = _as_stacks(a.layout, b.layout)
     if not result.shape:
         return Array(dot(a, b, (0,)))
     a = a if left is a.layout else a.view(left)
     b = b if right is b.layout else b.view(right)
-    product = MATMUL(a, b)
+    product = a.backend.bind_pair(MATMUL, a, b)
     return Array(product if product.layout is result else product.view(result))
 
 
@@ -42,6 +45,10 @@ def _as_stacks(a: Layout, b: Layout) -> tuple[Layout, Layout, Layout]:
             f"matmul: both operands need an axis, got shapes {a.shape} and {b.shape}; "
             "use * to multiply by a scalar"
         )
+    if len(a.shape) + len(b.shape) == 3 and a.shape[-1] == b.shape[0] and a.size and b.size:
+        if len(a.shape) == 1:
+            return strided((1, *a.shape), (0, *a.strides)), b, contiguous(b.shape[1:])
+        return a, strided((*b.shape, 1), (*b.strides, 0)), contiguous(a.shape[:1])
     rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
     left = a if rows else strided((1, *a.shape), (0, *a.strides))
     right = b if columns else strided((*b.shape, 1), (*b.strides, 0))

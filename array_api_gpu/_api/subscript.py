@@ -55,6 +55,8 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
     """`tensor[key]`, given its `plain_view`: a copy if the key holds arrays or names one element."""
     items = key if type(key) is tuple else (key,)
     if view is None:
+        if _is_whole_mask(key, tensor):
+            return Compress()(tensor, key._tensor)
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
             return _read(_select(tensor, items)).as_scalar()
@@ -67,6 +69,10 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
     view = tensor.plain_view(key)
     if view is None:
+        if _is_whole_mask(key, tensor):
+            selection = _Selection(tensor, [key._tensor], [*range(tensor.ndim)], 0)
+            _write(selection, as_values("assignment", value, tensor))
+            return
         items = _normalised(tensor, key if type(key) is tuple else (key,))
         if Tensor in map(type, items):
             _write(_select(tensor, items), as_values("assignment", value, tensor))
@@ -88,6 +94,15 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     else:
         value = stretched("assignment", as_values("assignment", value, tensor), shape)
     tensor.backend.assign(view, value)
+
+
+def _is_whole_mask(key: Any, tensor: Tensor) -> bool:
+    if not isinstance(key, ArrayBase):
+        return False
+    mask, shape = key._tensor, tensor.layout.shape
+    return (
+        mask.dtype is BOOL and mask.backend is tensor.backend and mask.layout.shape == shape != ()
+    )
 
 
 def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -116,6 +116,8 @@ def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
     """The layout and the offset of a view, or None unless the key is a valid one of Python
     integers, slices, None and an ellipsis."""
     sizes, steps = layout.shape, layout.strides
+    if type(key) is int and sizes and -sizes[0] <= key < sizes[0]:
+        return _intern(sizes[1:], steps[1:]), key % sizes[0] * steps[0]
     shape = strides = _NO_AXES
     axis = shift = 0
     try:

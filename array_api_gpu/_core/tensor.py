@@ -42,9 +42,10 @@ class Backend(abc.ABC):
             return self.run(primitive, operands)
         return self.observer(self, primitive, operands)
 
-    def bind_pair(self, op: Op | Signature, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
+    def bind_pair(self, op: Any, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
         """`bind` for `op(x, other)`, for `op(other, x)` if `swapped`, or for `op(x)` if `other` is
-        None. These are most of all calls, and a fixed arity lets a back end spare itself a loop."""
+        None. These are most of all calls, and a fixed arity lets a back end spare itself a loop.
+        `op` has one result, or is `ASSIGN`."""
         if other is None:
             return self.bind(op, x)
         return self.bind(op, other, x) if swapped else self.bind(op, x, other)
@@ -78,10 +79,10 @@ class Backend(abc.ABC):
     def assign(self, target: Tensor, value: Tensor) -> None:
         same = target.storage is value.storage and target.offset == value.offset
         if not (same and target.dtype is value.dtype and target.strides == value.strides):
-            self.bind(ASSIGN, target, value)
+            self.bind_pair(ASSIGN, target, value)
 
     def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-        result = self.bind(Reduce(kind, axes), x)
+        result = self.bind_pair(Reduce(kind, axes), x, None)
         if kind[0] == "a":
             result.bounded((0, x.layout.size // (result.layout.size or 1) - 1))
         return result
@@ -260,7 +261,7 @@ class Tensor:
 
     def clone(self, dtype: DType | None = None) -> Tensor:
         """A copy that keeps the order of the axes in memory."""
-        return self.backend.bind(COPIES[self.dtype if dtype is None else dtype], self)
+        return self.backend.bind_pair(COPIES[self.dtype if dtype is None else dtype], self, None)
 
     def astype(self, dtype: DType) -> Tensor:
         """This tensor if it has `dtype`, else a converted copy."""

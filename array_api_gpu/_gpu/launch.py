@@ -21,6 +21,7 @@ from .paging import MAX_SPAN, pages_of
 
 # Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
 VECTORISE_FROM = 1 << 14
+_LARGE = 1 << 26
 ONLY_LOADING = -1
 """As a `fused_cost`: the kernel is written for an expression, but no operation is worth fusing."""
 
@@ -252,17 +253,23 @@ def planned(function: _Function, *, writes: bool = False) -> _Function:
 
     @functools.wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        operands = [x for x in arguments if type(x) in (Tensor, Layout)]
+        operands, shape, largest = [], [], 0
+        for x in arguments:
+            if type(x) is Tensor:
+                if isinstance(x.backend, Graph):
+                    return function(*arguments, **named)
+                if x.storage.nbytes > _LARGE and not writes and x.storage.nbytes > 16 * x.nbytes:
+                    x = x.clone().bounded(x.bounds)  # so that the rest need never be computed
+                if x.storage.nbytes > largest:
+                    largest = x.storage.nbytes
+            elif type(x) is not Layout:
+                shape.append(x)
+                continue
+            operands.append(x)
+            shape.append(Tensor)
         gpu = gpu_of(operands[0])
-        if isinstance(gpu, Graph):
-            return function(*arguments, **named)
-        if not writes:
-            operands = list(map(_without_excess, operands))
-        shape = tuple([Tensor if type(x) in (Tensor, Layout) else x for x in arguments])
-        primitive = Planned(function, shape, tuple(named.items()), writes)
-        if any(
-            type(x) is Tensor and x.storage.nbytes > gpu.hardware.unpaged_bytes for x in operands
-        ):
+        primitive = Planned(function, tuple(shape), tuple(named.items()), writes)
+        if largest > gpu.hardware.unpaged_bytes:
             # Whether a kernel can reach them depends on offsets, and must be known at the call.
             return spell_out(*operands, **primitive.parameters)
         return gpu.bind(primitive, *operands)
@@ -273,10 +280,3 @@ def planned(function: _Function, *, writes: bool = False) -> _Function:
 def planned_write(function: _Function) -> _Function:
     """`planned`, for a function that changes its first argument, at any size, and returns None."""
     return planned(function, writes=True)
-
-
-def _without_excess(x: Any) -> Any:
-    """A small part of a large array as a copy, so that the rest need never be computed."""
-    if type(x) is Tensor and x.storage.nbytes > max(1 << 26, 16 * x.nbytes):
-        return x.clone().bounded(x.bounds)
-    return x

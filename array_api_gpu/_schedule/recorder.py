@@ -10,7 +10,8 @@ from typing import Any
 
 from .._core.dtypes import convert_scalar
 from .._core.layout import Layout
-from .._core.operation import COPIES, Op, Signature
+from .._core.operation import COPIES
+from .._core.primitives import ASSIGN
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors
 from .graph import Graph
@@ -73,7 +74,7 @@ class Recorder(Backend):
                 return self.record_carefully(primitive, operands)
             return self.record(primitive, operands)
 
-    def bind_pair(self, op: Op | Signature, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
+    def bind_pair(self, op: Any, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
         # `record`, unrolled for a call that has followed this window before.
         with self.lock:
             window, a = self.window, x.storage
@@ -99,8 +100,13 @@ class Recorder(Backend):
                 if node is not None and not node.low <= other <= node.high:
                     other = convert_scalar(op.name, other, node.scalar_dtypes[0])
                 offsets, scalars = (x.offset,), (other,)
-            if node is None:
+            if node is None or node.urgent:
                 return super().bind_pair(op, x, other, swapped)
+            if op is ASSIGN:
+                a.facts = None
+                window.offsets += offsets
+                window.node = node
+                return x
 
             result = _new(Tensor)
             result.storage = storage = Storage()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ class _Census(NamedTuple):
     """How many elements each piece of a mask chooses, and the directory of each."""
 
     counts: list[int]
-    directories: list[Tensor]
+    directories: tuple[Tensor, ...]
 
 
 def nonzero(mask: Tensor) -> Tensor:
@@ -46,18 +45,19 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
 
 
 def _census(mask: Tensor) -> _Census:
-    *directories, counts = _directories(mask.copy() if mask.offset % 16 else mask)
+    directories = _directories(mask.copy() if mask.offset % 16 else mask)
+    ends = [each[-1:] for each in directories[1::2]]
+    counts = ends[0]
+    if len(ends) > 1:
+        counts = mask.backend.empty((len(ends),), UINT32)
+        for number, end in enumerate(ends):
+            counts[number : number + 1] = end
     return _Census(mask.backend.peek(counts).tolist(), directories)
 
 
 @planned
 def _directories(mask: Tensor) -> tuple[Tensor, ...]:
-    """The directory of each piece, and then how many elements each chooses."""
-    directories = [_directory(mask.narrow(0, *part)) for part in pieces(mask)]
-    counts = mask.backend.empty((len(directories),), UINT32)
-    for number, (_, ends) in enumerate(directories):
-        counts[number] = ends[-1]
-    return *itertools.chain(*directories), counts
+    return tuple([x for part in pieces(mask) for x in _directory(mask.narrow(0, *part))])
 
 
 @planned

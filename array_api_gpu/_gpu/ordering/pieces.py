@@ -26,7 +26,8 @@ def bits_of(dtype: DType) -> DType:
 
 def flat(x: Tensor) -> Tensor:
     """The elements in row-major order, one after another in memory."""
-    return x.contiguous().reshape((x.size,))
+    is_flat = x.layout.is_contiguous and len(x.layout.shape) == 1
+    return x if is_flat else x.contiguous().reshape((x.size,))
 
 
 def piece_length(gpu: Gpu) -> int:
