@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import re
 import sys
@@ -55,7 +56,10 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
             if re.search(options.pattern, f"{row.group}: {row.name}"):
                 measured = measure(row, libraries, options.profile)
                 linear = tenth.nbytes < row.nbytes and row.flops <= 11 * tenth.flops
-                if options.growth and linear and "seconds" in measured["figures"].get(OURS, {}):
+                seconds = measured["figures"].get(OURS, {}).get("seconds", math.inf)
+                # Elsewhere the host or the launches set the pace, and growth says nothing.
+                gpu_bound = row.nbytes >= 5e8 and row.nbytes / seconds >= 5e11
+                if options.growth and linear and (gpu_bound or options.scale < 1):
                     measured["growth"] = growth(measured, tenth, ours)
                 yield measured
     for group, module in _OWN_METHODS.items():

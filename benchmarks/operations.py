@@ -186,6 +186,64 @@ def fourier(scale: Scale) -> Iterator[Row]:
         )
 
 
+def odd_sizes(scale: Scale) -> Iterator[Row]:
+    """No size here is a multiple of a tile or a vector."""
+    for sizes, dtype in [
+        ((3001, 5003, 3499), "float32"),
+        ((301, 769, 2303), "float32"),
+        ((2001, 1999, 2003), "complex64"),
+        ((3001, 5003, 3499), "float16"),
+    ]:
+        m, k, n = map(scale.side, sizes)
+        yield Row(
+            "single",
+            f"matmul, {' x '.join(map(str, sizes))} {dtype}",
+            lambda xp, a, b: a @ b,
+            lambda m=m, k=k, n=n, t=dtype: (
+                centred(m, k).astype(t),
+                centred(k, n, seed=1).astype(t),
+            ),
+            flops=m * k * n * (8 if dtype == "complex64" else 2),
+            tolerance=1e-2 if dtype == "float16" else 1e-4,
+        )
+    tall, wide, long = scale.side(9001), scale.side(7003), scale.length(12_000_001)
+    cube, square = scale.side(61), (scale.side(3001),) * 2
+    system, stack = (scale.side(2501),) * 2, (scale.length(20_001), 7, 7)
+    rows = {
+        "matrix-vector, 9001 x 7003 float32": (
+            lambda xp, a, x: a @ x,
+            lambda: (uniform(tall, wide), uniform(wide)),
+        ),
+        "tensordot over scattered axes, 61 x 47 x 53 x 59 float32": (
+            lambda xp, a, b: xp.tensordot(a, b, axes=((1, 3), (2, 0))),
+            lambda: (centred(cube, 47, 53, 59), centred(59, 43, 47, cube, seed=1)),
+        ),
+        "sort, 1.2e7 float32": (lambda xp, x: xp.sort(x), lambda: (centred(long),)),
+        "cumulative_sum, 1.2e7 float64": (
+            lambda xp, x: xp.cumulative_sum(x),
+            lambda: (centred(long, dtype="float64"),),
+        ),
+        "unique_values, 1.2e7 int32": (
+            lambda xp, x: xp.unique_values(x),
+            lambda: ((1e6 * uniform(long)).astype("int32"),),
+        ),
+        "cholesky, 3001 float32": (
+            lambda xp, a: xp.linalg.cholesky(a),
+            lambda: (_definite(*square, dtype="float32"),),
+        ),
+        "solve, 2501 float64": (
+            lambda xp, a, b: xp.linalg.solve(a, b),
+            lambda: (_definite(*system, dtype="float64"), centred(system[0], 3, dtype="float64")),
+        ),
+        "eigh, 20,001 of 7 x 7 float64": (
+            lambda xp, a: xp.linalg.eigh(a)[0],
+            lambda: (_definite(*stack, dtype="float64"),),
+        ),
+    }
+    for name, (run, inputs) in rows.items():
+        yield Row("single", name, run, inputs)
+
+
 def _definite(*shape: int, dtype: str) -> np.ndarray:
     a = centred(*shape, dtype=dtype)
     return a + a.mT + np.eye(shape[-1], dtype=dtype) * (2 + 2 * math.sqrt(shape[-1]))
@@ -245,4 +303,4 @@ def linalg(scale: Scale) -> Iterator[Row]:
             )
 
 
-FAMILIES = [elementwise, small, reductions, products, ordering, fourier, linalg]
+FAMILIES = [elementwise, small, reductions, products, odd_sizes, ordering, fourier, linalg]

@@ -182,6 +182,7 @@ def loops(scale: Scale) -> Iterator[Row]:
             centred(6, 4 * width, width, seed=3) / width**0.5,
         ),
         flops=144 * tokens * width**2,
+        compiled=True,
     )
     samples = 5 * scale.length(250)
     yield Row(
@@ -255,6 +256,7 @@ def programs(scale: Scale) -> Iterator[Row]:
         softmax_and_layer_norm,
         lambda: (uniform(rows, 1000), uniform(1000, seed=1), uniform(1000, seed=2)),
         12_000 * rows,
+        compiled=True,
     )
     draws = scale.length(50_000_000)
     yield Row(
@@ -266,7 +268,13 @@ def programs(scale: Scale) -> Iterator[Row]:
         compiled=True,
     )
     name = "ODE, 2,000 float64, 500 steps"
-    yield Row("programs", name, oscillators, lambda: tuple(centred(2, 2000, dtype="float64")))
+    yield Row(
+        "programs",
+        name,
+        oscillators,
+        lambda: tuple(centred(2, 2000, dtype="float64")),
+        compiled=True,
+    )
     image = scale.side(3000), scale.side(5000)
     name = "spectral filter, 3000 x 5000 float32"
     yield Row("programs", name, spectral_filter, lambda: (uniform(*image),), 24 * math.prod(image))

@@ -41,8 +41,13 @@ def line(row: Measured) -> str:
     return f"{text}\n{profile}\n" if profile else text
 
 
+def _all_ran(row: Measured, others: Sequence[str]) -> bool:
+    # The compilers are held to what either of them can compile.
+    return others is COMPILERS or not any("error" in row["figures"].get(x, {}) for x in others)
+
+
 def means(rows: Sequence[Measured]) -> dict[str, float]:
-    """The geometric means that sum a run up."""
+    """The geometric means that sum a run up. A row that a peer fails stays out of them."""
     sets = {
         "programs": (("programs",), PEERS),
         "scikit-learn and SciPy": (("libraries",), PEERS),
@@ -50,14 +55,16 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
         "gradients, against PyTorch's autograd": (("gradients",), ("torch",)),
         "single operations": (("single", "functions"), PEERS),
         "single operations, without the math functions": (("single",), PEERS),
-        "elementwise programs, against jax.jit and torch.compile": (
+        "programs, against jax.jit and torch.compile": (
             ("fused", "programs"),
             COMPILERS,
         ),
     }
     found = {}
     for title, (groups, others) in sets.items():
-        ratios = [ratio(row, others) for row in rows if row["group"] in groups]
+        ratios = [
+            ratio(row, others) for row in rows if row["group"] in groups and _all_ran(row, others)
+        ]
         if any(ratios):
             found[title] = statistics.geometric_mean(filter(None, ratios))
     return found

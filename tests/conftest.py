@@ -32,6 +32,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "numeric: CI repeats it on the newer lavapipe")
+    config.addinivalue_line("markers", "swiftshader: CI repeats it on SwiftShader")
     config.addinivalue_line("markers", "portable: CI repeats it in the portable profile")
 
 

@@ -251,7 +251,8 @@ def _is_cheaper_inline(value: Value, uses: Collection[tuple[Kernel, View]]) -> b
     repeats = sum(view.layout.size for _, view in uses) - value.layout.size
     if len(uses) == 1 and repeats <= 0:
         return True
-    if value.dwarfs_inputs and value.nbytes >= LARGE_BYTES:
+    few_repeats = value.nbytes >= _LAUNCH_BYTES // 2 and repeats <= 4 * value.layout.size
+    if value.dwarfs_inputs and (value.nbytes >= LARGE_BYTES or few_repeats):
         return True
     kernels = len({kernel for kernel, _ in uses})
     if (len(uses) - 1) * value.cost > _MAX_REPEATED_COST:

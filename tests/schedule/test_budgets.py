@@ -13,19 +13,19 @@ from benchmarks.rows import Scale
 # bytes as a multiple of its inputs.
 BUDGETS = {
     "option pricing": (0.01, 1, 1, 0, 2),
-    "heat stencil": (0.02, 151, 3, 0, 3.5),
-    "n-body": (0.02, 6, 4, 0, 4),
-    "k-means": (0.02, 40, 9, 0, 4),
-    "conjugate gradients": (0.05, 560, 12, 62, 70),
-    "softmax and layer norm": (0.01, 7, 7, 0, 3.3),
-    "Monte Carlo": (0.01, 3, 3, 0, 1.1),
-    "ODE": (1, 60, 3, 0, 3.5),
-    "spectral filter": (0.02, 6, 6, 0, 5),
-    "transformer": (0.05, 110, 30, 0, 4),
-    "training": (0.05, 400, 30, 0, 9),
-    "masked updates": (0.002, 400, 25, 65, 9),
-    "row sweep": (0.01, 310, 4, 0, 2.5),
-    "triangular loop": (0.01, 300, 12, 0, 3),
+    "heat stencil": (0.02, 51, 4, 0, 4.4),
+    "n-body": (0.02, 3, 3, 0, 4),
+    "k-means": (0.02, 30, 6, 0, 2.5),
+    "conjugate gradients": (0.05, 310, 9, 62, 10),
+    "softmax and layer norm": (0.01, 1, 1, 0, 3.3),
+    "Monte Carlo": (0.01, 2, 2, 0, 1.1),
+    "ODE": (1, 40, 5, 0, 6),
+    "spectral filter": (0.02, 5, 5, 0, 4),
+    "transformer": (0.05, 75, 15, 0, 1.5),
+    "training": (0.05, 215, 36, 0, 3.5),
+    "masked updates": (0.002, 170, 15, 20, 9),
+    "row sweep": (0.01, 300, 3, 0, 2),
+    "triangular loop": (0.01, 145, 6, 0, 2.5),
 }
 
 
