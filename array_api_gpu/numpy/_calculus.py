@@ -127,7 +127,9 @@ def _interpolate(x: Any, knots: Any, values: Any, left: Any, right: Any, period:
             f"interp: xp and fp must be vectors of one length above 0, got shapes {knots.shape} "
             f"and {values.shape}"
         )
-    x, knots = xp.astype(x, xp.float64, copy=False), xp.astype(knots, xp.float64, copy=False)
+    if "c" in (x.dtype.kind, knots.dtype.kind):
+        raise TypeError("interp: x and xp must be real")
+    x, knots = cast_to(x, xp.float64), cast_to(knots, xp.float64)
     values = cast_to(values, xp.result_type(values, xp.float64))
     if period is not None:
         if period == 0:

@@ -106,7 +106,7 @@ class vectorize:
         results = []
         for index in np.ndindex(shape):
             now = given | {key: x[index] for key, x in zip(keys, arrays)}
-            results.append(self.pyfunc(*(now.pop(i) for i in range(len(args))), **now))
+            results.append(self.pyfunc(*[now.pop(i) for i in range(len(args))], **now))
         several = isinstance(results[0], tuple)
         outputs = []
         for number, column in enumerate(zip(*results) if several else [results]):

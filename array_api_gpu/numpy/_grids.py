@@ -89,7 +89,14 @@ class _Grid:
         if isinstance(key, slice):
             return _range(key)
         vectors = [_range(item) for item in key]
-        grids = _open([cast_to(x, xp.result_type(*vectors)) for x in vectors])
+        ends = [end for item in key for end in (item.start, item.stop, item.step)]
+        exact = all(x.dtype.kind in "iu" for x in vectors)
+        kinds = [
+            end
+            for end in ends
+            if end is not None and not isinstance(end, (complex, np.complexfloating))
+        ]
+        grids = _open([cast_to(x, xp.result_type(*kinds, 0 if exact else 0.0)) for x in vectors])
         return grids if self.sparse else xp.stack(xp.broadcast_arrays(*grids))
 
 

@@ -252,6 +252,8 @@ def unravel_index(indices: ArrayLike, shape: Any, order: Any = "C") -> tuple[Any
     if scalars_only(indices):
         return np.unravel_index(indices, sizes, order)
     index = as_indices(name, as_array(name, indices))
+    if index.ndim and not sizes:
+        raise ValueError(f"{name}: shape () has one element, so it takes one index")
     index = _confined(name, index, math.prod(sizes), "raise", strict=True)
     steps = _steps(name, sizes, order)
     return tuple(trusted(index // max(step, 1) % max(n, 1), n) for n, step in zip(sizes, steps))

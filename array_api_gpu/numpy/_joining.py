@@ -14,7 +14,7 @@ from .._api.arguments import as_axis, as_int, as_ints
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.device import Device
-from ._common import as_indices, check_ndim, cut, flat, flat_unless, positions, resized, trusted
+from ._common import check_ndim, cut, flat, positions, resized, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_scalar, store
 from ._shapes import atleast_3d, with_axes
 
@@ -196,6 +196,10 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
     return _split("dsplit", ary, indices_or_sections, 2)
 
 
+def _with_axis(function: str, x: Array, axis: int | None) -> tuple[Array, int]:
+    return (flat(x), 0) if axis is None else (x, as_axis(function, axis, x.ndim))
+
+
 def _places(function: str, obj: Any, x: Array, size: int, last: int) -> Array:
     """The positions from 0 to `last` that a slice, a mask or some indices name along an axis."""
     if isinstance(obj, slice):
@@ -205,10 +209,11 @@ def _places(function: str, obj: Any, x: Array, size: int, last: int) -> Array:
         if index.ndim != 1 or (last < size and index.size != size):
             raise ValueError(f"{function}: a mask must have shape ({size},), got {index.shape}")
         return xp.nonzero(index)[0]
-    if index.dtype.kind not in "iu" and index.size:
+    if index.dtype.kind not in "iu" and (index.size or type(obj) is Array):
         raise IndexError(f"{function}: indices must be integers, got {index.dtype}")
-    index = as_indices(function, xp.astype(index, xp.int64))
-    if xp.any((index < -size) | (index > last)):
+    index = cast_to(index, xp.int64)
+    known = index if device_of(obj) else np.asarray(obj)
+    if ((known < -size) | (known > last)).any():
         raise IndexError(f"{function}: an index is out of bounds for an axis of size {size}")
     return xp.where(index < 0, index + size, index)
 
@@ -225,7 +230,7 @@ def _place(function: str, obj: Any, size: int, last: int) -> int | None:
 
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """A copy without the slices that an index, a slice, indices or a mask name."""
-    x, axis = flat_unless("delete", as_array("delete", arr, device_of(obj)), axis)
+    x, axis = _with_axis("delete", as_array("delete", arr, device_of(obj)), axis)
     size = x.shape[axis]
     if (place := _place("delete", obj, size, size - 1)) is not None:
         return xp.concat([cut(x, axis, 0, place), cut(x, axis, place + 1)], axis=axis)
@@ -239,7 +244,7 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
     """A copy with `values` put before the slices that an index, a slice or indices name."""
     x, new = as_arrays("insert", arr, values)
-    x, axis = flat_unless("insert", x, axis)
+    x, axis = _with_axis("insert", x, axis)
     size, new = x.shape[axis], cast_to(new, x.dtype)
     place = _place("insert", obj, size, size)
     if place is None:

@@ -10,8 +10,8 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis
 from .._api.array_object import Array
-from ._common import check_choice, cut, on_host, positions, trusted
-from ._creation import linspace
+from ._common import check_choice, cut, is_column_major, on_host, positions, trusted
+from ._creation import asfortranarray, linspace
 from ._operands import ArrayLike, as_array, cast_to
 from ._quantiles import median
 from ._reductions import max as amax, mean, min as amin
@@ -72,6 +72,11 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any)
     widths = _widths(pad_width, x.ndim)
     if callable(mode):
         return _by_function(x, widths, mode, kwargs)
+    result = _padded(x, widths, mode, kwargs)
+    return asfortranarray(result) if is_column_major("pad", "A", x) else result
+
+
+def _padded(x: Array, widths: list[list[int]], mode: str, kwargs: dict[str, Any]) -> Array:
     check_choice("pad", "mode", mode, _OPTIONS)
     if unknown := kwargs.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"pad: mode {mode!r} does not take {sorted(unknown)}")
@@ -83,6 +88,8 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any)
     lengths = _pairs("stat_length", on_host(kwargs.get("stat_length")), x.ndim)
     source = x
     for axis, width in enumerate(widths):
+        if 0 in lengths[axis] and mode in ("maximum", "minimum"):
+            raise ValueError(f"pad: a stat_length of 0 has no {mode}")
         if not any(width):
             continue
         if not x.shape[axis]:

@@ -165,7 +165,7 @@ def polyfit(
         design, y = design * weights[:, None], y * weights[columns]
     scale = xp.linalg.vector_norm(design, axis=0)  # columns of one length condition it better
     design = design / scale
-    fit, residuals, rank, values = xp.linalg.lstsq(design, y, rcond)
+    fit, residuals, rank, values = linalg.lstsq(design, y, rcond)
     fit = fit / scale[columns]
     if full:
         return fit, residuals, rank, values, rcond

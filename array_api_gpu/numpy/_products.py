@@ -86,13 +86,14 @@ def cross(
         raise ValueError(
             f"cross: needs vectors of 2 or 3 elements, got {x.shape[-1]} and {y.shape[-1]}"
         )
+
+    def term(i: int, j: int) -> Any:
+        return x[..., i] * y[..., j] if i < x.shape[-1] and j < y.shape[-1] else 0
+
+    upward = term(0, 1) - term(1, 0)
     if x.shape[-1] == y.shape[-1] == 2:
-        return x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0]
-    x, y = (
-        v if v.shape[-1] == 3 else xp.concat([v, xp.zeros_like(v[..., :1])], axis=-1)
-        for v in (x, y)
-    )
-    return xp.moveaxis(xp.linalg.cross(x, y), -1, axisc)
+        return upward
+    return xp.stack([term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), upward], axis=axisc)
 
 
 def trace(

@@ -12,7 +12,7 @@ import array_api_gpu as xp
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES
 from ._common import Axes, check_choice, check_ndim, flat, floating, rows_of, trusted
-from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars
+from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import aligned_weights, deliver
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -156,6 +156,8 @@ def _quantile(
     weights: ArrayLike,
 ) -> Array:
     check_choice(function, "method", method, _METHODS)
+    if method == "linear" and function.endswith("quantile") and isinstance(q, int):
+        method = "lower"  # the least or the greatest element, in its own dtype
     x = as_array(function, a, device_of(q, weights))
     if x.dtype.kind == "c" or (x.dtype.kind == "b" and method not in _DISCRETE):
         raise TypeError(f"{function}: needs real numbers, got {x.dtype}")
@@ -173,7 +175,7 @@ def _quantile(
         given = cast_to(as_array(function, weights, x.device), xp.float64)
         given, _ = rows_of(function, aligned_weights(function, x, given, axis), axis, False)
         result = _weighted(function, rows, given, fractions)
-    return deliver(function, xp.reshape(xp.moveaxis(result, -1, 0), shape), out)
+    return store(function, xp.reshape(xp.moveaxis(result, -1, 0), shape), out, casting="unsafe")
 
 
 def quantile(

@@ -25,7 +25,7 @@ def bartlett(M: int) -> Array:
 def blackman(M: int) -> Array:
     """The Blackman window of `M` points."""
     phase = math.pi * _span(M)
-    return 0.42 + 0.5 * xp.cos(phase) + 0.08 * xp.cos(2 * phase)
+    return 0.5 * xp.cos(phase) + (0.42 + 0.08 * xp.cos(2 * phase))
 
 
 def hamming(M: int) -> Array:

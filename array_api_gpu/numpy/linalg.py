@@ -85,7 +85,8 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     """The least-squares x for `a @ x = b`, the residuals, the rank and the singular values."""
     a, b = as_arrays("lstsq", a, b)
-    return xp.linalg.lstsq(_matrices("lstsq", a, square=False), b, rcond)
+    fit, residuals, rank, values = xp.linalg.lstsq(_matrices("lstsq", a, square=False), b, rcond)
+    return fit, residuals, xp.astype(rank, xp.int32), values
 
 
 def matrix_power(a: ArrayLike, n: int) -> Array:
@@ -140,7 +141,10 @@ def eigvals(a: ArrayLike) -> Array:
 
 def _whole(x: Array, hermitian: bool) -> Array:
     """`x`, or the Hermitian matrix that has its lower triangle."""
-    return xp.tril(x) + _adjoint(xp.tril(x, k=-1)) if hermitian else x
+    if not hermitian:
+        return x
+    below = xp.tril(x, k=-1)
+    return below + _adjoint(below) + xp.triu(xp.tril(x.real))
 
 
 def svd(
