@@ -7,6 +7,7 @@ import typing as _typing
 from . import emath as emath, fft as fft, lib as lib, linalg as linalg
 from ._absent import ABSENT as _ABSENT
 from ._calculus import *
+from ._constants import *
 from ._creation import *
 from ._elementwise import *
 from ._files import *
@@ -15,11 +16,13 @@ from ._grids import *
 from ._histograms import *
 from ._indexing import *
 from ._joining import *
+from ._moments import *
 from ._nan import *
 from ._padding import *
 from ._polynomials import *
 from ._products import *
 from ._quantiles import *
+from ._ranges import *
 from ._reductions import *
 from ._shapes import *
 from ._sorting import *

@@ -48,6 +48,11 @@ def on_host(value: Any) -> Any:
     return value
 
 
+def is_sequence(value: Any) -> bool:
+    """Whether `value` has an axis."""
+    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
+
+
 def flat(x: Array) -> Array:
     return x if x.ndim == 1 else xp.reshape(x, (x.size,))
 

@@ -23,10 +23,11 @@ from ._operands import (
     store,
 )
 
-__all__ = """
-    allclose angle around array_equal array_equiv clip fix i0 imag isclose iscomplex isneginf
-    isposinf isreal nan_to_num packbits real real_if_close round sinc unpackbits
-""".split()  # noqa: SIM905
+__all__ = [
+    "allclose", "angle", "around", "array_equal", "array_equiv", "clip", "fix", "i0", "imag",
+    "isclose", "iscomplex", "isneginf", "isposinf", "isreal", "nan_to_num", "packbits", "real",
+    "real_if_close", "round", "sinc", "unpackbits",
+]  # fmt: skip
 
 
 @numpy_for_scalars

@@ -15,10 +15,10 @@ from .._devices.placement import as_device
 from ._common import on_host
 from ._creation import placed
 
-__all__ = """
-    array2string array_repr array_str asnumpy frombuffer fromfile fromiter fromstring genfromtxt
-    load loadtxt save savetxt savez savez_compressed
-""".split()  # noqa: SIM905
+__all__ = [
+    "array2string", "array_repr", "array_str", "asnumpy", "frombuffer", "fromfile", "fromiter",
+    "fromstring", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed",
+]  # fmt: skip
 
 
 def asnumpy(a: Any, order: Any = "C") -> np.ndarray:

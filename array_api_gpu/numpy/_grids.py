@@ -13,15 +13,17 @@ from .._api.arguments import as_int, as_shape
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES
 from ._common import along, check_choice, check_ndim, flat, on_host, positions, trusted
-from ._creation import linspace, placed
+from ._creation import placed
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
+from ._ranges import linspace
 from ._shapes import with_axes
+from ._types import iscomplexobj
 
-__all__ = """
-    c_ diag diag_indices diag_indices_from diagflat diagonal fromfunction indices ix_ mask_indices
-    meshgrid mgrid ogrid r_ tri tril tril_indices tril_indices_from triu triu_indices
-    triu_indices_from vander
-""".split()  # noqa: SIM905
+__all__ = [
+    "c_", "diag", "diag_indices", "diag_indices_from", "diagflat", "diagonal", "fromfunction",
+    "indices", "ix_", "mask_indices", "meshgrid", "mgrid", "ogrid", "r_", "tri", "tril",
+    "tril_indices", "tril_indices_from", "triu", "triu_indices", "triu_indices_from", "vander",
+]  # fmt: skip
 
 
 def _open(vectors: list[Array]) -> tuple[Array, ...]:
@@ -91,11 +93,7 @@ class _Grid:
         vectors = [_range(item) for item in key]
         ends = [end for item in key for end in (item.start, item.stop, item.step)]
         exact = all(x.dtype.kind in "iu" for x in vectors)
-        kinds = [
-            end
-            for end in ends
-            if end is not None and not isinstance(end, (complex, np.complexfloating))
-        ]
+        kinds = [end for end in ends if end is not None and not iscomplexobj(end)]
         grids = _open([cast_to(x, xp.result_type(*kinds, 0 if exact else 0.0)) for x in vectors])
         return grids if self.sparse else xp.stack(xp.broadcast_arrays(*grids))
 

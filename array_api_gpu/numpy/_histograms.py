@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 import operator
 from typing import Any
@@ -12,11 +11,11 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from ._common import check_choice, check_ndim, flat, from_parts, on_host, trusted
-from ._creation import linspace
+from ._common import check_choice, check_ndim, flat, from_parts, is_sequence, on_host, trusted
 from ._grids import meshgrid
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 from ._quantiles import percentile
+from ._ranges import linspace
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
@@ -96,7 +95,7 @@ def _width(rule: str, x: Array, limits: tuple[Any, Any]) -> float:
 
 def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) -> tuple[Array, bool]:
     """The edges of the bins, and whether they are evenly spaced."""
-    if isinstance(bins, (list, tuple, range)) or getattr(bins, "ndim", 0):
+    if is_sequence(bins):
         edges = as_array(function, bins, x.device)
         check_ndim(function, edges, 1, 1)
         known = edges if device_of(bins) else np.asarray(bins)
@@ -211,13 +210,13 @@ def histogramdd(
         else points.T
     )
     rank = len(points)
-    bins = (
-        list(bins) if isinstance(bins, (list, tuple)) or getattr(bins, "ndim", 0) else [bins] * rank
-    )
+    bins = list(bins) if is_sequence(bins) else [bins] * rank
     ranges = [None] * rank if range is None else range
     if not len(bins) == len(ranges) == rank:
         raise ValueError(f"{name}: needs bins and a range for each of {rank} coordinates")
-    index, inside, all_edges = 0, True, []
+    index: Any = 0
+    inside: Any = True
+    all_edges = []
     for coordinates, wanted, limits in zip(points, bins, ranges):
         if isinstance(wanted, str):
             raise TypeError(f"{name}: bins must be integers or edges, got {wanted!r}")
@@ -247,9 +246,7 @@ def histogram2d(
     first, second = as_arrays("histogram2d", x, y)
     if first.shape != second.shape:
         raise ValueError(f"histogram2d: x has shape {first.shape}, but y {second.shape}")
-    if (isinstance(bins, (list, tuple, builtins.range)) or getattr(bins, "ndim", 0)) and len(
-        bins
-    ) != 2:
+    if is_sequence(bins) and len(bins) != 2:
         bins = [bins, bins]
     counts, edges = histogramdd([first, second], bins, range, density, weights)
     return counts, edges[0], edges[1]

@@ -37,10 +37,11 @@ from ._operands import (
 )
 from ._shapes import resize, with_axes
 
-__all__ = """
-    argwhere choose compress copyto extract fill_diagonal flatnonzero ndenumerate nonzero place put
-    put_along_axis putmask ravel_multi_index select take take_along_axis unravel_index where
-""".split()  # noqa: SIM905
+__all__ = [
+    "argwhere", "choose", "compress", "copyto", "extract", "fill_diagonal", "flatnonzero",
+    "ndenumerate", "nonzero", "place", "put", "put_along_axis", "putmask", "ravel_multi_index",
+    "select", "take", "take_along_axis", "unravel_index", "where",
+]  # fmt: skip
 
 _MODES = ("raise", "wrap", "clip")
 

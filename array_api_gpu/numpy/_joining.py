@@ -14,14 +14,14 @@ from .._api.arguments import as_axis, as_int, as_ints
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.device import Device
-from ._common import check_ndim, cut, flat, positions, resized, trusted
+from ._common import check_ndim, cut, flat, is_sequence, positions, resized, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_scalar, store
 from ._shapes import atleast_3d, with_axes
 
-__all__ = """
-    append array_split block column_stack concat concatenate delete dsplit dstack hsplit hstack
-    insert row_stack split stack vsplit vstack
-""".split()  # noqa: SIM905
+__all__ = [
+    "append", "array_split", "block", "column_stack", "concat", "concatenate", "delete", "dsplit",
+    "dstack", "hsplit", "hstack", "insert", "row_stack", "split", "stack", "vsplit", "vstack",
+]  # fmt: skip
 
 
 def _pieces(function: str, arrays: Any) -> list[Array]:
@@ -153,7 +153,7 @@ def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
 def _split(function: str, ary: Any, parts: Any, axis: int, equal: bool = True) -> list[Array]:
     x = as_array(function, ary)
     axis = as_axis(function, axis, x.ndim)
-    if isinstance(parts, (list, tuple, range)) or getattr(parts, "ndim", 0):
+    if is_sequence(parts):
         edges = [0, *as_ints(function, "each index", parts), x.shape[axis]]
     else:
         count = int(parts)

@@ -10,13 +10,14 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from . import _reductions as plain
+from . import _moments, _reductions as plain
 from ._common import Axes
 from ._operands import ArrayLike, as_array, numpy_for_scalars
 
-__all__ = """
-    nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod nanstd nansum nanvar
-""".split()  # noqa: SIM905
+__all__ = [
+    "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean", "nanmin", "nanprod",
+    "nanstd", "nansum", "nanvar",
+]  # fmt: skip
 
 
 def _filled(function: str, a: ArrayLike, value: float) -> Array:
@@ -164,7 +165,7 @@ def nanmean(
     """
     x = as_array("nanmean", a)
     present = _present("nanmean", x, where, dtype, out)
-    return plain.mean(x, axis, dtype, out, keepdims, where=present)
+    return _moments.mean(x, axis, dtype, out, keepdims, where=present)
 
 
 @numpy_for_scalars
@@ -183,7 +184,7 @@ def nanvar(
     """The variance along `axis` of the elements that are not NaN."""
     x = as_array("nanvar", a)
     present = _present("nanvar", x, where, dtype, out)
-    return plain.spread("nanvar", x, axis, dtype, out, ddof, keepdims, present, mean, correction)
+    return _moments.spread("nanvar", x, axis, dtype, out, ddof, keepdims, present, mean, correction)
 
 
 @numpy_for_scalars
@@ -202,4 +203,4 @@ def nanstd(
     """The standard deviation along `axis` of the elements that are not NaN."""
     x = as_array("nanstd", a)
     present = _present("nanstd", x, where, dtype, out)
-    return plain.spread("nanstd", x, axis, dtype, out, ddof, keepdims, present, mean, correction)
+    return _moments.spread("nanstd", x, axis, dtype, out, ddof, keepdims, present, mean, correction)

@@ -11,10 +11,12 @@ import array_api_gpu as xp
 from .._api.arguments import as_axis
 from .._api.array_object import Array
 from ._common import check_choice, cut, is_column_major, on_host, positions, trusted
-from ._creation import asfortranarray, linspace
+from ._creation import asfortranarray
+from ._moments import mean
 from ._operands import ArrayLike, as_array, cast_to
 from ._quantiles import median
-from ._reductions import max as amax, mean, min as amin
+from ._ranges import linspace
+from ._reductions import max as amax, min as amin
 
 __all__ = ["pad"]
 

@@ -17,9 +17,10 @@ from ._grids import vander
 from ._operands import ArrayLike, as_array, as_arrays, is_scalar
 from ._shapes import trim_zeros, with_axes
 
-__all__ = """
-    poly poly1d polyadd polyder polydiv polyfit polyint polymul polysub polyval roots
-""".split()  # noqa: SIM905
+__all__ = [
+    "poly", "poly1d", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul", "polysub",
+    "polyval", "roots",
+]  # fmt: skip
 
 
 def _coefficients(function: str, *polynomials: Any) -> list[Array]:
@@ -67,7 +68,8 @@ def polysub(a1: Any, a2: Any) -> Any:
 
 def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials."""
-    return _as_given(xp.convolve(*map(_trimmed, _coefficients("polymul", a1, a2))), a1, a2)
+    a, b = map(_trimmed, _coefficients("polymul", a1, a2))
+    return _as_given(xp.convolve(a, b), a1, a2)
 
 
 def polydiv(u: Any, v: Any) -> tuple[Any, Any]:

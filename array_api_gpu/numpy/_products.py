@@ -14,9 +14,9 @@ from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, numpy
 from ._reductions import sum as total
 from ._shapes import with_axes
 
-__all__ = """
-    cross dot einsum einsum_path inner kron outer tensordot trace vdot
-""".split()  # noqa: SIM905
+__all__ = [
+    "cross", "dot", "einsum", "einsum_path", "inner", "kron", "outer", "tensordot", "trace", "vdot",
+]  # fmt: skip
 
 
 @numpy_for_scalars

@@ -12,8 +12,9 @@ import array_api_gpu as xp
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES
 from ._common import Axes, check_choice, check_ndim, flat, floating, rows_of, trusted
+from ._moments import aligned_weights
 from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
-from ._reductions import aligned_weights, deliver
+from ._reductions import deliver
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 

@@ -15,11 +15,12 @@ from .._api.array_object import Array
 from ._common import Axes, check_choice, flat, is_column_major, on_host
 from ._operands import ArrayLike, as_array, as_arrays, is_scalar
 
-__all__ = """
-    atleast_1d atleast_2d atleast_3d broadcast broadcast_arrays broadcast_to expand_dims flip fliplr
-    flipud matrix_transpose moveaxis permute_dims ravel repeat reshape resize roll rollaxis rot90
-    squeeze swapaxes tile transpose trim_zeros unstack
-""".split()  # noqa: SIM905
+__all__ = [
+    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast", "broadcast_arrays", "broadcast_to",
+    "expand_dims", "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims",
+    "ravel", "repeat", "reshape", "resize", "roll", "rollaxis", "rot90", "squeeze", "swapaxes",
+    "tile", "transpose", "trim_zeros", "unstack",
+]  # fmt: skip
 
 
 def reshape(a: ArrayLike, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Array:

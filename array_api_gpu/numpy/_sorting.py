@@ -11,10 +11,11 @@ from .._api.array_object import Array
 from ._common import check_choice, flat, flat_unless, positions, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 
-__all__ = """
-    argpartition argsort intersect1d isin lexsort partition searchsorted setdiff1d setxor1d sort
-    sort_complex union1d unique unique_all unique_counts unique_inverse unique_values
-""".split()  # noqa: SIM905
+__all__ = [
+    "argpartition", "argsort", "intersect1d", "isin", "lexsort", "partition", "searchsorted",
+    "setdiff1d", "setxor1d", "sort", "sort_complex", "union1d", "unique", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values",
+]  # fmt: skip
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable", "introselect")
 

@@ -53,12 +53,13 @@ def cov(
         parts[1] = parts[1] if rowvar else parts[1].T
     data = xp.concat(parts) if y is not None else parts[0]
     data = cast_to(data, xp.result_type(data, xp.float64) if dtype is None else dtype)
+    freedom: Any
     if fweights is None and aweights is None:
         gaps = data - xp.mean(data, axis=1, keepdims=True)
         products, freedom = gaps @ xp.conj(gaps).T, max(data.shape[1] - ddof, 0)
     else:
-        importance = 1.0 if aweights is None else _weights("aweights", aweights, data)
-        weights = (1.0 if fweights is None else _weights("fweights", fweights, data)) * importance
+        importance: Any = 1.0 if aweights is None else _weights("aweights", aweights, data)
+        weights = importance * (1.0 if fweights is None else _weights("fweights", fweights, data))
         total = xp.sum(weights)
         gaps = data - xp.sum(data * weights, axis=1, keepdims=True) / total
         products = gaps @ xp.conj(gaps * weights).T
@@ -80,7 +81,8 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: A
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
     """The linear convolution of two vectors: "full", of the "same" length, or "valid"."""
-    return xp.convolve(*as_arrays("convolve", a, v), mode)
+    x, y = as_arrays("convolve", a, v)
+    return xp.convolve(x, y, mode)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:

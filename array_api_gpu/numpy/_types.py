@@ -1,33 +1,17 @@
-"""Dtypes, constants and questions about types. What involves no array is NumPy's own object."""
+"""Questions about an array's type, shape and memory, none of which reads an element."""
 
 from __future__ import annotations
 
-import builtins
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-import array_api_gpu as xp
-
 from .._api.array_object import Array
 from ._common import is_column_major
 from ._creation import empty
 from ._operands import ArrayLike, as_array, device_of
-
-_NUMPYS = """
-    bool bool_ byte short intc int_ intp long longlong int8 int16 int32 int64
-    ubyte ushort uintc uint uintp ulong ulonglong uint8 uint16 uint32 uint64
-    half single double float16 float32 float64 csingle cdouble complex64 complex128
-    generic number integer signedinteger unsignedinteger inexact floating complexfloating
-    dtype dtypes finfo iinfo isdtype issubdtype promote_types mintypecode typecodes typename
-    ScalarType sctypeDict e euler_gamma inf nan newaxis pi True_ False_ little_endian
-    exceptions isscalar iterable ndindex s_ index_exp broadcast_shapes
-    base_repr binary_repr format_float_positional format_float_scientific
-    get_printoptions set_printoptions printoptions geterr
-""".split()  # noqa: SIM905
-globals().update({name: getattr(np, name) for name in _NUMPYS})
 
 __all__ = [
     "can_cast",
@@ -46,14 +30,13 @@ __all__ = [
     "shares_memory",
     "size",
 ]
-__all__ += _NUMPYS
 
 
 class _StandsForArray(type):
-    def __instancecheck__(cls, instance: Any) -> builtins.bool:
+    def __instancecheck__(cls, instance: Any) -> bool:
         return isinstance(instance, Array)
 
-    def __subclasscheck__(cls, subclass: type) -> builtins.bool:
+    def __subclasscheck__(cls, subclass: type) -> bool:
         return subclass is cls or issubclass(subclass, Array)
 
     def __getattr__(cls, name: str) -> Any:
@@ -110,7 +93,7 @@ def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:
     return np.min_scalar_type(a.item() if type(a) is Array and not a.ndim else _outline(a))
 
 
-def isfortran(a: ArrayLike) -> builtins.bool:
+def isfortran(a: ArrayLike) -> bool:
     """Whether the array is column-major and not also row-major."""
     return is_column_major("isfortran", "A", as_array("isfortran", a))
 
@@ -121,7 +104,7 @@ def _byte_bounds(x: Array) -> tuple[int, int]:
     return start + sum(min(r, 0) for r in reaches), start + sum(max(r, 0) for r in reaches)
 
 
-def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: None = None) -> builtins.bool:
+def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: None = None) -> bool:
     """Whether the ranges of memory that two arrays span overlap."""
     if type(a) is not Array or type(b) is not Array or not (a.size and b.size):
         return False
@@ -130,7 +113,7 @@ def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: None = None) -> bu
     return a.allocation_id == b.allocation_id and overlap
 
 
-def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int | None = -1) -> builtins.bool:
+def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: Any = -1) -> bool:
     """Whether two arrays have a byte in common."""
     if not may_share_memory(a, b):
         return False
@@ -141,14 +124,14 @@ def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int | None = -1) -> b
         interface = {"shape": x.shape, "strides": x.strides, "typestr": x.dtype.str}
         interface |= {"data": (address, True), "version": 3}
         twins.append(np.asarray(type("Twin", (), {"__array_interface__": interface})()))
-    return np.shares_memory(*twins, -1 if max_work is None else max_work)  # type: ignore[call-arg]
+    return np.shares_memory(twins[0], twins[1], -1 if max_work is None else max_work)
 
 
 def _check_actions(function: str, actions: dict[str, Any]) -> None:
     for name, action in actions.items():
         if action not in (None, "ignore", "warn"):
             raise NotImplementedError(
-                f"{function}: {name}={action!r} is not supported, because a {xp.__name__} device "
+                f"{function}: {name}={action!r} is not supported, because a device "
                 "reports no floating-point errors; test the results with isfinite"
             )
 

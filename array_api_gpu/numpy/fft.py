@@ -11,10 +11,10 @@ from .._api.array_object import Array
 from ._common import Axes, floating
 from ._operands import ArrayLike, as_array, store
 
-__all__ = """
-    fft fft2 fftfreq fftn fftshift hfft ifft ifft2 ifftn ifftshift ihfft irfft irfft2 irfftn rfft
-    rfft2 rfftfreq rfftn
-""".split()  # noqa: SIM905
+__all__ = [
+    "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift",
+    "ihfft", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
+]  # fmt: skip
 
 
 def _named(function: Callable[..., Array], name: str, doc: str | None) -> Callable[..., Array]:

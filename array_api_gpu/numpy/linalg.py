@@ -15,11 +15,12 @@ from .._core.errors import LinAlgError
 from ._common import Axes, check_choice, flat, floating
 from ._operands import ArrayLike, as_array, as_arrays, store
 
-__all__ = """
-    LinAlgError cholesky cond cross det diagonal eig eigh eigvals eigvalsh inv lstsq matmul
-    matrix_norm matrix_power matrix_rank matrix_transpose multi_dot norm outer pinv qr slogdet solve
-    svd svdvals tensordot tensorinv tensorsolve trace vecdot vector_norm
-""".split()  # noqa: SIM905
+__all__ = [
+    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd",
+    "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot", "vector_norm",
+]  # fmt: skip
 
 
 def _taking_lists(function: Callable[..., Any], count: int = 1) -> Callable[..., Any]:
@@ -201,7 +202,7 @@ def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = Fals
         return xp.linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=2 if ord is None else ord)
     if len(axes) != 2:
         raise ValueError(f"norm: needs one axis or two, got {len(axes)}")
-    order = "fro" if ord in (None, "f") else ord
+    order: Any = "fro" if ord in (None, "f") else ord
     result = xp.linalg.matrix_norm(xp.moveaxis(x, axes, (-2, -1)), ord=order)
     return xp.expand_dims(result, axes) if keepdims else result
 

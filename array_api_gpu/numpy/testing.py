@@ -1,13 +1,15 @@
 """`numpy.testing`'s comparisons, which download their arguments."""
 
+# ruff: noqa: F822
 import numpy.testing as theirs
 
 from ._files import downloading
 
-__all__ = """
-    assert_allclose assert_almost_equal assert_array_almost_equal assert_array_almost_equal_nulp
-    assert_array_equal assert_array_less assert_array_max_ulp assert_equal
-""".split()  # noqa: SIM905
+__all__ = [
+    "assert_allclose", "assert_almost_equal", "assert_array_almost_equal",
+    "assert_array_almost_equal_nulp", "assert_array_equal", "assert_array_less",
+    "assert_array_max_ulp", "assert_equal",
+]  # fmt: skip
 
 globals().update(
     {

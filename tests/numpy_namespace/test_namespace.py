@@ -1,0 +1,207 @@
+"""What holds across the namespace: its names, its operands, and what moves between devices."""
+
+import doctest
+import importlib
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import function_cases
+import numpy
+import pytest
+
+import array_api_gpu as xp
+import array_api_gpu.numpy as np
+from array_api_gpu.numpy._absent import ABSENT
+
+THEIRS = [name for name in numpy.__all__ if not name.startswith("_")]
+FUNCTIONS = [
+    (module, name)
+    for module, theirs in ((np, numpy), (np.linalg, numpy.linalg), (np.fft, numpy.fft))
+    for name in theirs.__all__
+    if inspect.isfunction(ours := getattr(module, name, None)) and ours is not getattr(theirs, name)
+]
+
+
+def test_the_table_lists_what_is_there():
+    page = (Path(__file__).parents[2] / "docs/numpy-names.md").read_text("utf-8")
+    _, absent, present, _ = page.split("\n## ")
+    present = re.findall(r"`(\w+)`", present)
+    assert len(present) >= 410 and all(hasattr(np, name) for name in present)
+    assert {name for name in THEIRS if hasattr(np, name)} <= set(present)
+    assert all(reason in absent for reason in ABSENT.values())
+
+
+def test_an_absent_name_gives_its_reason():
+    for name, reason in ABSENT.items():
+        with pytest.raises(AttributeError, match=re.escape(reason)):
+            getattr(np, name)
+
+
+def test_every_function_has_a_docstring_and_a_test():
+    tests = Path(function_cases.__file__).read_text("utf-8") + Path(__file__).read_text("utf-8")
+    for module, name in FUNCTIONS:
+        assert getattr(module, name).__doc__, name
+        assert re.search(rf"np{module.__name__.removeprefix(np.__name__)}\.{name}\b", tests), name
+
+
+def test_positional_parameters_are_numpys():
+    def positional(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+    for module, name in FUNCTIONS:
+        theirs = getattr(importlib.import_module(module.__name__.partition(".")[2]), name)
+        if inspect.isfunction(getattr(theirs, "__wrapped__", None)):  # written in Python
+            wanted = [p for p in positional(theirs) if p not in ("newshape", "fix_imports")]
+            assert positional(getattr(module, name)) == wanted, name
+
+
+def test_the_examples_in_docstrings():
+    names = [found.name for found in pkgutil.walk_packages(np.__path__, f"{np.__name__}.")]
+    with xp.default_device("cpu"):
+        results = [doctest.testmod(importlib.import_module(name)) for name in names]
+    assert not any(r.failed for r in results) and sum(r.attempted for r in results) >= 20
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sum(3)",
+        "round(2.567, 1)",
+        "clip(5, 0, 2)",
+        "isclose(1, 1.0)",
+        "where(True, 1, 2)",
+        "real(1j)",
+        "angle(1j)",
+        "sinc(0.5)",
+        "max(2)",
+        "dot(2, 3)",
+        "nan_to_num(1e999)",
+        "emath.sqrt(-4)",
+    ],
+)
+def test_scalars_alone_give_numpys_scalar(call):
+    got = eval(f"np.{call}")
+    assert numpy.isscalar(got) and got == eval(f"numpy.{call}")
+
+
+def test_a_list_is_uploaded_beside_the_array(gpu):
+    x = np.zeros(3, device=gpu)
+    with xp.default_device("cpu"), xp.profile() as seen:
+        assert np.append(x, [1.0, 2.0]).device == np.where([True] * 3, x, 0).device == gpu
+    assert (seen.bytes_uploaded, seen.bytes_downloaded) == (19, 0)
+
+
+def test_a_numpy_array_is_refused_for_a_gpu(gpu):
+    x, theirs = np.zeros(3, device=gpu), numpy.zeros(3)
+    for function in (np.append, np.dot, np.isin, np.clip, np.cov, np.polyval):
+        with pytest.raises(TypeError, match=f"{function.__name__}.*asarray"):
+            function(x, theirs)
+
+
+@pytest.mark.parametrize("data", [["a"], [None], numpy.zeros(1, "M8[s]"), numpy.zeros(1, "i4,i4")])
+def test_what_is_not_numbers_is_refused(data):
+    with pytest.raises(TypeError, match="supported"):
+        np.array(data, device="cpu")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "pad(m, (9, 2), 'reflect')",
+        "percentile(m, [10, 50, 100], 1)",
+        "nanmedian(m, 0)",
+        "nanvar(m, 0, ddof=1)",
+        "nanmax(m, 0)",
+        "histogram(v, 3, (-1, 2), weights=v)",
+        "digitize(m, [-1, 0, 2])",
+        "interp(v, v, v)",
+        "gradient(m)",
+        "take(m, np.argsort(v), mode='wrap')",
+        "lexsort((v, v))",
+        "place(v, v > 0, [1, 2, 3])",
+        "insert(m, [3, 0, 3], [7, 8, 9], 1)",
+        "delete(v, np.s_[::-2])",
+        "triu_indices(4, 1)",
+        "cov(m)",
+    ],
+)
+def test_a_result_of_known_shape_needs_no_wait(call, gpu):
+    with xp.default_device(gpu):
+        arrays = {"np": np, "v": np.array(numpy.arange(7.0)), "m": np.array(numpy.ones((3, 4)))}
+        with xp.profile() as seen:
+            eval(f"np.{call}", arrays)
+    assert (seen.waits, seen.bytes_downloaded) == (0, 0)
+
+
+def test_files_take_one_transfer_for_each_array(gpu, tmp_path):
+    x = np.array([[1.0, 2.0], [3.0, 4.0]], device=gpu)
+    with xp.default_device(gpu), xp.profile() as seen:
+        np.save(tmp_path / "a.npy", x)
+        np.savetxt(tmp_path / "a.txt", x, delimiter=",")
+        np.savez(tmp_path / "a.npz", x, unread=x)
+        np.savez_compressed(tmp_path / "b.npz", x=x)
+        loaded = [np.load(tmp_path / "a.npy"), np.loadtxt(tmp_path / "a.txt", delimiter=",")]
+        with np.load(tmp_path / "a.npz") as first, np.load(tmp_path / "b.npz") as second:
+            assert sorted(first) == ["arr_0", "unread"] and "x" in second
+            loaded += [first["arr_0"], second["x"]]
+    assert (seen.bytes_downloaded, seen.bytes_uploaded) == (5 * x.nbytes, 4 * x.nbytes)
+    assert all(y.device == gpu and y.tolist() == x.tolist() for y in loaded)
+    np.asnumpy(x).tofile(tmp_path / "raw")
+    np.testing.assert_array_equal(np.fromfile(tmp_path / "raw", device=gpu), [1, 2, 3, 4])
+
+
+def test_quantiles_of_nothing_are_nan_in_the_usual_shape():
+    empty = np.zeros((0, 4), device="cpu")
+    for function in (np.quantile, np.nanquantile, np.percentile, np.nanpercentile):
+        np.testing.assert_array_equal(function(empty, [0.1, 1], 0), numpy.full((2, 4), np.nan))
+        assert function(empty, [0.1, 1], 1).shape == (2, 0)
+    for function in (np.median, np.nanmedian):
+        np.testing.assert_array_equal(function(empty, 0), [np.nan] * 4)
+
+
+def test_order_is_kept_in_memory():
+    with xp.default_device("cpu"):
+        x = np.zeros((2, 3), order="F")
+        for y in (x, np.ones_like(x), np.copy(x), np.pad(x, 1), np.full((2, 3), 1, order="F")):
+            assert np.isfortran(y)
+        assert np.asarray(x) is x and not np.isfortran(np.ascontiguousarray(x))
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        ("errstate(all='raise')", NotImplementedError),
+        ("seterr(over='call')", NotImplementedError),
+        ("vectorize(len, signature='(n)->()')", NotImplementedError),
+        ("linalg.qr([[1]], 'raw')", NotImplementedError),
+        ("linalg.inv([1, 2])", np.linalg.LinAlgError),
+        ("sort([1], order='a')", ValueError),
+        ("partition([1], 1)", ValueError),
+        ("pad([1], 1, 'edge', end_values=1)", ValueError),
+        ("pad([1], -1)", ValueError),
+        ("quantile([1], 2)", ValueError),
+        ("histogram([1, 1e999])", ValueError),
+        ("digitize([1], [0, 2, 1])", ValueError),
+        ("max([1], where=[True])", ValueError),
+        ("sum([[1]], 0, out=np.zeros(2))", ValueError),
+        ("delete([1], [1])", IndexError),
+        ("insert(1, 0, 1, axis=0)", np.exceptions.AxisError),
+        ("split([1, 2, 3], 2)", ValueError),
+        ("choose([2], [1, 2])", ValueError),
+        ("unravel_index([8], (2, 4))", ValueError),
+        ("average([1, 2], weights=[1, -1])", ZeroDivisionError),
+        ("put([1], 0, 1)", TypeError),
+    ],
+)
+def test_a_refusal_names_the_function(call, error):
+    with xp.default_device("cpu"), pytest.raises(error, match=re.search(r"(\w+)\(", call)[1]):
+        eval(f"np.{call}")
+
+
+def test_errstate_and_seterr_reach_numpys_scalars():
+    with np.errstate(divide="ignore"):
+        np.seterr(over="ignore")
+        assert np.geterr()["divide"] == np.geterr()["over"] == "ignore"
