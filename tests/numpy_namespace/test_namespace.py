@@ -1,10 +1,12 @@
 """What holds across the namespace: its names, its operands, and what moves between devices."""
 
+import contextlib
 import doctest
 import importlib
 import inspect
 import pkgutil
 import re
+import types
 from pathlib import Path
 
 import function_cases
@@ -22,6 +24,15 @@ FUNCTIONS = [
     for name in theirs.__all__
     if inspect.isfunction(ours := getattr(module, name, None)) and ours is not getattr(theirs, name)
 ]
+
+
+@contextlib.contextmanager
+def counting(device):
+    """How much the device's counters grow in a block."""
+    before, grown = device.stats, types.SimpleNamespace()
+    yield grown
+    for name in ("uploaded_bytes", "downloaded_bytes", "host_syncs"):
+        setattr(grown, name, getattr(device.stats, name) - getattr(before, name))
 
 
 def test_the_table_lists_what_is_there():
@@ -89,9 +100,9 @@ def test_scalars_alone_give_numpys_scalar(call):
 
 def test_a_list_is_uploaded_beside_the_array(gpu):
     x = np.zeros(3, device=gpu)
-    with xp.default_device("cpu"), xp.profile() as seen:
+    with xp.default_device("cpu"), counting(gpu) as seen:
         assert np.append(x, [1.0, 2.0]).device == np.where([True] * 3, x, 0).device == gpu
-    assert (seen.bytes_uploaded, seen.bytes_downloaded) == (19, 0)
+    assert (seen.uploaded_bytes, seen.downloaded_bytes) == (19, 0)
 
 
 def test_a_numpy_array_is_refused_for_a_gpu(gpu):
@@ -131,14 +142,14 @@ def test_what_is_not_numbers_is_refused(data):
 def test_a_result_of_known_shape_needs_no_wait(call, gpu):
     with xp.default_device(gpu):
         arrays = {"np": np, "v": np.array(numpy.arange(7.0)), "m": np.array(numpy.ones((3, 4)))}
-        with xp.profile() as seen:
+        with counting(gpu) as seen:
             eval(f"np.{call}", arrays)
-    assert (seen.waits, seen.bytes_downloaded) == (0, 0)
+    assert (seen.host_syncs, seen.downloaded_bytes) == (0, 0)
 
 
 def test_files_take_one_transfer_for_each_array(gpu, tmp_path):
     x = np.array([[1.0, 2.0], [3.0, 4.0]], device=gpu)
-    with xp.default_device(gpu), xp.profile() as seen:
+    with xp.default_device(gpu), counting(gpu) as seen:
         np.save(tmp_path / "a.npy", x)
         np.savetxt(tmp_path / "a.txt", x, delimiter=",")
         np.savez(tmp_path / "a.npz", x, unread=x)
@@ -147,7 +158,7 @@ def test_files_take_one_transfer_for_each_array(gpu, tmp_path):
         with np.load(tmp_path / "a.npz") as first, np.load(tmp_path / "b.npz") as second:
             assert sorted(first) == ["arr_0", "unread"] and "x" in second
             loaded += [first["arr_0"], second["x"]]
-    assert (seen.bytes_downloaded, seen.bytes_uploaded) == (5 * x.nbytes, 4 * x.nbytes)
+    assert (seen.downloaded_bytes, seen.uploaded_bytes) == (5 * x.nbytes, 4 * x.nbytes)
     assert all(y.device == gpu and y.tolist() == x.tolist() for y in loaded)
     np.asnumpy(x).tofile(tmp_path / "raw")
     np.testing.assert_array_equal(np.fromfile(tmp_path / "raw", device=gpu), [1, 2, 3, 4])
