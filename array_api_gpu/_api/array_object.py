@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core import ops
 from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
-from .._core.layout import SCALAR, Layout, Shape, cached, strided
+from .._core.layout import SCALAR, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
@@ -46,10 +46,10 @@ def as_operand(value: Any, beside: Tensor) -> Any:
 
 
 def check_writable(function: str, tensor: Tensor) -> None:
-    if not tensor.layout.is_contiguous and tensor.layout.is_broadcast:
+    if not tensor.layout.is_contiguous and overlaps(tensor.layout):
         raise ValueError(
-            f"{function}: the array is a broadcast view, whose elements share memory, so it is "
-            "read-only; write to x.copy()"
+            f"{function}: the array is a broadcast view or sliding windows, whose elements share "
+            "memory, so it is read-only; write to x.copy()"
         )
 
 

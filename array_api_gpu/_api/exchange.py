@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import as_dtype
+from .._core.layout import overlaps
 from .._core.tensor import Tensor
 from .._devices.domain import adapters
 from .._devices.placement import device_named
@@ -79,7 +80,7 @@ def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
 
 def _host_view(function: str, tensor: Tensor) -> np.ndarray:
     view = to_numpy(tensor, function)
-    if tensor.layout.is_broadcast:
+    if overlaps(tensor.layout):
         view.flags.writeable = False
     return view
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.dtypes import DTypeLike, as_dtype, real_of
-from .._core.layout import Shape, memory_order
+from .._core.layout import Shape, memory_order, overlaps
 from .._devices.placement import DeviceLike
 from .attributes import Flags, Flat
 from .base import ArrayBase, namespace
@@ -74,7 +74,7 @@ class NumpyMethods(ArrayBase):
         """Whether the array is contiguous, and whether it can be written."""
         x = self._tensor
         columns = x.permute(range(x.ndim)[::-1]).layout.is_contiguous
-        return Flags(x.layout.is_contiguous, columns, not x.layout.is_broadcast)
+        return Flags(x.layout.is_contiguous, columns, not overlaps(x.layout))
 
     @property
     def flat(self) -> Flat:

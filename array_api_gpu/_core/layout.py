@@ -66,6 +66,17 @@ class Layout:
         return self.size > 1 and any(n > 1 and not s for n, s in zip(self.shape, self.strides))
 
 
+@cached
+def overlaps(layout: Layout) -> bool:
+    """Whether elements may share memory, as those of a broadcast or of sliding windows do."""
+    span = 0
+    for stride, size in sorted(zip(map(abs, layout.strides), layout.shape)):
+        if size > 1 and stride <= span:
+            return layout.size > 1
+        span += stride * max(size - 1, 0)
+    return False
+
+
 def _row_major(shape: Shape) -> Shape:
     if 0 in shape:
         return (0,) * len(shape)

@@ -100,7 +100,7 @@ def require(a: Any, dtype: Any = None, requirements: Any = None, *, like: Any = 
     if not wanted <= {*names.split(), "ENSUREARRAY"} or {"C", "F"} <= flags:
         raise ValueError(f"require: cannot meet the requirements {sorted(wanted)}")
     x = asarray(a, dtype, "F" if "F" in flags else "C" if "C" in flags else None, like=like)
-    copies = "O" in flags or ("W" in flags and x._tensor.layout.is_broadcast)
+    copies = "O" in flags or ("W" in flags and not x.flags.writeable)
     return x.copy("K") if copies else x
 
 

@@ -216,3 +216,17 @@ def test_errstate_and_seterr_reach_numpys_scalars():
     with np.errstate(divide="ignore"):
         np.seterr(over="ignore")
         assert np.geterr()["divide"] == np.geterr()["over"] == "ignore"
+
+
+def test_windows_that_overlap_can_be_read_but_not_written(device):
+    data = numpy.arange(7.0)
+    x, theirs = np.array(data, device=device), numpy.lib.stride_tricks.sliding_window_view(data, 3)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 3)
+    for use in (lambda w: w.copy("K"), lambda w: w.T * 2, lambda w: w @ w.T, lambda w: w.ravel()):
+        np.testing.assert_array_equal(use(windows), use(theirs))
+    for view in (windows, windows[::2], windows.T[::-1]):
+        assert not view.flags.writeable
+        with pytest.raises(ValueError, match="read-only"):
+            view += 1
+    windows[::3] = 0
+    assert x.tolist() == [0] * 6 + [6]

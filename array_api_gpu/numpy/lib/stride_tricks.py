@@ -20,7 +20,7 @@ def sliding_window_view(
     subok: bool = False,
     writeable: bool = False,
 ) -> Array:
-    """Every window of a shape, with the axes within a window last. It is for reading only.
+    """Every window of a shape, with the axes within a window last. Overlapping windows are read-only.
 
     >>> sliding_window_view([1, 2, 3], 2).tolist()
     [[1, 2], [2, 3]]
