@@ -195,6 +195,13 @@ class Array(NumpyMethods, HostValues, Protocols):
         """The size of each axis."""
         return self._tensor.layout.shape
 
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        reshaped = self.reshape(shape)._tensor
+        if reshaped.storage is not self._tensor.storage:
+            raise AttributeError(f"shape: no view of this array has shape {shape}; use reshape")
+        self._tensor = reshaped
+
     @property
     def ndim(self) -> int:
         """The number of axes."""

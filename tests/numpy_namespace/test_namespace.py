@@ -230,3 +230,13 @@ def test_windows_that_overlap_can_be_read_but_not_written(device):
             view += 1
     windows[::3] = 0
     assert x.tolist() == [0] * 6 + [6]
+
+
+def test_assigning_a_shape_reshapes_that_view_alone(device):
+    x = np.zeros((2, 3), device=device)
+    view = x[...]
+    view.shape = -1
+    view[4] = 1
+    assert (view.shape, x.tolist()) == ((6,), [[0, 0, 0], [0, 1, 0]])
+    with pytest.raises(AttributeError, match="reshape"):
+        x.T.shape = 6
