@@ -16,6 +16,7 @@ from ._grids import meshgrid
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 from ._quantiles import percentile
 from ._ranges import linspace
+from ._ufuncs import add
 
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
@@ -143,6 +144,10 @@ def _tally(index: Array, inside: Array, size: int, weights: Array | None) -> Arr
     if weights is not None and weights.dtype.kind == "c":
         parts = (xp.bincount(index, part, size + 1) for part in (weights.real, weights.imag))
         return from_parts(*parts)[:size]
+    if weights is not None and weights.dtype.kind in "iu":  # float64 would round long sums
+        totals = xp.zeros(size + 1, dtype=weights.dtype, device=index.device)
+        add.at(totals, index, weights)
+        return totals[:size]
     return xp.bincount(index, weights, size + 1)[:size]
 
 
@@ -226,6 +231,7 @@ def histogramdd(
         index, inside = index * (edges.size - 1) + place, valid & inside
         all_edges.append(edges)
     shape = tuple(edges.size - 1 for edges in all_edges)
+    weighed = None if weighed is None else cast_to(weighed, xp.float64)
     counts = xp.reshape(_tally(index, inside, math.prod(shape), weighed), shape)
     counts = cast_to(counts, xp.float64)
     if density:

@@ -114,7 +114,7 @@ np.apply_along_axis(lambda x: np.outer(x, x), 1, t), np.apply_along_axis(np.sum,
 np.apply_over_axes(np.sum, t, (0, 2)), np.piecewise(v, [k], [lambda x: -x, 3])
 np.vectorize(lambda a, b: a + b if a != b else a)(v, w[::-1]), np.vectorize(lambda a: (a, a == 1))(m)
 * np.lib.stride_tricks.sliding_window_view(t, (2, 3), (0, 2)).sum(-1)
-np.lib.stride_tricks.sliding_window_view(v[::-1], 3)
+np.lib.stride_tricks.sliding_window_view(v[::-1], 3), np.lib.stride_tricks.as_strided(s, (3, 2), (s.itemsize * 5,) * 2)
 * np.fft.fft(v, 8), np.fft.ifft2(m, norm="ortho"), np.fft.fftshift(m), np.fft.ifftshift(m, 1)
 np.fft.fft2(t, (2, 5)), np.fft.fftn(t), np.fft.ifftn(t, axes=(0,)), np.fft.ifft(m, axis=0), np.fft.hfft(v)
 np.fft.rfft(v), np.fft.rfft2(m), np.fft.rfftn(t), np.fft.ihfft(v)
@@ -134,7 +134,7 @@ ON_REAL_KINDS = """
 * np.histogram(v), np.histogram(v, 3, (-1, 2), weights=p), np.histogram(m, [-2, 0, 0.5, 3], density=True)
 np.histogram(v, 4, (-2, 2)), np.histogram(v, [-1, 0, 2], weights=p * 1j), np.histogram(v, 2, (1, 1))
 [np.histogram_bin_edges(t, rule) for rule in "auto doane fd rice scott sqrt stone sturges".split()]
-np.histogram(t, "auto", (-1, 2))
+np.histogram(t, "auto", (-1, 2)), np.histogram(i, 1, weights=i + 2**60)[0].tolist()
 * np.histogram2d(v, w, (2, [-3, 0, 3]), weights=p), np.histogramdd(m.T[:, :2], 2, [(-3, 3), (0, 2)], True)
 np.histogram2d(v, w, [-3, 0, 1, 3]), np.histogramdd([v, w, v], 2, [(-3, 3)] * 3), np.histogramdd(v, 2, [(0, 1)])
 * np.digitize(m, [-1, 0, 2]), np.digitize(v, [2, 0, -1], True), np.digitize(v, np.arange(3), True)

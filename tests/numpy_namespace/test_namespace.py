@@ -29,10 +29,10 @@ FUNCTIONS = [
 @contextlib.contextmanager
 def counting(device):
     """How much the device's counters grow in a block."""
-    before, grown = device.stats, types.SimpleNamespace()
+    before, grown = device.domain.stats, types.SimpleNamespace()
     yield grown
     for name in ("uploaded_bytes", "downloaded_bytes", "host_syncs"):
-        setattr(grown, name, getattr(device.stats, name) - getattr(before, name))
+        setattr(grown, name, getattr(device.domain.stats, name) - getattr(before, name))
 
 
 def test_the_table_lists_what_is_there():
@@ -205,6 +205,7 @@ def test_order_is_kept_in_memory():
         ("unravel_index([8], (2, 4))", ValueError),
         ("average([1, 2], weights=[1, -1])", ZeroDivisionError),
         ("put([1], 0, 1)", TypeError),
+        ("lib.stride_tricks.as_strided([1, 2], (3,), (8,))", ValueError),
     ],
 )
 def test_a_refusal_names_the_function(call, error):
@@ -228,7 +229,7 @@ def test_windows_that_overlap_can_be_read_but_not_written(device):
         assert not view.flags.writeable
         with pytest.raises(ValueError, match="read-only"):
             view += 1
-    windows[::3] = 0
+    windows[::3].fill(0)
     assert x.tolist() == [0] * 6 + [6]
 
 
