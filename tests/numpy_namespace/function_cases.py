@@ -134,7 +134,7 @@ ON_REAL_KINDS = """
 * np.histogram(v), np.histogram(v, 3, (-1, 2), weights=p), np.histogram(m, [-2, 0, 0.5, 3], density=True)
 np.histogram(v, 4, (-2, 2)), np.histogram(v, [-1, 0, 2], weights=p * 1j), np.histogram(v, 2, (1, 1))
 [np.histogram_bin_edges(t, rule) for rule in "auto doane fd rice scott sqrt stone sturges".split()]
-np.histogram(t, "auto", (-1, 2)), np.histogram(i, 1, weights=i + 2**60)[0].tolist()
+np.histogram(t, "auto", (-1, 2)), np.histogram(i, [0, 2], weights=i + 2**60)[0].tolist()
 * np.histogram2d(v, w, (2, [-3, 0, 3]), weights=p), np.histogramdd(m.T[:, :2], 2, [(-3, 3), (0, 2)], True)
 np.histogram2d(v, w, [-3, 0, 1, 3]), np.histogramdd([v, w, v], 2, [(-3, 3)] * 3), np.histogramdd(v, 2, [(0, 1)])
 * np.digitize(m, [-1, 0, 2]), np.digitize(v, [2, 0, -1], True), np.digitize(v, np.arange(3), True)

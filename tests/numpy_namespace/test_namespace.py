@@ -29,10 +29,10 @@ FUNCTIONS = [
 @contextlib.contextmanager
 def counting(device):
     """How much the device's counters grow in a block."""
-    before, grown = device.domain.stats, types.SimpleNamespace()
+    before, grown = device.domain.stats(), types.SimpleNamespace()
     yield grown
     for name in ("uploaded_bytes", "downloaded_bytes", "host_syncs"):
-        setattr(grown, name, getattr(device.domain.stats, name) - getattr(before, name))
+        setattr(grown, name, getattr(device.domain.stats(), name) - getattr(before, name))
 
 
 def test_the_table_lists_what_is_there():
