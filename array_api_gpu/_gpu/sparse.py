@@ -17,6 +17,8 @@ from .ordering.pieces import THREADS, halves, widened
 # many use different banks of workgroup memory.
 _ITEMS = (7, 5, 3, 1)
 _FAN = 16
+# From here on, threads lie along the dense matrix's rows, if there are enough to hide their loops.
+_MANY_COLUMNS, _ENOUGH_THREADS = 8, 1 << 14
 
 
 @planned
@@ -45,10 +47,15 @@ def _in_pieces(
     try:
         return _launch(out, data, indptr, milestones, factors)
     except LimitError:
-        if data.size * max(data.dtype.itemsize, 4) <= gpu_of(data).hardware.page_bytes // 4:
+        fits_a_page = data.size * max(data.dtype.itemsize, 4) <= gpu_of(data).hardware.page_bytes
+    if fits_a_page:  # but it may lie across two
+        own = factors and {**factors, "indices": factors["indices"].copy()}
+        try:
+            return _launch(out, data.copy(), indptr, milestones, own)
+        except LimitError:
             raise LimitError(
                 f"sparse product: a result of shape {out.shape} and its operands span more "
-                "buffers than one kernel on this device can reach; work on slices of rows"
+                "buffers than one kernel on this device can reach; work on smaller blocks"
             ) from None
     start, parts = 0, (out, out.backend.empty(out.shape, out.dtype))
     for part, values in zip(parts, halves(data, 0)):
@@ -65,16 +72,17 @@ def _launch(
 ) -> None:
     gpu, x = gpu_of(out), factors.get("x", data)
     rows, columns = out.shape[0], math.prod(out.shape[1:])
-    items = _items(gpu.hardware, out.dtype)
     steps = rows + data.size
+    wide = columns >= _MANY_COLUMNS and steps // MILE * columns >= _ENOUGH_THREADS
+    items = 1 if wide else _items(gpu.hardware, out.dtype)
     tiles = ceil_div(steps, items * THREADS)
     carries = gpu.empty((columns, tiles), out.dtype)
     path = {"indptr": indptr, "milestones": milestones}
     sizes = {"rows": rows, "columns": columns, "steps": steps, "tiles": tiles}
     options = {"T": out.dtype, "items": items, "mile": MILE, "matrix": out.ndim > 1}
     launch(
-        "sparse/tiles",
-        tiles * columns,
+        "sparse/columns" if wide else "sparse/tiles",
+        ceil_div(tiles * columns, THREADS) if wide else tiles * columns,
         reads={"data": data, **path, **factors},
         writes={"out": out, "carries": carries},
         params={**sizes, "data_step": data.strides[0], "x_step": (x.strides[0], x.strides[-1])},

@@ -213,6 +213,15 @@ def test_product_with_uneven_rows(device, rng, name):
     assert_same(ours.sum(axis=1), matrix.sum(axis=1))
 
 
+@pytest.mark.portable
+def test_product_with_many_columns(gpu, rng):
+    matrix = with_rows(rng, [0] * 300 + [*range(600)] + [255, 256, 0], 600)
+    x = rng.integers(-4, 5, (600, 37)).astype(float)
+    with xp.profile() as recorded:
+        assert_same(put(matrix, gpu) @ xp.asarray(x, device=gpu), matrix @ x)
+    assert "sparse/columns" in recorded.table()
+
+
 def test_rows_longer_than_a_workgroup_of_tiles(gpu, rng):
     lengths = [400_000, 3, 1_000_000, 0, 70_000]
     indices = np.concatenate([np.arange(n, dtype=np.int32) for n in lengths])
@@ -259,6 +268,7 @@ def test_product_dtypes(gpu, rng, pair):
     check_product(gpu, rng, *pair.split())
 
 
+@pytest.mark.portable
 def test_product_of_more_pages_than_bindings(paged, rng):
     entries = paged._backend.hardware.max_bindings * PAGE_BYTES // 8
     matrix = with_rows(rng, [3000, 0, 17] * (entries // 3000), 3000)

@@ -207,6 +207,14 @@ def test_eigsh_through_invariant_subspaces(diagonal):
     check_pairs(np.diag(diagonal), *found, np.sort(diagonal)[-3:])
 
 
+@pytest.mark.parametrize("size", [1e-30, 1e30])
+def test_spectra_whose_squares_are_out_of_range(size):
+    A = sparse.csr_array(banded("float32") * size, device="cpu")
+    expected = np.linalg.eigvalsh(banded("float32").toarray())[-2:] * size
+    assert_close(linalg.eigsh(A, 2, return_eigenvectors=False), expected, rtol=1e-5)
+    assert_close(linalg.svds(A, 2)[1], expected, rtol=1e-5)
+
+
 def test_eigsh_reports_what_converged():
     a = banded() + reference.diags_array(500.0 * (np.arange(N) == 7))
     A = sparse.csr_array(a, device="cpu")

@@ -11,7 +11,16 @@ import array_api_gpu as xp
 from ...._api.arguments import as_float, as_int
 from ...._api.array_object import Array
 from ._gmres import gmres
-from ._iteration import as_count, as_square, as_tolerance, as_vector, in_dtype, peek, working_dtype
+from ._iteration import (
+    as_count,
+    as_square,
+    as_tolerance,
+    as_vector,
+    in_dtype,
+    peek,
+    scale_for,
+    working_dtype,
+)
 from ._krylov import cg
 from ._lanczos import Lanczos
 from ._operator import LinearOperator, Product, as_operator, dtype_of
@@ -136,13 +145,14 @@ def svds(
     tall, adjoint = (A.H, A) if wide else (A, A.H)
     start, generator = _start(name, [A], tall.shape[1], v0, random_state if rng is None else rng)
     tol = as_tolerance(name, "tol", tol) ** 2
-    gram = adjoint @ tall
+    scale = _scale(tall.matvec, start)
+    gram = (adjoint * scale) @ (tall * scale)
     values, vectors, converged = _pairs(
         name, gram.matvec, None, start, generator, k, which, ncv, maxiter, tol
     )
     if not converged:
         message = f"svds: only {values.size} of {k} singular values converged"
-        raise ArpackNoConvergence(message, values, vectors.T)
+        raise ArpackNoConvergence(message, values / scale / scale, vectors.T)
 
     # The small decomposition restores the digits that squaring the matrix lost.
     image = tall.matmat(vectors.T)
@@ -201,8 +211,14 @@ def _pairs(
         as_count(function, "maxiter", maxiter, 10 * n),
         as_tolerance(function, "tol", tol),
     )
-    lanczos = Lanczos(in_dtype(operator, start.dtype), metric, start, length, generator)
-    return lanczos.solve(k, which, tol, restarts)
+    scale = _scale(operator, start)
+    scaled = in_dtype(lambda x: operator(x) * scale, start.dtype)
+    pairs = Lanczos(scaled, metric, start, length, generator).solve(k, which, tol, restarts)
+    return pairs._replace(values=pairs.values / scale)
+
+
+def _scale(operator: Product, start: Array) -> float:
+    return scale_for(peek(xp.max(abs(operator(start)))), start.dtype) if start.size else 1.0
 
 
 def _inverse(name: str, operator: LinearOperator, solve: Any, **settings: Any) -> Product:

@@ -64,6 +64,12 @@ def orthogonalise(w: Array, basis: Array, duals: Array) -> tuple[Array, Array]:
     return w - h @ basis, h
 
 
+def scale_for(largest: float, dtype: DType) -> float:
+    """A power of two that brings a magnitude near 1, so that squares stay in range."""
+    limit = np.finfo(dtype).maxexp - 2
+    return 2.0 ** -min(max(math.frexp(largest)[1], -limit), limit)
+
+
 def working_dtype(*dtypes: DType) -> DType:
     return promote(FLOAT32, *[dtype if dtype.kind in "fc" else FLOAT64 for dtype in dtypes])
 
@@ -113,7 +119,7 @@ def steps_before_looking(done: int, device: xp.Device) -> int:
 
 
 class System:
-    """`A @ x = b` in one dtype. It is scaled by a power of two, so that squares stay in range."""
+    """`A @ x = b` in one dtype, with `b` and `x` times `scale`."""
 
     def __init__(self, function: str, A: LinearOperator, b: Any, x0: Any, M: Any = None) -> None:
         b = as_vector(function, "b", b, A.shape[0])
@@ -139,8 +145,7 @@ class System:
         b = xp.astype(b, self.dtype, copy=False)
         largest = peek(xp.max(abs(b))) if b.size else 0.0
         self.is_trivial = not largest
-        limit = np.finfo(self.dtype).maxexp - 2
-        self.scale = 2.0 ** -min(max(math.frexp(largest)[1], -limit), limit)
+        self.scale = scale_for(largest, self.dtype)
         self.b = b * self.scale
         self.guess = None if x0 is None else xp.astype(x0, self.dtype) * self.scale
         if from_b:
