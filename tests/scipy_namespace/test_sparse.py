@@ -268,6 +268,11 @@ def test_product_dtypes(gpu, rng, pair):
     check_product(gpu, rng, *pair.split())
 
 
+def test_float16_is_summed_in_float32(device):
+    ones = xp.ones(3000, dtype=xp.float16, device=device)
+    assert_same(sparse.csr_array((ones, np.arange(3000), [0, 3000])) @ ones, np.float16([3000]))
+
+
 @pytest.mark.portable
 def test_product_of_more_pages_than_bindings(paged, rng):
     entries = paged._backend.hardware.max_bindings * PAGE_BYTES // 8

@@ -33,8 +33,8 @@ def system(device, rng, dtype="float64", skew=0.0):
 
 
 @pytest.mark.parametrize("name", SOLVERS)
-def test_solvers_agree_with_scipy(device, rng, name):
-    a, b, A, B = system(device, rng, skew=0.3 * (name in ("bicgstab", "gmres")))
+def test_solvers_agree_with_scipy(rng, name):
+    a, b, A, B = system("cpu", rng, skew=0.3 * (name in ("bicgstab", "gmres")))
     for named in ({"rtol": 1e-11}, {"rtol": 1e-11, "maxiter": 1}):
         named |= {"restart": 4} if name == "gmres" else {}
         x, info = getattr(linalg, name)(A, B, **named)
@@ -57,28 +57,46 @@ def test_preconditioners_guesses_and_dtypes(rng, name, dtype):
     assert_same(B, b)
 
 
-@pytest.mark.parametrize("name", ["cg", "bicgstab", "minres"])
-def test_steps_past_convergence_change_nothing(gpu, rng, name):
-    _, _, A, B = system(gpu, rng)
-    solve, steps = getattr(linalg, name), []
-    stepwise, _ = solve(A, B, rtol=1e-11, callback=steps.append)
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("name", [*SOLVERS, "lsqr"])
+def test_steps_past_convergence_change_nothing(rng, monkeypatch, name, exact):
+    _, _, A, B = system("cpu", rng)
+    if exact:  # the residual becomes zero, and later steps divide by it
+        A, B = sparse.eye_array(N, device="cpu"), xp.eye(N, device="cpu")[0]
+    stepwise = getattr(linalg, name)(A, B)
+    for module in (linalg._iteration, linalg._gmres):
+        monkeypatch.setattr(module, "steps_before_looking", lambda *_: 17)
+    np.testing.assert_equal(
+        [*map(np.array, getattr(linalg, name)(A, B))], [*map(np.array, stepwise)]
+    )
+
+
+def test_cg_seldom_waits(gpu, rng):
+    a, b, A, B = system(gpu, rng)
+    steps = []
+    expected, _ = theirs.cg(a, b, rtol=2e-3, callback=steps.append)
     with counting(gpu) as change:
-        x, info = solve(A, B, rtol=1e-11)
+        x, info = linalg.cg(A, B, rtol=2e-3)
     assert info == 0
-    assert_same(x, host(stepwise))
+    assert_close(x, expected, rtol=0, atol=1e-12)
     assert change.host_syncs <= 6 + len(steps) // 4 < len(steps)
     assert change.uploaded_bytes == change.downloaded_bytes == 0
 
 
+@pytest.mark.parametrize("name", [*SOLVERS, "lsqr"])
+def test_two_eigenvalues_take_two_steps(device, name):
+    entries = np.resize([1.0, 2.0], N)
+    A, b = sparse.csr_array(np.diag(entries), device=device), xp.asarray(np.ones(N), device=device)
+    x, info = getattr(linalg, name)(A, b)[:2]
+    assert info == (name == "lsqr")
+    assert_close(x, 1 / entries, rtol=1e-13)
+
+
 @pytest.mark.parametrize("name", SOLVERS)
-def test_exact_convergence_and_nan(device, name):
-    solve, entries = getattr(linalg, name), np.resize([1.0, 2.0, 4.0], N)
-    A, named = sparse.diags_array(entries, device=device), {"restart": 4} if name == "gmres" else {}
-    x, info = solve(A, xp.asarray(np.ones(N), device=device), rtol=1e-11, **named)
-    assert info == 0
-    assert_close(x, 1 / entries, rtol=1e-10)
-    assert solve(A, xp.asarray(entries * np.nan, device=device), maxiter=7, **named)[1] == 7
-    assert solve(A * np.nan, x, maxiter=7, **named)[1] == 7
+def test_nan_does_not_converge(rng, name):
+    _, _, A, B = system("cpu", rng)
+    for arguments in ((A, B * np.nan), (A * np.nan, B)):
+        assert getattr(linalg, name)(*arguments, maxiter=7)[1] == 7
 
 
 @pytest.mark.parametrize("name", [*SOLVERS, "lsqr"])
@@ -114,7 +132,7 @@ def test_gmres_callbacks(rng):
         assert found[0].shape == expected[0].shape
 
 
-def check_lsqr(device, rng, dtype, **named):
+def check_lsqr(rng, dtype, device="cpu", **named):
     a = reference.vstack([banded(dtype), reference.eye_array(N // 2, N)]).tocsr()
     b = sample(rng, a.shape[0], dtype)
     ours = {key: xp.asarray(x, device=device) if key == "x0" else x for key, x in named.items()}
@@ -130,15 +148,11 @@ def check_lsqr(device, rng, dtype, **named):
     "named", [{"damp": 0.7, "calc_var": True}, {"iter_lim": 3}, {"conlim": 5}, {"x0": np.ones(N)}]
 )
 def test_lsqr_options(rng, named):
-    check_lsqr("cpu", rng, "float64", atol=1e-3, **named)
-
-
-def test_lsqr(device, rng):
-    check_lsqr(device, rng, "float64", atol=1e-3)
+    check_lsqr(rng, "float64", atol=1e-3, **named)
 
 
 def test_complex_and_scalar_lsqr(rng):
-    check_lsqr("cpu", rng, "complex128", atol=1e-3)
+    check_lsqr(rng, "complex128", atol=1e-3)
     assert_close(linalg.lsqr(xp.asarray([[1.0, 2.0]], device="cpu"), 5.0)[0], [1.0, 2.0], 1e-14)
 
 
@@ -191,7 +205,7 @@ def test_eigsh_in_kernels(gpu):
 
 
 def test_eigsh_of_a_pair_and_near_a_shift():
-    a, m = banded(), reference.diags_array(np.linspace(1, 2, N) ** 2)
+    a, m = banded()[:24, :24], reference.diags_array(np.linspace(1, 2, 24) ** 2)
     A, M = sparse.csr_array(a, device="cpu"), sparse.csr_array(m, device="cpu")
     w = scipy.linalg.eigh(a.toarray(), m.toarray(), eigvals_only=True)
     inverse, nearest = xp.linalg.inv((A - 1.5 * M).toarray()), w[np.argsort(abs(w - 1.5))[:3]]

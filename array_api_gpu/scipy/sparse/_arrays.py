@@ -255,12 +255,12 @@ class sparray(Stored):
         if len(ranks) == 2:
             (pattern, data), (major, minor) = self._rows, places[:: -1 if self._flipped else 1]
             return Array(look_up(pattern.keys(), data, major * pattern.shape[1] + minor))
-        rows, flipped = Rows(self._rows.pattern, self._rows.data.copy()), self._flipped
+        rows, flipped = self._rows, self._flipped
         for axis in (int(flipped), int(not flipped)):
             if not (isinstance(keys[axis], slice) and keys[axis] == slice(None)):
                 rows = rows if axis == flipped else algebra.transpose(rows)
                 rows, flipped = algebra.select_rows(rows, places[axis]), bool(axis)
-        return self._of("coo", rows, flipped).asformat(self.format)
+        return self._of("coo", rows, flipped).asformat(self.format, copy=rows is self._rows)
 
     def _places(self, key: Any, axis: int) -> Tensor:
         data, size = self._rows.data, self.shape[axis]
