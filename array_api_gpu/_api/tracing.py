@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._autodiff.memory import over
 from .._autodiff.steps import Computation
 from .._autodiff.tape import Tape, seen_by, tapes
 from .._core.dtypes import SCALAR_TYPES
@@ -20,18 +22,20 @@ from .conversion import filled
 from .trees import leaves, leaves_like, map_leaves, rebuilt
 
 _NUMBERS = (*SCALAR_TYPES, np.number)
+_SEVERAL = (tuple, list, range)
 
 
 def _positions(function: str, argnums: Any, count: int) -> list[int]:
-    numbers = [*map(operator.index, argnums if isinstance(argnums, Sequence) else [argnums])]
-    if not all(-count <= n < count for n in numbers):
+    numbers = [*map(operator.index, argnums if isinstance(argnums, _SEVERAL) else [argnums])]
+    if numbers and not -count <= min(numbers) <= max(numbers) < count:
         raise TypeError(
             f"{function}: the argument numbers are {argnums}, but the call has {count} positional "
             "arguments; pass those by position"
         )
-    if len({n % count for n in numbers}) < len(numbers):
+    positions = [n % count for n in numbers]
+    if len(set(positions)) < len(positions):
         raise ValueError(f"{function}: the argument numbers {argnums} name one argument twice")
-    return [n % count for n in numbers]
+    return positions
 
 
 def _replaced(args: Sequence[Any], positions: list[int], values: Sequence[Any]) -> list[Any]:
@@ -61,9 +65,8 @@ def _or_zeros(g: Tensor | None, like: Tensor) -> Array:
     return Array(g.clone() if g else like.backend.full(like.shape, 0, like.dtype))
 
 
-def _blank(x: Tensor) -> Tensor:
-    """What describes `x`, without its memory."""
-    return Tensor(x.backend, None, x.dtype, x.layout)  # type: ignore[arg-type]
+_blank = functools.partial(over, None)
+"""What describes a tensor, without its memory."""
 
 
 class _Trace:
@@ -81,11 +84,12 @@ class _Trace:
     ) -> None:
         self._function = function
         positions = _positions(function, argnums, len(args))
-        chosen = tuple(args[n] for n in positions)
-        self._model = map_leaves(id, chosen if isinstance(argnums, Sequence) else chosen[0])
+        chosen = [args[n] for n in positions]
+        self._model = map_leaves(id, tuple(chosen) if isinstance(argnums, _SEVERAL) else chosen[0])
         copies = [self._copy(x, args) for x in leaves(chosen)]
-        self._tape = tape = Tape(b for x in copies for b in _sharing_memory(x.backend))
-        self.inputs, self._sources = [*map(_blank, copies)], [*map(tape.trace, copies)]
+        self._tape = tape = Tape(b for a in {x.backend for x in copies} for b in _sharing_memory(a))
+        self._sources = [*map(tape.trace, copies)]
+        self.inputs = [place or _blank(x) for place, x in zip(self._sources, copies)]
         given = _replaced(args, positions, rebuilt(chosen, map(Array, copies)))
         result = tape.record(lambda: f(*given, **kwargs), lasting=lasting)
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+_NESTS = (tuple, list, dict)
+
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, tuple):
-        items = [map_leaves(function, item) for item in tree]
-        return type(tree)(*items) if hasattr(tree, "_fields") else tuple(items)
-    if isinstance(tree, list):
-        return [map_leaves(function, item) for item in tree]
+    if not isinstance(tree, _NESTS):
+        return None if tree is None else function(tree)
     if isinstance(tree, dict):
         mapped = copy.copy(tree)
         mapped.update({key: map_leaves(function, item) for key, item in tree.items()})
         return mapped
-    return None if tree is None else function(tree)
+    items = [map_leaves(function, item) for item in tree]
+    if isinstance(tree, list):
+        return items
+    return type(tree)(*items) if hasattr(tree, "_fields") else tuple(items)
 
 
 def leaves(tree: Any) -> list[Any]:
@@ -28,8 +31,7 @@ def leaves(tree: Any) -> list[Any]:
 
 def rebuilt(tree: Any, items: Iterable[Any]) -> Any:
     """`tree` with other leaves."""
-    rest = iter(items)
-    return map_leaves(lambda _: next(rest), tree)
+    return map_leaves(functools.partial(next, iter(items)), tree)
 
 
 def leaves_like(what: str, model: Any, tree: Any) -> list[Any]:

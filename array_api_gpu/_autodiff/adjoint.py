@@ -21,15 +21,10 @@ from .._core.layout import (
     permuted,
 )
 from .._core.tensor import Tensor, apply
-from .memory import over, unbroadcast, whole
+from .memory import dense_size, over, unbroadcast, whole
 
 # Updates of views wait, so that those of one view become one write. Each holds an array.
 _MOST_WAITING = 8
-
-
-@cached
-def _is_dense(layout: Layout) -> bool:
-    return permuted(layout, memory_order(layout)).is_contiguous
 
 
 @cached
@@ -44,10 +39,7 @@ def repeats(layout: Layout) -> bool:
 
 
 def _covers(place: Tensor) -> bool:
-    layout = place.layout
-    return layout.size * place.dtype.itemsize == place.storage.nbytes and (
-        layout.is_contiguous or _is_dense(layout)
-    )
+    return dense_size(place.layout) * place.dtype.itemsize == place.storage.nbytes
 
 
 def _relaid(g: Tensor, old: Layout, new: Layout) -> Tensor:
@@ -59,11 +51,21 @@ def _relaid(g: Tensor, old: Layout, new: Layout) -> Tensor:
     return in_memory.permute(inverse(order))
 
 
-def _summed(g: Tensor, shape: Shape) -> Tensor:
-    """Undo the broadcasting of `shape`."""
-    extra = g.ndim - len(shape)
-    axes = tuple(i for i, n in enumerate(g.shape) if n > 1 and (i < extra or shape[i - extra] == 1))
-    return (g.backend.reduce("sum", g, axes) if axes else g).reshape(shape)
+@cached
+def _stretched_axes(wide: Shape, shape: Shape) -> Shape:
+    extra = len(wide) - len(shape)
+    return tuple(i for i, n in enumerate(wide) if n > 1 and (i < extra or shape[i - extra] == 1))
+
+
+def _fitted(g: Tensor, place: Tensor) -> Tensor:
+    """Undo the promotion and the broadcasting of `place`."""
+    shape = place.layout.shape
+    if g.dtype.kind == "c" and place.dtype.kind != "c":
+        g = apply(ops.REAL_PART, g)
+    if g.layout.shape != shape:
+        axes = _stretched_axes(g.layout.shape, shape)
+        g = (g.backend.reduce("sum", g, axes) if axes else g).reshape(shape)
+    return g if g.dtype is place.dtype else g.clone(place.dtype)
 
 
 def add_at(target: Tensor, values: Tensor, positions: Tensor) -> None:
@@ -95,13 +97,8 @@ class Adjoint:
         if overlaps:
             place = place.view(layout := unbroadcast(layout))
             overlaps = repeats(layout)
-        if g.dtype.kind == "c" and place.dtype.kind != "c":
-            g = apply(ops.REAL_PART, g)
-        if g.layout.shape != layout.shape:
-            g = _summed(g, layout.shape)
-        if g.dtype is not place.dtype:
-            g = g.clone(place.dtype)
-
+        if g.dtype is not place.dtype or g.layout.shape != layout.shape:
+            g = _fitted(g, place)
         total = self.total
         if overlaps:
             counter = g.backend.arange(layout.high - layout.low + 1) + layout.low
@@ -196,26 +193,45 @@ _may_overlap = cached(may_overlap)
 class Adjoints(dict[Any, Adjoint]):
     """The state of one backward pass, by cell."""
 
+    def __init__(self) -> None:
+        self._totals: dict[Any, Tensor] = {}
+        """In place of an `Adjoint`, while a storage has been seen only through its first view."""
+
     def __missing__(self, cell: Any) -> Adjoint:
         adjoint = self[cell] = Adjoint()
+        adjoint.total, adjoint.layout = self._totals.pop(cell, None), cell.layout
         return adjoint
+
+    def reaches(self, cell: Any) -> bool:
+        return cell in self or cell in self._totals
+
+    def add(self, place: Tensor, g: Tensor) -> None:
+        cell: Any = place.storage
+        if place.layout is not cell.layout or place.dtype is not cell.dtype or cell in self:
+            self[cell].add(place, g)
+            return
+        if g.dtype is not place.dtype or g.layout.shape != place.layout.shape:
+            g = _fitted(g, place)
+        total = self._totals.get(cell)
+        self._totals[cell] = g if total is None else total + g
 
     def spread(self, places: Any, cotangents: Any) -> None:
         """Add what a rule returned to the places of its operands."""
-        if not isinstance(cotangents, (list, tuple)):
+        if type(cotangents) is not tuple and type(cotangents) is not list:
             cotangents = (cotangents,)
         for place, g in zip(places, cotangents):
-            if place is None or not g:
+            if place is None:
                 continue
             if type(g) is Tensor:
-                self[place.storage].add(place, g)
-            else:
+                self.add(place, g)
+            elif g:
                 g(self[place.storage].writable(place))
 
     def finish(self, place: Tensor | None) -> Tensor | None:
-        """The cotangent of a new array, whose storage has no earlier history."""
-        if place is None or (adjoint := self.pop(place.storage, None)) is None:
+        """The cotangent of a cell's first place, before which it has no history."""
+        if place is None:
             return None
-        if adjoint.total and adjoint.layout is place.layout and not adjoint.waiting:
-            return adjoint.total
-        return adjoint.take(place, True)
+        if total := self._totals.pop(place.storage, None):
+            return total
+        adjoint = self.pop(place.storage, None)
+        return None if adjoint is None else adjoint.take(place, True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._core import ops
 from .._core.dtypes import BOOL
-from .._core.layout import Shape
+from .._core.layout import Layout, Shape, cached, permuted, strided
 from .._core.primitives import MATMUL, Scan
 from .._core.tensor import Tensor, apply, where
 
@@ -48,9 +48,18 @@ def plus(a: Tensor | None, b: Tensor) -> Tensor:
     return b if a is None else a + b
 
 
+@cached
+def _with_axes(layout: Layout, axes: Shape) -> Layout:
+    shape, strides = list(layout.shape), list(layout.strides)
+    for axis in axes:
+        shape.insert(axis, 1)
+        strides.insert(axis, 0)
+    return strided(tuple(shape), tuple(strides))
+
+
 def with_axes(x: Tensor, axes: Shape) -> Tensor:
     """The result of a reduction, with its axes back."""
-    return x[tuple(None if i in axes else slice(None) for i in range(x.ndim + len(axes)))]
+    return x.view(_with_axes(x.layout, axes))
 
 
 def total(x: Tensor, axes: Shape) -> Tensor:
@@ -73,12 +82,19 @@ def products_of_others(x: Tensor) -> Tensor:
     return products_before(x) * products_before(x[..., ::-1])[..., ::-1]
 
 
+@cached
+def _transposed(layout: Layout) -> Layout:
+    *stack, rows, columns = range(len(layout.shape))
+    return permuted(layout, (*stack, columns, rows))
+
+
 def adjoint(a: Tensor) -> Tensor:
-    return a.conj().mT
+    a = a.conj()
+    return a.view(_transposed(a.layout))
 
 
 def product(a: Tensor, *others: Tensor) -> Tensor:
     """The matrix product of stacks of one shape."""
     for b in others:
-        a = a * b if a.shape[-1] == 1 else MATMUL(a, b)
+        a = a * b if a.layout.shape[-1] == 1 else a.backend.bind_pair(MATMUL, a, b)
     return a

@@ -46,7 +46,7 @@ def _reduce(call: Call, g: Tensor, x: Tensor) -> Tensor:
         moved = x.permute(order)
         others = products_of_others(moved.reshape((x.size // count, count)))
         return g * others.reshape(moved.shape).permute(inverse(order)).conj()
-    chosen = equal(x, with_axes(call.result, axes)).astype(wide)
+    chosen = x.backend.bind_pair(ops.EQUAL, x, with_axes(call.result, axes)).astype(wide)
     return g / total(chosen, axes) * chosen
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import DType, real_of
-from .._core.layout import Layout, cached, contiguous, strided
+from .._core.layout import Layout, cached, contiguous, memory_order, permuted, strided
 from .._core.storage import Storage
 from .._core.tensor import Tensor
 from .._host.memory import as_numpy
@@ -20,28 +20,37 @@ class Cell(weakref.ref[Storage]):
     A *place* is a tensor over a cell: it says which elements a call read or wrote.
     """
 
-    __slots__ = ("nbytes", "dtype")
+    __slots__ = ("nbytes", "dtype", "layout")
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
     nbytes: int
     dtype: DType
+    layout: Layout | None
+    """That of the first view of it, if that names each element once."""
 
 
-class Cells(dict[int, Cell]):
-    """Cells by the `id` of their storages, which may have died and been replaced."""
+class Cells(dict[int, Tensor]):
+    """The first place in each cell, by the `id` of a storage, which may since have been reused."""
 
     def find(self, storage: Storage) -> Cell | None:
-        cell = self.get(id(storage))
-        return cell if cell is not None and cell() is storage else None
+        place: Any = self.get(id(storage))
+        return place.storage if place and place.storage() is storage else None
 
     def add(self, x: Tensor) -> Tensor:
         """The place of `x`, in a new cell."""
-        storage = x.storage
+        storage, dtype, layout = x.storage, x.dtype, x.layout
         cell: Any = Cell(storage)
-        cell.nbytes, cell.dtype = storage.nbytes, x.dtype
-        self[id(storage)] = cell
-        return Tensor(x.backend, cell, x.dtype, x.layout, x.offset)
+        cell.nbytes, cell.dtype = storage.nbytes, dtype
+        cell.layout = layout if dense_size(layout) * dtype.itemsize == cell.nbytes else None
+        place = self[id(storage)] = Tensor(x.backend, cell, dtype, layout, x.offset)
+        return place
+
+
+@cached
+def dense_size(layout: Layout) -> int:
+    """The size of a layout that is row-major in some order of its axes, and -1 for any other."""
+    return layout.size if permuted(layout, memory_order(layout)).is_contiguous else -1
 
 
 def over(storage: Any, x: Tensor) -> Tensor:
@@ -80,10 +89,8 @@ class Keeper:
         self._views.setdefault(own.storage, []).append(own)
         return own
 
-    def keep_constant(self, x: Tensor) -> Tensor:
+    def snapshot(self, x: Tensor) -> Tensor:
         """`keep` for a value that NumPy may share, and so change without passing the door."""
-        if type(x.storage.allocation) is not np.ndarray:
-            return self.keep(x)
         known, key = self._snapshots.setdefault(x.storage, {}), (x.dtype, x.layout, x.offset)
         part = x.view(unbroadcast(x.layout))
         if key not in known or not np.array_equal(as_numpy(known[key]), as_numpy(part)):

@@ -17,7 +17,7 @@ A function of several primitives gets a rule of its own by being a `_core.compou
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from .._core.operation import Op, Signature
 from .._core.primitives import Primitive
@@ -50,6 +50,17 @@ class Call:
         return self.sources[place] is not None
 
 
+class Partial(NamedTuple):
+    """The cotangent of one operand of an elementwise operation."""
+
+    operand: int
+    needs: Sequence[int]
+    plain: Callable[..., Any]
+    """The formula, for real values of the result's dtype."""
+    general: Callable[..., Any]
+    scalars: bool
+
+
 class Rule:
     """A pullback, and the values that the tape must keep for it."""
 
@@ -63,15 +74,16 @@ class Rule:
         self.pullback = pullback
         self.instead = instead
         self.reason = reason
+        self.partials: Sequence[Partial] = ()
+        """What an elementwise operation may have in place of a pullback."""
         self._needs = needs
         self._known: dict[int, frozenset[int]] = {}
 
     def needs(self, primitive: Any, wanted: int) -> frozenset[int]:
         """The places to keep, given a bit for each operand that needs a cotangent."""
-        if callable(self._needs):
-            return frozenset(self._needs(primitive))
         if (places := self._known.get(wanted)) is None:
-            needs = self._needs
+            if callable(needs := self._needs):
+                return frozenset(needs(primitive))
             if isinstance(needs, Mapping):
                 needs = [place for n in needs if wanted >> n & 1 for place in needs[n]]
             places = self._known[wanted] = frozenset(needs)
@@ -148,31 +160,24 @@ def partials(
     of an `analytic` function are the real ones: they are given conjugates. Python scalars become
     tensors, unless the formulas take `scalars`.
     """
-    needs = {n: _places_of(formula) for n, formula in enumerate(formulas)}
+    made = RULES[op] = Rule(None)
 
-    def pullback(call: Call, g: Tensor, *operands: Any) -> list[Any]:
-        cotangents: list[Any] = []
-        for formula, places, source in zip(formulas, needs.values(), call.sources):
-            if source is None or formula is None:
-                cotangents.append(None)
-            elif isinstance(formula, str):
-                refuse(op, formula)
-            else:
-                values = [call.result if n == RESULT else operands[n] for n in places]
-                cotangents.append(formula(g, *[prepared(x, g) for x in values]))
-        return cotangents
+    def general(formula: Any) -> Callable[..., Any]:
+        if isinstance(formula, str):
+            return lambda g: refuse(op, formula)
+        return lambda g, *values: formula(g, *[prepared(x, g) for x in values])
 
     def prepared(x: Any, g: Tensor) -> Any:
         if type(x) is not Tensor:
             x = x.conjugate()
             return x if scalars else g.backend.full((), x, g.dtype)
-        if not analytic:
-            return x
-        if x.dtype.kind == "c":
-            x = x.conj()
-        return x if x.dtype is g.dtype else x.astype(g.dtype)
+        return x.conj().astype(g.dtype) if analytic else x
 
-    RULES[op] = Rule(pullback, needs)
+    made.partials = [
+        Partial(n, _places_of(f), f if callable(f) else general(f), general(f), scalars)
+        for n, f in enumerate(formulas)
+        if f is not None
+    ]
 
 
 def _places_of(formula: Any) -> Sequence[int]:

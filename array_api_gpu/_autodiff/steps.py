@@ -33,6 +33,22 @@ class Computation(Call):
         adjoints.spread(self.sources, self.pullback(self, g, *self.operands))
 
 
+class Elementwise:
+    """An elementwise call. It has a term for each operand that needs a cotangent."""
+
+    __slots__ = ("place", "terms")
+
+    place: Tensor
+    terms: list[tuple[Tensor, Callable[..., Any], Any]]
+    """That operand's place, its formula, and the values which the formula takes."""
+
+    def pull(self, adjoints: Adjoints) -> None:
+        if g := adjoints.finish(self.place):
+            for source, formula, values in self.terms:
+                if term := formula(g, *values):
+                    adjoints.add(source, term)
+
+
 class Update(Call):
     """A call that changed its first operand."""
 
@@ -45,7 +61,7 @@ class Update(Call):
 
     def pull(self, adjoints: Adjoints) -> None:
         cell = self.target.storage
-        if cell in adjoints:
+        if adjoints.reaches(cell):
             cotangents = self.pullback(self, adjoints[cell].writable(self.target), *self.operands)
             if self.first:
                 del adjoints[cell]
@@ -62,8 +78,11 @@ class Assignment:
 
     def pull(self, adjoints: Adjoints) -> None:
         cell = self.target.storage
-        if cell in adjoints:
-            adjoint = adjoints.pop(cell) if self.first else adjoints[cell]
-            g = adjoint.take(self.target, self.first)
+        if adjoints.reaches(cell):
+            g = (
+                adjoints.finish(self.target)
+                if self.first
+                else adjoints[cell].take(self.target, False)
+            )
             if g and self.source:
-                adjoints[self.source.storage].add(self.source, g)
+                adjoints.add(self.source, g)

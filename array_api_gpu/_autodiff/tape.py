@@ -15,17 +15,20 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._core.compound import Compound, Export
 from .._core.dtypes import real_of
+from .._core.layout import Layout
 from .._core.operation import Op, Signature
-from .._core.primitives import ASSIGN
+from .._core.primitives import ASSIGN, Assign, Matmul, Reduce
 from .._core.tensor import Backend, Tensor, map_tensors
 from . import array_rules, elementwise_rules, image_rules, linalg_rules, sparse_rules, special_rules  # noqa: F401
 from .adjoint import Adjoints
 from .checkpoints import Segment, SegmentStart, tensors_in
 from .memory import Cells, Keeper, over
 from .rules import RESULT, RULES, UNKNOWN, Rule
-from .steps import Assignment, Computation, Step, Update
+from .steps import Assignment, Computation, Elementwise, Step, Update
 
 
 class _Thread(threading.local):
@@ -33,6 +36,8 @@ class _Thread(threading.local):
     """The next to see a call."""
     recording = 0
 
+
+_PAIRED = frozenset({Op, Signature, Assign, Matmul, Reduce})
 
 _thread = _Thread()
 _lock = threading.Lock()
@@ -54,7 +59,16 @@ def _observe(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any
 
 
 def _run(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
-    if isinstance(primitive, Compound):
+    if type(primitive) in _PAIRED:
+        if len(operands) == 1 and type(operands[0]) is Tensor:
+            return backend.bind_pair(primitive, operands[0], None, False, True)
+        if len(operands) == 2 and type(operands[1]) is not Layout:
+            x, y = operands
+            if type(x) is not Tensor:
+                return backend.bind_pair(primitive, y, x, True, True)
+            if x.backend is backend:
+                return backend.bind_pair(primitive, x, y, False, True)
+    elif isinstance(primitive, Compound):
         return primitive.compute(*operands)
     return backend.run(primitive, operands)
 
@@ -124,9 +138,12 @@ class Tape:
 
     def place(self, x: Tensor) -> Tensor | None:
         """Where the cotangent of `x` goes, if it has one."""
-        storage = x.storage
-        cell: Any = self.cells.get(id(storage))
-        if cell is None or cell() is not storage or not x.layout.size:
+        first: Any = self.cells.get(id(x.storage))
+        if first is None or (cell := first.storage)() is not x.storage:
+            return None
+        if x.layout is cell.layout and x.dtype is cell.dtype:
+            return first
+        if not x.layout.size:
             return None
         if x.dtype is not cell.dtype:
             if x.dtype.kind not in "fc":
@@ -140,34 +157,28 @@ class Tape:
         return self.cells.add(x) if x.dtype.kind in "fc" and x.layout.size else None
 
     def call(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
-        sources: list[Tensor | None] = []
-        wanted, bit = 0, 1
-        for x in operands:
-            source = self.place(x) if type(x) is Tensor else None
-            sources.append(source)
-            if source:
-                wanted |= bit
-            bit += bit
-        kind = type(primitive)
-        if wanted and self.forbidden:
+        sources = [self.place(x) if type(x) is Tensor else None for x in operands]
+        traced, kind = any(sources), type(primitive)
+        if traced and self.forbidden:
             raise TypeError(self.forbidden)
         if kind is Op or kind is Signature:
-            key = primitive if kind is Op else primitive.op
+            rule = RULES.get(primitive if kind is Op else primitive.op, UNKNOWN)
         elif isinstance(primitive, Export):
-            return self._export(backend, primitive, operands[0], bool(wanted))
+            return self._export(backend, primitive, operands[0], traced)
         elif primitive.written:
-            return self._write(backend, primitive, operands, sources, wanted)
+            return self._write(backend, primitive, operands, sources)
         else:
-            key = kind
-        if not wanted:
-            return self._forward(backend, primitive, operands)
-
-        rule = RULES.get(key, UNKNOWN)
+            rule = RULES.get(kind, UNKNOWN)
+        forward = self._forward if self.segment else self._next
+        if not traced:
+            return forward(backend, primitive, operands)
+        if rule.partials:
+            return self._elementwise(rule, operands, sources, forward(backend, primitive, operands))
         if rule.instead:
             with seen_by(self):
                 if (result := rule.instead(primitive, *operands)) is not None:
                     return result
-        result = self._forward(backend, primitive, operands)
+        result = forward(backend, primitive, operands)
         if rule.pullback is None:
             return result
         if type(result) is Tensor:
@@ -177,8 +188,30 @@ class Tape:
             result, places = self._trace_several(result)
         step = Computation()
         step.places = places
-        if RESULT in self._fill(step, rule, primitive, operands, sources, wanted):
+        if RESULT in self._fill(step, rule, primitive, operands, sources):
             step.result = map_tensors(self._keep, result)
+        self.steps.append(step)
+        return result
+
+    def _elementwise(self, rule: Rule, operands: Any, sources: list[Any], result: Tensor) -> Tensor:
+        dtype = result.dtype
+        if dtype.kind not in "fc" or not result.layout.size:
+            return result
+        step = Elementwise()
+        step.place, step.terms = self.cells.add(result), []
+        for operand, needs, plain, general, scalars in rule.partials:
+            if source := sources[operand]:
+                values, formula = [], plain
+                for n in needs:
+                    x = result if n == RESULT else operands[n]
+                    if type(x) is Tensor:
+                        x, ready = self._keep(x), x.dtype is dtype
+                    else:
+                        ready = scalars
+                    if not ready or dtype.kind == "c":
+                        formula = general
+                    values.append(x)
+                step.terms.append((source, formula, values))
         self.steps.append(step)
         return result
 
@@ -204,8 +237,9 @@ class Tape:
         return result
 
     def _fill(
-        self, step: Any, rule: Rule, primitive: Any, operands: Any, sources: list[Any], wanted: int
+        self, step: Any, rule: Rule, primitive: Any, operands: Any, sources: list[Any]
     ) -> frozenset[int]:
+        wanted = sum([1 << n for n, source in enumerate(sources) if source])
         needs = rule.needs(primitive, wanted)
         step.primitive, step.pullback, step.sources = primitive, rule.pullback, sources
         step.operands = kept = list(operands)
@@ -219,16 +253,16 @@ class Tape:
 
     def keep(self, x: Tensor) -> Tensor:
         """The present value of `x`, for the backward pass."""
-        return self.keeper.keep(x) if self.cells.find(x.storage) else self.keeper.keep_constant(x)
+        if type(x.storage.allocation) is np.ndarray and not self.cells.find(x.storage):
+            return self.keeper.snapshot(x)
+        return self.keeper.keep(x)
 
-    def _write(
-        self, backend: Backend, primitive: Any, operands: Any, sources: list[Any], wanted: int
-    ) -> Any:
+    def _write(self, backend: Backend, primitive: Any, operands: Any, sources: list[Any]) -> Any:
         target, place = operands[0], sources[0]
         if target.size and not place and (cell := self.cells.find(target.storage)):
             raise _reinterpreted(target, cell)
         rule = RULES.get(type(primitive), UNKNOWN)
-        if not (wanted and target.size and target.dtype.kind in "fc"):
+        if not (any(sources) and target.size and target.dtype.kind in "fc"):
             return self._forward(backend, primitive, operands)
         step: Any
         if primitive is ASSIGN:
@@ -236,9 +270,7 @@ class Tape:
         else:
             step = Update()
             step.first = place is None
-            self._fill(
-                step, rule if rule.pullback else UNKNOWN, primitive, operands, sources, wanted
-            )
+            self._fill(step, rule if rule.pullback else UNKNOWN, primitive, operands, sources)
         result = self._forward(backend, primitive, operands)
         step.target = place or self.cells.add(target)
         self.steps.append(step)

@@ -42,13 +42,16 @@ class Backend(abc.ABC):
             return self.run(primitive, operands)
         return self.observer(self, primitive, operands)
 
-    def bind_pair(self, op: Any, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
+    def bind_pair(
+        self, op: Any, x: Tensor, other: Any, swapped: bool = False, seen: bool = False
+    ) -> Tensor:
         """`bind` for `op(x, other)`, for `op(other, x)` if `swapped`, or for `op(x)` if `other` is
         None. These are most of all calls, and a fixed arity lets a back end spare itself a loop.
-        `op` has one result, or is `ASSIGN`."""
-        if other is None:
-            return self.bind(op, x)
-        return self.bind(op, other, x) if swapped else self.bind(op, x, other)
+        `op` has one result, or is `ASSIGN`. The observer passes `seen` to have the call run."""
+        operands = (x,) if other is None else (other, x) if swapped else (x, other)
+        if seen or self.observer is None:
+            return self.run(op, operands)
+        return self.observer(self, op, operands)
 
     @abc.abstractmethod
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:

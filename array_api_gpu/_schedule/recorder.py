@@ -74,12 +74,16 @@ class Recorder(Backend):
                 return self.record_carefully(primitive, operands)
             return self.record(primitive, operands)
 
-    def bind_pair(self, op: Any, x: Tensor, other: Any, swapped: bool = False) -> Tensor:
+    def bind_pair(
+        self, op: Any, x: Tensor, other: Any, swapped: bool = False, seen: bool = False
+    ) -> Tensor:
+        if self.observer and not seen:
+            return Backend.bind_pair(self, op, x, other, swapped)
         # `record`, unrolled for a call that has followed this window before.
         with self.lock:
             window, a = self.window, x.storage
             node = None
-            if self.observer or self.careful or (a.window is not window and not self._enters(a)):
+            if self.careful or (a.window is not window and not self._enters(a)):
                 pass
             elif type(other) is Tensor:
                 b = other.storage
@@ -101,7 +105,7 @@ class Recorder(Backend):
                     other = convert_scalar(op.name, other, node.scalar_dtypes[0])
                 offsets, scalars = (x.offset,), (other,)
             if node is None or node.urgent:
-                return super().bind_pair(op, x, other, swapped)
+                return super().bind_pair(op, x, other, swapped, True)
             if op is ASSIGN:
                 a.facts = None
                 window.offsets += offsets

@@ -215,4 +215,4 @@ def test_everything_has_a_rule_or_a_reason():
     inner = {"Primitive", "Compound", "Export", "ExportForWriting", "Launch", "Planned"}
     assert len(found) > 130
     assert not [x for x in found if x not in RULES and getattr(x, "__name__", None) not in inner]
-    assert all(rule.pullback or rule.reason for rule in RULES.values())
+    assert all(rule.pullback or rule.partials or rule.reason for rule in RULES.values())
