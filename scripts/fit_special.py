@@ -28,6 +28,8 @@ class Fit(NamedTuple):
     """The polynomial is in v - centre."""
     single: tuple[float, float] | None = None
     """The range in float32, if it is another; () if float32 has no need of the function."""
+    crosses_zero: bool = False
+    """If so, the error is absolute where the function is below 1/4."""
 
 
 def erfcx(v):
@@ -62,6 +64,34 @@ def bessel_far(order, v):
     return mp.besseli(order, 1 / v) * mp.exp(-1 / v) / mp.sqrt(v)
 
 
+def hankel(order, part):
+    def function(v):
+        x = 1 / v
+        return part(mp.mpc(mp.besselj(order, x), mp.bessely(order, x)) * mp.expj(-x) * mp.sqrt(x))
+
+    return function
+
+
+def y_near(order):
+    def function(x):
+        singular = mp.log(x) * mp.besselj(order, x) - order / x
+        return (mp.bessely(order, x) - 2 / mp.pi * singular) / x**order
+
+    return of_root(function)
+
+
+def k_near(order):
+    return of_root(
+        lambda x: (
+            (mp.besselk(order, x) + (-1) ** order * mp.log(x) * mp.besseli(order, x)) * x**order
+        )
+    )
+
+
+def k_far(order):
+    return lambda v: mp.besselk(order, x := 4 / v - 2) * mp.exp(x) * mp.sqrt(x)
+
+
 def of_root(function):
     return lambda v: function(mp.sqrt(v))
 
@@ -83,6 +113,20 @@ FITS = [
     Fit("i1_near", "i1(x) / x, for v = x^2", of_root(lambda x: mp.besseli(1, x) / x), 0, 144),
     Fit("i0_far", "i0e(x) sqrt(x), for v = 1 / x", lambda v: bessel_far(0, v), 0, 1 / 12),
     Fit("i1_far", "i1e(x) sqrt(x), for v = 1 / x", lambda v: bessel_far(1, v), 0, 1 / 12),
+    Fit("j0_near", "j0(x), for v = x^2",
+        of_root(lambda x: mp.besselj(0, x)), 0, 16, crosses_zero=True),
+    Fit("j1_near", "j1(x) / x, for v = x^2",
+        of_root(lambda x: mp.besselj(1, x) / x), 0, 16, crosses_zero=True),
+    Fit("y0_near", "y0(x) - 2 log(x) j0(x) / pi, for v = x^2", y_near(0), 0, 16, crosses_zero=True),
+    Fit("y1_near", "(y1(x) - 2 (log(x) j1(x) - 1 / x) / pi) / x, for v = x^2",
+        y_near(1), 0, 16, crosses_zero=True),
+    *(Fit(f"hankel{n}_{name}", f"{name}((j{n}(x) + i y{n}(x)) exp(-i x) sqrt(x)), for v = 1 / x",
+          hankel(n, part), 0, 0.25, 0.125)
+      for n in (0, 1) for name, part in (("real", mp.re), ("imag", mp.im))),
+    Fit("k0_near", "k0(x) + log(x) i0(x), for v = x^2", k_near(0), 0, 4),
+    Fit("k1_near", "x (k1(x) - log(x) i1(x)), for v = x^2", k_near(1), 0, 4, crosses_zero=True),
+    Fit("k0_far", "k0(x) exp(x) sqrt(x), for v = 4 / (x + 2)", k_far(0), 0, 1, 0.5),
+    Fit("k1_far", "k1(x) exp(x) sqrt(x), for v = 4 / (x + 2)", k_far(1), 0, 1, 0.5),
     Fit("gamma_weight", "(z + 1)^(z + 1/2) exp(-z) / gamma(z + 1), for v = 4 / (z + 4)",
         gamma_weight, 0, 1, 0.5, ()),
     Fit("atanh", "2 (atanh(s) - s) / s^3, for v = s^2",
@@ -96,9 +140,10 @@ def coefficients(fit, low, high, tolerance):
     """From the constant term up."""
     middle, radius = (mp.mpf(low) + high) / 2, (mp.mpf(high) - low) / 2
     nodes = [middle + radius * mp.cospi(mp.mpf(2 * k + 1) / (2 * NODES)) for k in range(NODES)]
-    column = np.array([1 / fit.function(v) for v in nodes])
+    exact = np.array([fit.function(v) for v in nodes])
+    column = 1 / (np.maximum(abs(exact), mp.mpf(0.25)) if fit.crosses_zero else exact)
     offsets = np.array(nodes) - fit.centre
-    rest = np.array([mp.mpf(1)] * NODES)
+    rest = exact * column
     # Gram-Schmidt on the weighted powers, each kept beside its own coefficients.
     basis, result = [], np.zeros(NODES, object)
     for degree in range(NODES // 2):

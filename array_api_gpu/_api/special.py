@@ -15,16 +15,20 @@ from .array_object import Array
 from .reductions import log_of_sum, reduced
 
 __all__ = [
+    "beta",
     "betainc",
     "betaincc",
+    "betaln",
     "chdtr",
     "chdtrc",
     "digamma",
     "entr",
     "erf",
     "erfc",
+    "erfcx",
     "erfinv",
     "expit",
+    "gamma",
     "gammainc",
     "gammaincc",
     "gammaln",
@@ -32,6 +36,10 @@ __all__ = [
     "i0e",
     "i1",
     "i1e",
+    "j0",
+    "j1",
+    "k0",
+    "k1",
     "log_ndtr",
     "logit",
     "logsumexp",
@@ -43,6 +51,8 @@ __all__ = [
     "stdtr",
     "xlog1py",
     "xlogy",
+    "y0",
+    "y1",
     "zeta",
 ]
 
@@ -61,6 +71,11 @@ def _in_float64(op: Op, *values: Real) -> Array:
     return Array(apply(op, *operands).astype(_result_dtype(op.name, operands)))
 
 
+def beta(a: Real, b: Real, /) -> Array:
+    """The beta function, gamma(a) gamma(b) / gamma(a + b)."""
+    return _in_float64(special_ops.BETA, a, b)
+
+
 def betainc(a: Real, b: Real, x: Real, /) -> Array:
     """The regularised incomplete beta function: the beta distribution's probability below `x`."""
     return _in_float64(special_ops.BETAINC, a, b, x)
@@ -69,6 +84,11 @@ def betainc(a: Real, b: Real, x: Real, /) -> Array:
 def betaincc(a: Real, b: Real, x: Real, /) -> Array:
     """1 - `betainc(a, b, x)`, accurate where that is tiny."""
     return _in_float64(special_ops.BETAINCC, a, b, x)
+
+
+def betaln(a: Real, b: Real, /) -> Array:
+    """The logarithm of the beta function's absolute value, accurate for large arguments too."""
+    return _in_float64(special_ops.BETALN, a, b)
 
 
 def chdtr(v: Real, x: Real, /) -> Array:
@@ -96,6 +116,11 @@ def erfc(x: Array, /) -> Array:
     return unary(special_ops.ERFC, x)
 
 
+def erfcx(x: Array, /) -> Array:
+    """exp(x^2) `erfc(x)`, which does not underflow."""
+    return unary(special_ops.ERFCX, x)
+
+
 def erfinv(y: Array, /) -> Array:
     """The inverse of `erf`."""
     return unary(special_ops.ERFINV, y)
@@ -104,6 +129,11 @@ def erfinv(y: Array, /) -> Array:
 def expit(x: Array, /) -> Array:
     """The logistic function, 1 / (1 + exp(-x))."""
     return unary(special_ops.EXPIT, x)
+
+
+def gamma(x: Array, /) -> Array:
+    """The gamma function: the factorial of `x - 1`, for any real `x`. NaN at a negative integer."""
+    return unary(special_ops.GAMMA, x)
 
 
 def gammainc(a: Real, x: Real, /) -> Array:
@@ -139,6 +169,26 @@ def i1(x: Array, /) -> Array:
 def i1e(x: Array, /) -> Array:
     """exp(-|x|) `i1(x)`, which does not overflow."""
     return unary(special_ops.I1E, x)
+
+
+def j0(x: Array, /) -> Array:
+    """The Bessel function of the first kind and order 0."""
+    return unary(special_ops.J0, x)
+
+
+def j1(x: Array, /) -> Array:
+    """The Bessel function of the first kind and order 1."""
+    return unary(special_ops.J1, x)
+
+
+def k0(x: Array, /) -> Array:
+    """The modified Bessel function of the second kind and order 0."""
+    return unary(special_ops.K0, x)
+
+
+def k1(x: Array, /) -> Array:
+    """The modified Bessel function of the second kind and order 1."""
+    return unary(special_ops.K1, x)
 
 
 def log_ndtr(x: Array, /) -> Array:
@@ -184,6 +234,16 @@ def xlog1py(x: Real, y: Real, /) -> Array:
 def xlogy(x: Real, y: Real, /) -> Array:
     """x log(y), and zero where x is zero."""
     return binary(special_ops.XLOGY, x, y)
+
+
+def y0(x: Array, /) -> Array:
+    """The Bessel function of the second kind and order 0."""
+    return unary(special_ops.Y0, x)
+
+
+def y1(x: Array, /) -> Array:
+    """The Bessel function of the second kind and order 1."""
+    return unary(special_ops.Y1, x)
 
 
 digamma = psi

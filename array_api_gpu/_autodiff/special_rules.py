@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from .._core import ops, special_ops as special
+from .._core import ops, rejection, special_ops as special
 from .._core.tensor import Tensor, apply, where
 from .algebra import equal, exp, log, nonzero, sign
-from .rules import constant, partials
+from .rules import constant, missing, partials
 
 _SHAPE = "its derivative by a shape parameter or by degrees of freedom is not built"
 _ORDER = "its derivative by the exponent is not built"
@@ -60,8 +60,18 @@ def _log_ndtr(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
     return g * where(far, fraction, exp(where(far, 0, x * x * -0.5 - out)) / _ROOT_TAU)
 
 
+def _erfcx(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    # Far to the right the two terms cancel, and a continued fraction gives their difference.
+    far = x > 6
+    fraction = t = where(far, x, 6)
+    for k in range(16, 1, -1):
+        fraction = t + k / 2 / fraction
+    return g * where(far, -out / fraction, 2 * x * out - 2 / _ROOT_PI)
+
+
 partials(special.ERF, lambda g, x: g * exp(-x * x) * (2 / _ROOT_PI))
 partials(special.ERFC, lambda g, x: g * exp(-x * x) * (-2 / _ROOT_PI))
+partials(special.ERFCX, _erfcx)
 partials(special.ERFINV, lambda g, out: g * exp(out * out) * (_ROOT_PI / 2))
 partials(special.NDTR, lambda g, x: g * exp(x * x * -0.5) / _ROOT_TAU)
 partials(special.NDTRI, lambda g, out: g * exp(out * out * 0.5) * _ROOT_TAU)
@@ -76,6 +86,17 @@ partials(
     special.XLOG1PY, lambda g, y: g * apply(ops.LOG1P, y), lambda g, x, y: g * _ratio(x, y + 1)
 )
 
+partials(special.GAMMA, lambda g, x, out: g * out * _psi(x))
+partials(
+    special.BETA,
+    lambda g, x, y, out: g * out * (_psi(x) - _psi(x + y)),
+    lambda g, x, y, out: g * out * (_psi(y) - _psi(x + y)),
+)
+partials(
+    special.BETALN,
+    lambda g, x, y: g * (_psi(x) - _psi(x + y)),
+    lambda g, x, y: g * (_psi(y) - _psi(x + y)),
+)
 partials(special.GAMMALN, lambda g, x: g * _psi(x))
 partials(special.PSI, lambda g, x: g * apply(special.HURWITZ_ZETA, 2.0, x))
 partials(
@@ -96,3 +117,14 @@ partials(special.I0, lambda g, x: g * apply(special.I1, x))
 partials(special.I1, lambda g, x, out: g * (apply(special.I0, x) - _over(out, x)))
 partials(special.I0E, lambda g, x, out: g * (apply(special.I1E, x) - sign(x) * out))
 partials(special.I1E, lambda g, x, out: g * (apply(special.I0E, x) - sign(x) * out - _over(out, x)))
+partials(special.J0, lambda g, x: -g * apply(special.J1, x))
+partials(special.J1, lambda g, x, out: g * (apply(special.J0, x) - _over(out, x)))
+partials(special.Y0, lambda g, x: -g * apply(special.Y1, x))
+partials(special.Y1, lambda g, x, out: g * (apply(special.Y0, x) - out / x))
+partials(special.K0, lambda g, x: -g * apply(special.K1, x))
+partials(special.K1, lambda g, x, out: -g * (apply(special.K0, x) + out / x))
+
+missing(
+    "a draw by rejection has no derivative by its parameters",
+    *(draw.op for draw in (rejection.COUNT, rejection.GAMMA, rejection.VON_MISES, rejection.ZIPF)),
+)

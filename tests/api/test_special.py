@@ -56,7 +56,10 @@ def hurwitz_arguments(rng):
 
 ARGUMENTS = {
     **dict.fromkeys(["erf", "erfc", "ndtr", "log_ndtr", "expit", "entr", "gammaln", "psi"], line),
-    **dict.fromkeys(["i0", "i0e", "i1", "i1e"], line),
+    **dict.fromkeys(["i0", "i0e", "i1", "i1e", "k0", "k1", "erfcx"], line),
+    **dict.fromkeys(["j0", "j1", "y0", "y1"], lambda rng: [np.clip(*line(rng), -1e3, 1e3)]),
+    **dict.fromkeys(["beta", "betaln"], lambda rng: rng.uniform(-15, 40, (2, COUNT))),
+    "gamma": lambda rng: [np.hstack([*line(rng), rng.uniform(-170, 172, COUNT)])],
     **dict.fromkeys(["ndtri", "logit"], shares),
     **dict.fromkeys(["xlogy", "xlog1py", "rel_entr"], pairs),
     **dict.fromkeys(["gammainc", "gammaincc", "chdtr", "chdtrc"], gamma_arguments),
@@ -67,7 +70,7 @@ ARGUMENTS = {
     "polygamma": lambda rng: [rng.integers(1, 20, COUNT), spread(rng, -3, 6)],
 }
 # These cross zero where they are a difference of larger terms.
-ABSOLUTE = {"gammaln", "psi"}
+ABSOLUTE = {"gammaln", "psi", "betaln", "j0", "j1", "y0", "y1"}
 
 
 def check(name, device, dtype, arguments, reference=None):
@@ -98,7 +101,42 @@ def test_edges(device, rng, name, dtype):
     if name in ("zeta", "polygamma"):
         # For an infinite order or a NaN, SciPy's answer depends on which of its tests comes first.
         arguments = arguments[:, np.isfinite(arguments[0]) & ~np.isnan(arguments[1])]
+    if name in ("beta", "betaln"):  # and here for any infinity, or a NaN beside a pole
+        arguments = arguments[:, np.isfinite(arguments).all(axis=0)]
     check(name, device, dtype, arguments)
+
+
+def test_beta_at_infinity_and_nan(gpu):
+    a, b = np.array([[np.inf, 0.5, np.inf, np.nan, 2], [2, np.inf, -0.5, 1, np.nan]])
+    result = xp.special.betaln(xp.asarray(a, device=gpu), xp.asarray(b, device=gpu))
+    assert_same(result, [-np.inf, -np.inf, np.inf, np.nan, np.nan])
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("name", ["j0", "j1", "y0", "y1"])
+def test_bessel_functions_keep_their_phase_far_out(gpu, name):
+    x = np.hstack([np.geomspace(1e-30, 3, 9), np.geomspace(5, 1e300, 20)])
+    function = getattr(mpmath, "bessel" + name[0])
+    with mpmath.workdps(340):
+        expected = np.array([function(int(name[1]), each) for each in x], "float64")
+    assert_close(getattr(xp.special, name)(xp.asarray(x, device=gpu)), expected, 1e-12)
+
+
+@pytest.mark.portable
+@mpmath.workdps(340)
+def test_beta_of_extreme_arguments(gpu):
+    sizes = [-1e9 - 0.3, -200.6, -1e-9, 1e-200, 0.7, 3, 480, 1e6 + 0.125, 1e15, 1e290]
+    a, b = np.array(list(itertools.product(sizes, sizes))).T
+    exact = [mpmath.beta(mpmath.mpf(x), mpmath.mpf(y)) for x, y in zip(a, b)]
+    logarithms = [mpmath.log(abs(x)) for x in exact]
+    for name, values in (("beta", exact), ("betaln", logarithms)):
+        check(name, gpu, "float64", [a, b], lambda *_, values=values: list(map(float, values)))
+
+
+@pytest.mark.portable
+def test_factorials_are_exact(gpu):
+    n = np.arange(1.0, 23)
+    assert_same(xp.special.gamma(xp.asarray(n + 1, device=gpu)), np.cumprod(n))
 
 
 def test_riemann_zeta(device, rng):

@@ -72,6 +72,8 @@ REAL = cases("""
     xlog1py(x, y) | gammaln(x) | psi(x) | psi(x - 2) | polygamma(1, x) | zeta(2.5, x)
     gammainc(2.5, x) | gammaincc(0.5, x) | chdtr(3, x) | chdtrc(3, x) | betainc(2, 3.5, x)
     betaincc(0.5, 3, x) | stdtr(4, x) | stdtr(1e7, x) | i0(x - 0.5) | i1(x - 0.5) | i0e(x - 0.5)
+    gamma(x - 2) | beta(x, y) | betaln(x, y) | erfcx(x - 0.5) | erfcx(30 * x) | j0(9 * x)
+    j1(x - 0.5) | y0(9 * x) | y1(9 * x) | k0(x) | k1(x)
     i1e(x - 0.5) | onp.cbrt(x) | onp.exp2(x) | onp.ldexp(x, 3) ** 2 | onp.frexp(5 * x)[0] ** 2
 """)
 # These take arrays of shape (2, 3, 4).

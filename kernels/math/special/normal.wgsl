@@ -5,7 +5,7 @@
 // Types: float
 
 // exp(x^2) erfc(x), for x >= 0.
-fn erfcx_T(x: T) -> T {
+fn erfcx_positive_T(x: T) -> T {
     let v = T(4 / (x + 4));
     return T(select(v * fit_erfcx(v), 1, is_below_T(x, {{ T.info.negep }})));
 }
@@ -23,8 +23,18 @@ fn tail_argument_T(x: T) -> T { return T(select(64, abs(x), is_below_T(x, 6))); 
 
 fn erfc_T(x: T) -> T {
     let size = tail_argument_T(x);
-    let tail = T(bell(size, 1) * erfcx(size));
+    let tail = T(bell(size, 1) * erfcx_positive(size));
     return T(select(select(tail, 2 - tail, signbit(x)), x, isnan(x)));
+}
+
+fn erfcx_T(x: T) -> T {
+    let tail = T(erfcx_positive(abs(x)));
+    if !is_negative_T(x) {
+        return tail;
+    }
+    let size = tail_argument_T(x);
+    let square = two_product_T(size, size);
+    return T(2 * exp_sum(square.high, square.low) - tail);
 }
 
 fn erf_T(x: T) -> T {
@@ -35,7 +45,7 @@ fn erf_T(x: T) -> T {
 }
 
 // exp(x^2 / 2) ndtr(-x), for x >= 0.
-fn mills_T(x: T) -> T { return T(0.5 * erfcx(x * {{ 0.5 ** 0.5 }})); }
+fn mills_T(x: T) -> T { return T(0.5 * erfcx_positive(x * {{ 0.5 ** 0.5 }})); }
 
 fn ndtr_T(x: T) -> T {
     let size = tail_argument_T(x);
