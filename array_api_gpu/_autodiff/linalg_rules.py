@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import primitives as p
+from .._core.lu import Lu, RowOrder, rows_to, substituted
 from .._core.tensor import Tensor, where
 from .._core.triangular import SolveUpper
 from .algebra import (
@@ -20,7 +21,7 @@ from .algebra import (
     products_of_others,
     real,
 )
-from .rules import RESULT, Call, rule
+from .rules import RESULT, Call, constant, rule
 
 
 def _depth(a: Tensor) -> Tensor:
@@ -92,6 +93,38 @@ def _solve_upper(call: Call, g: Tensor, a: Tensor, b: Tensor) -> Any:
     # A lower triangle is an upper one with both axes reversed.
     back = SolveUpper()(adjoint(a)[..., ::-1, ::-1], g[..., ::-1, :])[..., ::-1, :]
     return call.wants(0) and where(_depth(a) > 0, 0, product(-back, adjoint(call.result))), back
+
+
+@rule(Lu, needs=[RESULT])
+def _lu(call: Call, g: list[Any], a: Tensor) -> Tensor:
+    (factors, swaps), (m, n) = call.result, a.shape[-2:]
+    k, below = min(m, n), a.backend.arange(m)[:, None] > a.backend.arange(n)
+    lower, upper = where(below, factors, 0)[..., :k], where(below, 0, factors)[..., :k, :]
+    g_lower, g_upper = where(below, g[0], 0)[..., :k], where(below, 0, g[0])[..., :k, :]
+    # The leading square's cotangent is L^-H inner U^-H. The rest of a tall L, or of a wide U,
+    # follows from that square by a triangular solve.
+    of_lower = product(adjoint(lower[..., :k, :]), g_lower[..., :k, :]) + g_lower[..., :k, :]
+    of_upper = product(g_upper[..., :k], adjoint(upper[..., :k]))
+    if m > k:
+        of_upper = of_upper - product(adjoint(lower[..., k:, :]), g_lower[..., k:, :])
+    if n > k:
+        of_lower = of_lower - product(g_upper[..., k:], adjoint(upper[..., k:]))
+    inner, square = where(below[:k, :k], of_lower, of_upper), adjoint(factors[..., :k, :k])
+
+    def over_lower(x: Tensor) -> Tensor:
+        return substituted(square, x, lower=False, unit=True)
+
+    def over_upper(x: Tensor) -> Tensor:
+        return substituted(square.mT, x.mT, lower=False).mT
+
+    result = a.backend.full(a.shape, 0, a.dtype)
+    result[..., :k, :k] = over_lower(over_upper(inner))
+    result[..., k:, :k] = over_upper(g_lower[..., k:, :])
+    result[..., :k, k:] = over_lower(g_upper[..., k:])
+    return rows_to(result, RowOrder(m)(swaps))
+
+
+constant("its result is integers", RowOrder)
 
 
 @rule(p.Det, needs=[0, RESULT])

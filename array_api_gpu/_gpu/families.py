@@ -8,6 +8,7 @@ from typing import Any
 from .._core import primitives
 from .._core.accumulation import ScatterAdd
 from .._core.layout import contiguous
+from .._core.lu import Lu, RowOrder
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
 from .._core.triangular import SolveUpper
@@ -29,9 +30,11 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Fft: fourier.transform,
     primitives.Histogram: ordering.histogram,
     primitives.Irfft: fourier.half_to_real,
+    Lu: factorisations.lu,
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
     primitives.Rfft: fourier.real_to_half,
+    RowOrder: factorisations.row_order,
     primitives.Scan: ordering.scan,
     primitives.Scatter: ordering.scatter,
     ScatterAdd: ordering.scatter_add,

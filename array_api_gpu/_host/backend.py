@@ -12,6 +12,7 @@ from .._core.accumulation import ScatterAdd
 from .._core.dtypes import DType, as_dtype
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
+from .._core.lu import Lu, RowOrder
 from .._core.operation import Op, Signature
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
@@ -22,6 +23,7 @@ from . import contraction, elementwise, factorisations, fourier, image, ordering
 from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
 from .sparse import segment_sum, sparse_product
+from .triangular import lu, row_order, solve_upper
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Argsort: ordering.argsort,
@@ -34,11 +36,13 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Fft: fourier.transform,
     primitives.Histogram: ordering.histogram,
     primitives.Irfft: fourier.half_to_real,
+    Lu: lu,
     primitives.Matmul: contraction.matmul,
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
     primitives.Reduce: reduction.reduce,
     primitives.Rfft: fourier.real_to_half,
+    RowOrder: row_order,
     primitives.Scan: ordering.scan,
     primitives.Scatter: ordering.scatter,
     ScatterAdd: scatter_add,
@@ -47,7 +51,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
-    SolveUpper: factorisations.solve_upper,
+    SolveUpper: solve_upper,
     primitives.Sort: ordering.sort,
     SparseProduct: sparse_product,
     primitives.Svd: spectra.svd,

@@ -56,10 +56,3 @@ def _flagging(function: Callable[..., np.ndarray], *operands: Tensor) -> tuple[T
             except np.linalg.LinAlgError:
                 failed[index] = True
     return as_tensor(result, operands[0]), as_tensor(failed, operands[0])
-
-
-def solve_upper(a: Tensor, b: Tensor) -> Tensor:
-    """Elimination finds nothing to do in an upper triangle, so this is back substitution."""
-    x, failed = solve(as_tensor(np.triu(as_numpy(a)), a), b)
-    as_numpy(x)[as_numpy(failed)] = np.nan
-    return x

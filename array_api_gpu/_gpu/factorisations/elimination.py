@@ -184,8 +184,8 @@ def _eliminate(work: Tensor, pivots: Tensor, scales: Tensor) -> None:
     for start in range(0, size, PANEL):
         width = min(PANEL, size - start)
         active = work[:, start:, start:]
-        sources, places = _factor_panel(active[..., :width], pivots[:, start : start + width])
-        _exchange(active, sources=sources, places=places)
+        sources, places = factor_panel(active[..., :width], pivots[:, start : start + width])
+        exchange(active, sources=sources, places=places)
         top = active[:, :width, width:]
         solve_triangular(active[:, :width, :width], top, lower=True, unit=True)
         if start + width < size:
@@ -201,7 +201,7 @@ def _strip_shape(kit: Kit, height: int) -> tuple[int, int, int]:
     return threads, rows, max(min(held // rows, MAX_STRIP), 2)
 
 
-def _factor_panel(panel: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor]:
+def factor_panel(panel: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor]:
     """Factor in place without moving rows. Gives each pivot's row, and each row's place."""
     gpu, kit = gpu_of(panel), kit_of(panel)
     count, height, columns = panel.shape
@@ -230,7 +230,7 @@ def _factor_panel(panel: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @splitting_columns
-def _exchange(a: Tensor, *, sources: Tensor, places: Tensor) -> None:
+def exchange(a: Tensor, *, sources: Tensor, places: Tensor) -> None:
     count, size = sources.shape
     launch(
         "linalg/exchange",

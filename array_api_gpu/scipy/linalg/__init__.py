@@ -1,0 +1,26 @@
+"""Dense linear algebra under SciPy's names, on matrices or on stacks of them.
+
+Integers are computed in float64, and float16 in float32. `check_finite=False` saves a wait. No
+input is overwritten, whatever `overwrite_a` and `overwrite_b` allow.
+"""
+
+from ..._core.errors import LinAlgError
+from ._exponential import expm
+from ._matrices import block_diag, toeplitz
+from ._operands import LinAlgWarning
+from ._solvers import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
+from ._spectra import eigh
+
+__all__ = [
+    "LinAlgError",
+    "LinAlgWarning",
+    "block_diag",
+    "cho_factor",
+    "cho_solve",
+    "eigh",
+    "expm",
+    "lu_factor",
+    "lu_solve",
+    "solve_triangular",
+    "toeplitz",
+]
