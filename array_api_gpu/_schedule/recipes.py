@@ -73,6 +73,8 @@ def recipe_updates(
             made.append((version, None))
         elif len(versions) not in read_again:
             made.append((owner, None))
+        elif not primitive.written and primitive is COPIES[results[output].dtype]:
+            made.append((version, owner))  # a copy of it would lengthen the recipe at every window
         else:  # a copy, so that the contents are computed once
             source = whole(
                 backend, version, (operands if primitive.written else results)[output].dtype

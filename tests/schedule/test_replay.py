@@ -97,3 +97,12 @@ def test_loops_whose_sizes_and_offsets_change_at_every_step(rng, name):
         LOOPS[name](np, a, expected, i)
     assert_same(c, expected)
     assert gpu._backend.windows_planned < 60
+
+
+def test_a_recipe_that_other_recipes_read_does_not_grow(gpu):
+    ones, planned = xp.ones(2000, device=gpu) + 1, []
+    for _ in range(6):
+        doubled = ones * 2
+        assert float(xp.sum(doubled)) == 8000
+        planned.append(gpu._backend.windows_planned)
+    assert planned[-1] == planned[2]
