@@ -119,7 +119,7 @@ class _Trace:
                 f"{self._function}: cannot differentiate by {tensor.dtype} values; convert them "
                 "with astype(x, float64), or leave the argument out of argnums"
             )
-        return tensor.clone()
+        return tensor.backend.twin(tensor)
 
     def pull_back(self, cotangents: Sequence[Tensor | None], last: bool) -> list[Tensor | None]:
         return self._tape.pull_back(self._places, cotangents, self._sources, last=last)

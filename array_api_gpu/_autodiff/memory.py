@@ -105,11 +105,12 @@ class Keeper:
             return
         parts = {(x.dtype, x.layout, x.offset): x.view(unbroadcast(x.layout)) for x in views}
         if len(parts) > 1 and sum(x.nbytes for x in parts.values()) >= storage.nbytes:
-            copy = whole(max(views, key=lambda x: x.dtype.kind in "fc")).copy()
+            every = whole(max(views, key=lambda x: x.dtype.kind in "fc"))
+            copy = every.backend.twin(every)
             for x in views:
                 x.storage = copy.storage
             return
-        copies = {key: part.clone() for key, part in parts.items()}
+        copies = {key: part.backend.twin(part) for key, part in parts.items()}
         for x in views:
             copy = copies[x.dtype, x.layout, x.offset].broadcast_to(x.shape)
             x.storage, x.layout, x.offset = copy.storage, copy.layout, copy.offset

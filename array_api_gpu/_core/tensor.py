@@ -96,6 +96,10 @@ class Backend(abc.ABC):
         """An `empty` array that is in memory at once."""
         return self.empty(shape, dtype)
 
+    def twin(self, x: Tensor) -> Tensor:
+        """A clone, which may share the memory of `x` until either is written to."""
+        return x.clone()
+
     def refuse_impossible(self, nbytes: int) -> None:  # noqa: B027
         """Raise if an array that is not yet stored could never be."""
 

@@ -102,6 +102,18 @@ class GpuBackend(Runner, Gpu):
                 allocation = self._pool.allocate(nbytes)
         return Tensor(self, Storage.of(nbytes, allocation), dtype, layout)
 
+    def twin(self, x: Tensor) -> Tensor:
+        with self.lock:
+            storage = x.storage
+            settled = storage.allocation is not None and storage.window is not self.window
+            fills = x.layout.is_contiguous and x.nbytes == storage.nbytes > 0
+            if self.observer or self.careful or storage.recipe or not (settled and fills):
+                return x.clone()
+            self.prepare_input(storage)
+            other = Storage.of(storage.nbytes, storage.allocation)
+            storage.shared = other.shared = True
+            return Tensor(self, other, x.dtype, x.layout)
+
     def make_writable(self, storage: Storage) -> None:
         """Leave a storage in memory of its own, with no work recorded on it."""
         self.store([storage])

@@ -11,7 +11,7 @@ import weakref
 import numpy as np
 import pytest
 from differences import check_gradients
-from support import assert_close, assert_same, host
+from support import assert_close, assert_same, counting, host
 
 import array_api_gpu as xp
 
@@ -52,6 +52,22 @@ def test_arguments_and_gradients_share_no_memory(device):
     a, b = xp.grad(f, (0, 1))(x, x)
     a += 1
     assert [host(y).tolist() for y in (x, a, b)] == [[1] * 3, [3] * 3, [2] * 3]
+
+
+def test_an_argument_is_copied_only_if_it_is_written_to(gpu):
+    x = xp.asarray(np.ones(4), device=gpu)
+    xp.synchronize(gpu)
+    with counting(gpu) as counted:
+        y, _ = xp.vjp(lambda x: x, x)
+        z, _ = xp.vjp(lambda x: x, x)
+        w, _ = xp.vjp(lambda x: x, x)
+        xp.evaluate(y, z, w)
+    assert counted.dispatches == 0
+    x[0] = 2
+    y[1] = 3
+    z[2:].copy_from(np.zeros(2))
+    expected = [[2, 1, 1, 1], [1, 3, 1, 1], [1, 1, 0, 0], [1, 1, 1, 1]]
+    assert [host(a).tolist() for a in (x, y, z, w)] == expected
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
