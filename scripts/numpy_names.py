@@ -27,8 +27,9 @@ def page():
     present = [name for name in names if hasattr(ours, name)]
     introduction = (
         f"`array_api_gpu.numpy` has {len(present)} of the {len(names)} top-level names of NumPy "
-        f"{numpy.__version__}, and `asnumpy`. [The guide](numpy.md) says where they behave "
-        "differently. `python scripts/numpy_names.py` writes this page."
+        f"{numpy.__version__}, with `asnumpy` and the older `in1d` and `trapz`. "
+        "[The guide](numpy.md) says where they behave differently. "
+        "`python scripts/numpy_names.py` writes this page."
     )
     lines = ["# NumPy's names", "", textwrap.fill(introduction, 100), "", "## Absent", ""]
     lines += ["| Names | Reason |", "| --- | --- |"]

@@ -4,6 +4,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from .. import __version__ as __version__
 from . import emath as emath, fft as fft, lib as lib, linalg as linalg
 from ._absent import ABSENT as _ABSENT
 from ._calculus import *
@@ -37,6 +38,8 @@ _ON_FIRST_USE = ("random", "testing")
 def __getattr__(name: str) -> _typing.Any:
     if name in _ON_FIRST_USE:
         return _importlib.import_module(f"{__name__}.{name}")
+    if name == "__all__":
+        return [name for name in __dir__() if not name.startswith("_")]
     reason = f": {_ABSENT[name]}" if name in _ABSENT else ""
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}{reason}")
 

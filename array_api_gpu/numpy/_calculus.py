@@ -14,7 +14,7 @@ from .._api.array_object import Array
 from ._common import Axes, along, cut, flat, floating, from_parts, trusted
 from ._operands import ArrayLike, as_array, as_arrays, as_operands, cast_to, device_of
 
-__all__ = ["diff", "ediff1d", "gradient", "interp", "trapezoid", "unwrap"]
+__all__ = ["diff", "ediff1d", "gradient", "interp", "trapezoid", "trapz", "unwrap"]
 
 
 def diff(
@@ -104,6 +104,9 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int 
             else xp.diff(places, axis=axis)
         )
     return xp.sum(steps * (cut(values, index, 1) + cut(values, index, None, -1)) / 2.0, axis=axis)
+
+
+trapz = trapezoid
 
 
 def _between(x: Array, knots: Array, values: Array, left: Any, right: Any) -> Array:

@@ -95,7 +95,7 @@ def _width(rule: str, x: Array, limits: tuple[Any, Any]) -> float:
 
 
 def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) -> tuple[Array, bool]:
-    """The edges of the bins, and whether they are evenly spaced."""
+    """The edges of the bins, and whether a division finds a value's bin among them."""
     if is_sequence(bins):
         edges = as_array(function, bins, x.device)
         check_ndim(function, edges, 1, 1)
@@ -121,7 +121,8 @@ def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) ->
         dtype.type(max(abs(float(low)), abs(float(high))))
     ) / 2:
         raise ValueError(f"{function}: {dtype} cannot tell {count} bins apart in [{low}, {high}]")
-    return linspace(low, high, count + 1, dtype=dtype, device=x.device), True
+    measurable = float(high) - float(low) <= xp.finfo(dtype).max
+    return linspace(low, high, count + 1, dtype=dtype, device=x.device), measurable
 
 
 def _bin_of(x: Array, edges: Array, even: bool) -> tuple[Array, Array]:

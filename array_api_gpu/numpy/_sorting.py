@@ -12,9 +12,9 @@ from ._common import check_choice, flat, flat_unless, positions, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 
 __all__ = [
-    "argpartition", "argsort", "intersect1d", "isin", "lexsort", "partition", "searchsorted",
-    "setdiff1d", "setxor1d", "sort", "sort_complex", "union1d", "unique", "unique_all",
-    "unique_counts", "unique_inverse", "unique_values",
+    "argpartition", "argsort", "in1d", "intersect1d", "isin", "lexsort", "partition",
+    "searchsorted", "setdiff1d", "setxor1d", "sort", "sort_complex", "union1d", "unique",
+    "unique_all", "unique_counts", "unique_inverse", "unique_values",
 ]  # fmt: skip
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable", "introselect")
@@ -199,6 +199,18 @@ def isin(
     """Whether each element equals one of `test_elements`. Every `kind` gives the same result."""
     check_choice("isin", "kind", kind, (None, "sort", "table"))
     return xp.isin(*as_arrays("isin", element, test_elements), invert=invert)
+
+
+def in1d(
+    ar1: ArrayLike,
+    ar2: ArrayLike,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """`isin`, flattened."""
+    return flat(isin(ar1, ar2, assume_unique, invert, kind=kind))
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:

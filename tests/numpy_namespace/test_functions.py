@@ -61,6 +61,11 @@ def check(got, wanted, device):
         assert got == wanted
 
 
+def on_gpu(line, kinds):
+    wide = line.startswith(("* np.histogram(", "* np.interp(", "* np.percentile("))  # many bindings
+    return pytest.param(line, kinds, marks=[pytest.mark.portable] * wide)
+
+
 def compare(line, kind, device):
     """Evaluate the line's expressions in turn, so that one's error does not hide the others."""
     tree, given = ast.parse(line.lstrip("* "), mode="eval").body, operands(kind)
@@ -84,7 +89,7 @@ def test_on_cpu(line, kind):
     compare(line, kind, xp.device_named("cpu"))
 
 
-@pytest.mark.parametrize(("line", "kinds"), [case for case in CASES if case[0][0] == "*"])
+@pytest.mark.parametrize(("line", "kinds"), [on_gpu(*case) for case in CASES if case[0][0] == "*"])
 def test_on_gpu(line, kinds, gpu):
     for kind in {"real", "nan"} & set(kinds):  # these two share their kernels
         compare(line, kind, gpu)

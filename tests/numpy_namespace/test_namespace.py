@@ -40,7 +40,7 @@ def test_the_table_lists_what_is_there():
     _, absent, present, _ = page.split("\n## ")
     present = re.findall(r"`(\w+)`", present)
     assert len(present) >= 410 and all(hasattr(np, name) for name in present)
-    assert {name for name in THEIRS if hasattr(np, name)} <= set(present)
+    assert {name for name in THEIRS if hasattr(np, name)} <= {*present, "in1d", "trapz"}
     assert all(reason in absent for reason in ABSENT.values())
 
 
@@ -241,3 +241,34 @@ def test_assigning_a_shape_reshapes_that_view_alone(device):
     assert (view.shape, x.tolist()) == ((6,), [[0, 0, 0], [0, 1, 0]])
     with pytest.raises(AttributeError, match="reshape"):
         x.T.shape = 6
+
+
+def test_older_names_and_a_star_import():
+    names = {}
+    exec("from array_api_gpu.numpy import *", names)
+    assert names["random"] is np.random and np.__version__ == xp.__version__
+    with xp.default_device("cpu"):
+        assert np.trapz([1, 3]) == 2 and np.in1d([[1, 2]], [2]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "np.pad(x, 2, 'reflect') ** 2",
+        "np.pad(x, 1) ** 2",
+        "np.interp(x, [0, 2, 9], [0, 4, 1])",
+        "np.percentile(x, [30, 80])",
+        "np.nanstd(x)",
+        "np.gradient(x * x)",
+        "np.cov(x, x[::-1])",
+        "np.polyval(x, x)",
+    ],
+)
+def test_gradients_pass_through(formula):
+    def total(x, np=np):
+        return eval(formula).sum()
+
+    point = numpy.array([1.0, 0.5, 3.0, 2.5])
+    steps = 1e-6 * numpy.eye(4)
+    wanted = [(total(point + h, numpy) - total(point - h, numpy)) / 2e-6 for h in steps]
+    np.testing.assert_allclose(xp.grad(total)(np.array(point, device="cpu")), wanted, 1e-6, 1e-8)
