@@ -21,6 +21,7 @@ from .algebra import (
     products_of_others,
     real,
 )
+from .kept_factors import with_kept_factors
 from .rules import RESULT, Call, constant, rule
 
 
@@ -79,7 +80,7 @@ def _cholesky(call: Call, g: list[Any], a: Tensor) -> Tensor:
     return where(depth > 0, twice, where(depth < 0, 0, real(twice) * 0.5))
 
 
-@rule(p.Solve, needs={0: [0, RESULT], 1: [0]})
+@rule(p.Solve, needs={0: [0, RESULT], 1: [0]}, instead=with_kept_factors)
 def _solve(call: Call, g: list[Any], a: Tensor, b: Tensor | None = None) -> Any:
     if b is None:
         transposed = adjoint(call.result[0])

@@ -205,6 +205,32 @@ def test_on_a_gpu(source, dtype, shape, gpu):
     check_on_shape(source, dtype, gpu, shape)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_solve_that_keeps_its_factors(dtype, monkeypatch):
+    from array_api_gpu._autodiff import kept_factors
+
+    monkeypatch.setattr(kept_factors, "_LEAST_SIZE", 0)
+    monkeypatch.setattr(kept_factors, "HostMemory", type(None))
+    for source in "solve(x, y)", "solve(x[0], y[..., :1])", "solve(I(x)[::-1], x)":
+        check_on_shape(source, dtype, SWEPT, (2, 3, 3), strided=True)
+
+
+def test_a_large_matrix_is_factored_once(gpu, rng):
+    a, b = rng.standard_normal((80, 80)), rng.standard_normal(80)
+    check_gradients(xp.linalg.solve, a, b, device=gpu, order=1, tolerance=1e-5)
+    a, b = (xp.asarray(x, device=gpu) for x in (a, b))
+    gradient = xp.grad(lambda a: xp.sum(xp.linalg.solve(a, b)))
+    counts = []
+    for f in gradient, lambda a: xp.linalg.solve(a, b):
+        with xp.profile() as recorded:
+            xp.evaluate(f(a))
+            xp.synchronize(gpu)
+        counts.append(sum("eliminate" in event.name for event in recorded.events))
+    assert counts[0] == counts[1] > 0
+    with pytest.raises(xp.linalg.LinAlgError, match="singular"):
+        gradient(a * 0)
+
+
 def test_everything_has_a_rule_or_a_reason():
     from array_api_gpu._autodiff.rules import RULES
 
