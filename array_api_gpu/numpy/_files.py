@@ -39,6 +39,12 @@ def downloading(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
     return wrapper
 
 
+@functools.wraps(np.fromiter, assigned=("__name__", "__qualname__"), updated=())
+def _from_iterable(iter: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+    # NumPy would read an array as a scalar, which drops a gradient without a word.
+    return np.fromiter(map(on_host, iter), *args, **kwargs)
+
+
 def _uploading(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def wrapper(*args: Any, device: Any = None, like: Any = None, **kwargs: Any) -> Any:
@@ -94,5 +100,5 @@ loadtxt = _uploading(np.loadtxt, "The numbers in a text file.")
 genfromtxt = _uploading(np.genfromtxt, "The numbers in a text file that may lack some.")
 frombuffer = _uploading(np.frombuffer, "The vector packed in a buffer.")
 fromfile = _uploading(np.fromfile, "The vector in a binary or text file.")
-fromiter = _uploading(np.fromiter, "The numbers that an iterable gives.")
+fromiter = _uploading(_from_iterable, "The numbers that an iterable gives.")
 fromstring = _uploading(np.fromstring, "The numbers in a string.")

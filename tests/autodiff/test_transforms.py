@@ -14,6 +14,7 @@ from differences import check_gradients
 from support import assert_close, assert_same, counting, host
 
 import array_api_gpu as xp
+import array_api_gpu.numpy as onp
 
 Pair = collections.namedtuple("Pair", "first second")
 
@@ -277,6 +278,7 @@ def test_arbitrary_vectors_have_no_gradient(rng):
         lambda x: np.from_dlpack(x, device="cpu"),
         lambda x: x.copy().tolist(),
         lambda x: x[::2].tobytes(),
+        lambda x: onp.fromiter(x, float),
         np.asarray,
         pickle.dumps,
     ],
