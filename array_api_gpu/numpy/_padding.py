@@ -11,7 +11,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axis
 from .._api.array_object import Array
 from ._common import check_choice, cut, is_column_major, on_host, positions, trusted
-from ._creation import asfortranarray
+from ._creation import asarray
 from ._moments import mean
 from ._operands import ArrayLike, as_array, cast_to
 from ._quantiles import median
@@ -74,8 +74,8 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any)
     widths = _widths(pad_width, x.ndim)
     if callable(mode):
         return _by_function(x, widths, mode, kwargs)
-    result = _padded(x, widths, mode, kwargs)
-    return asfortranarray(result) if is_column_major("pad", "A", x) else result
+    order = "F" if is_column_major("pad", "A", x) else "C"
+    return asarray(_padded(x, widths, mode, kwargs), order=order)
 
 
 def _padded(x: Array, widths: list[list[int]], mode: str, kwargs: dict[str, Any]) -> Array:

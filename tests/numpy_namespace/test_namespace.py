@@ -178,6 +178,7 @@ def test_order_is_kept_in_memory():
         x = np.zeros((2, 3), order="F")
         for y in (x, np.ones_like(x), np.copy(x), np.pad(x, 1), np.full((2, 3), 1, order="F")):
             assert np.isfortran(y)
+        assert np.pad(x.T, 1, "edge").flags.c_contiguous
         assert np.asarray(x) is x and not np.isfortran(np.ascontiguousarray(x))
 
 
