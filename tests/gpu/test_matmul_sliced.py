@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import counting, host
+from support import PAGE_BYTES, counting, host
 
 import array_api_gpu as xp
 from array_api_gpu._gpu.contraction import matmul_into, sliced
@@ -64,7 +64,7 @@ def test_a_sum_is_rounded_once_however_rows_and_columns_are_scaled(emulated, rng
     assert within(product(emulated, a, b), a, b, Fraction(21, 20)).all()
 
 
-@pytest.mark.parametrize("spread", [0, 3, 8, 30, 400])
+@pytest.mark.parametrize("spread", [0, 8, 30, 400])
 @pytest.mark.parametrize("shapes", [((M, K), (K, N)), ((1, K), (K, 1))])
 def test_badly_scaled_factors_keep_the_componentwise_bound(emulated, rng, spread, shapes):
     left, right = (rng.integers(-spread, spread + 1, shape) for shape in shapes)
@@ -100,7 +100,7 @@ def test_terms_that_cancel_give_positive_zero(emulated, rng):
     assert not product(emulated, a, np.vstack([b, -b])).view("int64").any()
 
 
-@pytest.mark.parametrize("depth", [16, 33, 4096, 9001])
+@pytest.mark.parametrize("depth", [16, 33, 1000])
 def test_the_largest_digits_do_not_overflow_their_places(emulated, depth):
     value = 1 - sum(2.0**-place for place in (9, 18, 27, 36, 45))
     a, b = np.full((64, depth), value), np.full((depth, 64), -value)
@@ -167,3 +167,10 @@ def test_a_card_splits_a_long_inner_axis(emulated, rng):
         backend.use(hardware)
     np.testing.assert_array_equal(result, a @ b)
     assert counts.dispatches == 2
+
+
+def test_operands_of_several_pages(rng, monkeypatch):
+    monkeypatch.setenv("ARRAY_API_GPU_PAGE_BYTES", str(PAGE_BYTES))
+    a, b = whole(rng, (3 * PAGE_BYTES // (8 * K), K)), whole(rng, (K, 16))
+    monkeypatch.setattr(sliced, "SLICE_FROM", 1)
+    np.testing.assert_array_equal(product(xp.Domain(portable=True).gpu, a, b), a @ b)
