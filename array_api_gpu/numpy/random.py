@@ -59,7 +59,7 @@ class RandomState:
 
     def get_state(self, legacy: bool = True) -> Any:
         """The state, in NumPy's form, for `set_state`."""
-        return self._host.get_state(legacy=legacy)
+        return self._host.get_state() if legacy else self._host.get_state(legacy=False)
 
     def set_state(self, state: Any) -> None:
         """Go back to a state that `get_state` gave."""

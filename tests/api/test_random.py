@@ -185,6 +185,7 @@ def test_a_draw_fuses_and_stays_on_the_device(gpu):
         (ValueError, "random", (-1,)),
         (ValueError, "uniform", (2, 1)),
         (OverflowError, "uniform", (0, np.inf)),
+        (OverflowError, "uniform", (0, [1, np.inf])),
         (ValueError, "normal", (0, [1, -1])),
         (ValueError, "normal", ([0, 0], 1, 3)),
         (ValueError, "integers", (3, 3)),
