@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import NamedTuple
 
+import numpy as np
+
 from .._core import ops
-from .._core.dtypes import BOOL, INT64, promote
+from .._core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, promote
+from .._core.errors import LimitError
 from .._core.primitives import (
     Argsort,
+    Histogram,
     Nonzero,
     Scan,
     Scatter,
     Search,
     Sort,
 )
-from .._core.tensor import Tensor, apply, where
+from .._core.tensor import Range, Tensor, apply, where
 from .arguments import tensor_of
 from .array_object import Array
 from .searching_functions import comparable
@@ -34,6 +39,11 @@ __all__ = [
 
 # Searching among this many values stays in a GPU's cache, and beats undoing the sort.
 _FEW_VALUES = 1 << 16
+# A table this small is counted in workgroup memory. A larger one than the largest misses the cache.
+_SMALL_TABLE, _LARGEST_TABLE = 1 << 12, 1 << 24
+_MOST_COPIES = 16
+# Fewer integers are sorted in less time than the wait for their range takes.
+_MEASURE_FROM = 1 << 13
 
 
 class UniqueAllResult(NamedTuple):
@@ -95,6 +105,78 @@ class _Runs:
         return Array(within(inverse, values.size).reshape(self._shape))
 
 
+class _Table:
+    """Integers of a narrow range, marked or counted in a table with an entry for each value."""
+
+    def __init__(self, x: Tensor, bounds: Range, *, with_counts: bool) -> None:
+        low, high = bounds
+        self._x, self._low = x, low
+        # Both the values and their distances from the least fit this dtype.
+        self._wide = UINT64 if x.dtype is UINT64 else INT64
+        self._slots = x.reshape((x.size,))
+        if low:
+            self._slots = self._slots.astype(self._wide) - low
+        size = high - low + 1
+        if with_counts or size <= _SMALL_TABLE:
+            self._table = _counted(self._slots.astype(INT32), size)
+        else:
+            # Marks need no atomics, which are slow when many elements are equal.
+            self._table = x.backend.full((size,), 0, INT32)
+            ones = x.backend.full((), 1, INT32).broadcast_to((x.size,))
+            Scatter()(self._table, ones, self._slots.astype(INT64))
+        self._present = self._table > 0
+        self._entries = Nonzero()(self._present)
+
+    def values(self) -> Array:
+        values = self._entries.astype(self._wide) + self._low if self._low else self._entries
+        bounds = self._low, self._low + self._table.size - 1
+        return Array(values.astype(self._x.dtype).bounded(bounds))
+
+    def counts(self) -> Array:
+        return Array(pick(self._table, self._entries))
+
+    def inverse(self) -> Array:
+        numbers = Scan("sum", 0, INT64)(self._present)
+        inverse = pick(numbers, self._slots.astype(INT64)) - 1
+        return Array(within(inverse, self._entries.size).reshape(self._x.shape))
+
+
+def _counted(slots: Tensor, size: int) -> Tensor:
+    """How often each entry is named."""
+    copies = min(min(slots.size, _LARGEST_TABLE) // (4 * size), _MOST_COPIES)
+    if size <= _SMALL_TABLE or copies < 2:
+        return Histogram(size)(slots)
+    # Additions to one address take turns, so neighbours count a common value in different copies.
+    copy = apply(ops.REMAINDER, slots.backend.arange(slots.size).astype(UINT32), copies)
+    counts = Histogram(size * copies)(slots * copies + copy.astype(INT32))
+    return slots.backend.reduce("sum", counts.reshape((size, copies)), (1,))
+
+
+def _narrow_range(x: Tensor) -> Range | None:
+    """A range that holds the elements, if they are integers and a table of it beats a sort."""
+    if x.dtype.kind not in "iu" or not x.size:
+        return None
+    most = min(max(2 * x.size, _SMALL_TABLE), _LARGEST_TABLE)
+    limits = np.iinfo(x.dtype)
+    low, high = limits.min, limits.max
+    if high - low >= most and x.size >= _MEASURE_FROM:
+        low, high = x.backend.ranges((x,))[0]
+    if high - low >= most:
+        return None
+    # Starting at zero saves a subtraction.
+    return 0 if 0 <= low <= high - low and high < most else low, high
+
+
+def _distinct(
+    function: str, x: Array, *, with_counts: bool = False, with_order: bool = False
+) -> _Table | _Runs:
+    tensor = tensor_of(function, x)
+    if bounds := _narrow_range(tensor):
+        with contextlib.suppress(LimitError):
+            return _Table(tensor, bounds, with_counts=with_counts)
+    return _Runs(function, x, with_order=with_order)
+
+
 def unique_all(x: Array, /) -> UniqueAllResult:
     """The distinct values as `unique_values` gives them, with the flat index of each one's first
     occurrence, the index of each element among them, and how often each occurs."""
@@ -104,14 +186,15 @@ def unique_all(x: Array, /) -> UniqueAllResult:
 
 def unique_counts(x: Array, /) -> UniqueCountsResult:
     """The distinct values as `unique_values` gives them, and how often each occurs."""
-    runs = _Runs("unique_counts", x)
-    return UniqueCountsResult(runs.values(), runs.counts())
+    found = _distinct("unique_counts", x, with_counts=True)
+    return UniqueCountsResult(found.values(), found.counts())
 
 
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """The distinct values as `unique_values` gives them, and each element's index among them."""
-    runs = _Runs("unique_inverse", x, with_order=tensor_of("unique_inverse", x).dtype.kind in "fc")
-    return UniqueInverseResult(runs.values(), runs.inverse())
+    floating = tensor_of("unique_inverse", x).dtype.kind in "fc"
+    found = _distinct("unique_inverse", x, with_order=floating)
+    return UniqueInverseResult(found.values(), found.inverse())
 
 
 def unique_values(x: Array, /) -> Array:
@@ -119,7 +202,7 @@ def unique_values(x: Array, /) -> Array:
 
     It waits for the device, to learn their number.
     """
-    return _Runs("unique_values", x).values()
+    return _distinct("unique_values", x).values()
 
 
 def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:

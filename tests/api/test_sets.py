@@ -111,3 +111,32 @@ def test_arrays_of_several_pages(paged, rng):
     check_unique(a, paged)
     x = xp.asarray(a, device=paged)
     assert_same(xp.searchsorted(xp.sort(x), x), np.searchsorted(np.sort(a), a))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "span"),
+    [
+        ("int8", -128, 256),
+        ("int32", 3, 40),
+        ("int32", -5000, 12_000),
+        ("int64", -(2**63), 12_000),
+        ("uint64", 2**64 - 40, 40),
+    ],
+)
+def test_integers_of_a_narrow_range_are_not_sorted(device, dtype, low, span):
+    data = np.random.default_rng(0).integers(low, low + span, (90, 100), dtype=dtype)
+    data[0, :2] = low, low + span - 1
+    values, inverse, counts = np.unique(data.T, return_inverse=True, return_counts=True)
+    x = xp.asarray(data, device=device).T
+    with xp.profile() as profile:
+        found = xp.unique_values(x), *xp.unique_counts(x), *xp.unique_inverse(x)
+        for got, expected in zip(found, (values, values, counts, values, inverse)):
+            np.testing.assert_array_equal(got.get(), expected, strict=True)
+    assert not [event for event in profile.events if "sort" in event.name]
+
+
+def test_counts_of_skewed_integers(device, rng):
+    data = np.minimum(rng.zipf(1.3, 70_001), 5000).astype("int32")
+    found = xp.unique_counts(xp.asarray(data, device=device))
+    for got, expected in zip(found, np.unique(data, return_counts=True)):
+        assert_same(got, expected)
