@@ -194,3 +194,34 @@ def test_operands_on_two_devices_are_refused(gpu, rng):
     x = pair(rng, gpu, (2, 2))[1]
     with pytest.raises(xp.DeviceMismatchError, match="matmul"):
         x @ x.to_device("cpu")
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "axes", "copied"),
+    [
+        ((3, 4, 5, 40), (3, 6, 40), ((0, 3), (0, 2)), 0),  # the slower inner axis is a batch
+        ((3, 9, 64), (9, 20), ((1,), (0,)), 0),  # so is the slower free axis
+        ((30, 6, 7), (7, 6, 20), ((1, 2), (1, 0)), 1),  # only the smaller is reordered
+        ((5, 6, 7, 8), (8, 9, 6, 3), ((1, 3), (2, 0)), 2),
+    ],
+)
+def test_tensordot_copies_only_what_strides_demand(left, right, axes, copied, device, rng):
+    (a, x), (b, y) = pair(rng, device, left), pair(rng, device, right)
+    with xp.profile() as profile:
+        got = xp.tensordot(x, y, axes=axes)
+        xp.evaluate(got)
+    kernels = [event.name for event in profile.events if event.kind == "kernel"]
+    assert sum("copy" in name for name in kernels) <= copied
+    assert_same(got, np.tensordot(a, b, axes))
+
+
+def test_contractions_of_any_strides(rng):
+    for _ in range(300):
+        sizes = dict(zip("abcdef", rng.choice([1, 2, 3, 33], 6, p=[0.2, 0.3, 0.25, 0.25])))
+        names = ["".join(rng.permutation([*"abcdef"])[: rng.integers(1, 5)]) for _ in "xy"]
+        used = "".join(names)
+        kept = "".join(n for n in sizes if used.count(n) == 1 or (n == "a" and n in used))
+        if np.prod([sizes[n] for n in set(used)]) < 1e6:
+            (a, x), (b, y) = (pair(rng, "cpu", tuple(int(sizes[n]) for n in m)) for m in names)
+            formula = f"{names[0]},{names[1]}->{kept}"
+            assert_same(xp.einsum(formula, x[::-1], y), np.einsum(formula, a[::-1], b))
