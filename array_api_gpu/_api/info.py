@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from .._core.dtypes import COMPLEX128, FLOAT64, INT64, STANDARD, DType
@@ -13,7 +14,13 @@ from .data_type_functions import is_of_kind
 
 __all__ = ["__array_namespace_info__"]
 
-_NAMED = [(dtype.name, dtype) for dtype in STANDARD]
+
+def _dtypes_of(kind: Any) -> dict[str, DType]:
+    return {x.name: x for x in STANDARD if kind is None or is_of_kind("dtypes", x, kind)}
+
+
+# scikit-learn asks several times in each call.
+_remembered = functools.lru_cache(maxsize=64, typed=True)(_dtypes_of)
 
 
 class Info:
@@ -44,11 +51,10 @@ class Info:
         """The standard's dtypes by name: all of them, or those of `kind`, as in `isdtype`."""
         if device is not None:
             as_device("dtypes", device)
-        return {
-            name: dtype
-            for name, dtype in _NAMED
-            if kind is None or is_of_kind("dtypes", dtype, kind)
-        }
+        try:
+            return dict(_remembered(kind))
+        except TypeError:  # perhaps only because the cache cannot hash the kind
+            return _dtypes_of(kind)
 
     def devices(self) -> tuple[Device, ...]:
         """The device of each adapter, best first, then "cpu", then the default if it is neither."""
