@@ -1,4 +1,4 @@
-"""Creation functions. Those that take no data give deferred expressions, which fuse with their users."""
+"""Creation functions. Those without data give deferred expressions, which fuse with their users."""
 
 from __future__ import annotations
 
@@ -52,6 +52,9 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+# The range of this many integers is found on the host in far less time than a wait takes.
+_FEW_INDICES = 1 << 14
 
 
 def _blank(
@@ -393,7 +396,11 @@ def asarray(
         if wanted not in (None, data.dtype.type) or not _is_shared(data, obj):
             raise needs_copy("asarray", f"converting this {type(obj).__name__}")
         return Array(from_numpy(data, target))
-    return Array(from_numpy(as_host_array("asarray", obj, wanted, types), target, copy=bool(copy)))
+    data = as_host_array("asarray", obj, wanted, types)
+    tensor = from_numpy(data, target, copy=bool(copy))
+    if data.dtype.kind in "iu" and 0 < data.size <= _FEW_INDICES and target is not CPU:
+        tensor.bounded((int(data.min()), int(data.max())))
+    return Array(tensor)
 
 
 def _is_shared(data: np.ndarray, obj: Any) -> bool:

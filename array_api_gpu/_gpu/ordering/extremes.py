@@ -11,6 +11,7 @@ from ..._core.layout import memory_order, strided
 from ..._core.tensor import Range, Tensor
 from ..launch import axes, launch, planned
 from ..paging import MAX_SPAN
+from .intervals import infer
 from .pieces import THREADS, groups_for
 
 _MAX_GROUPS = 1024
@@ -18,9 +19,15 @@ _LEAST_SHARE = 1 << 13
 
 
 def ranges(tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
-    known = [None if exact else x.bounds for x in tensors]
+    known: list[Range | None] = []
+    sources: list[Tensor] = []
+    for x in tensors:
+        bounds, missing = (None, []) if exact else (x.bounds, []) if x.bounds else infer(x)
+        known.append(bounds)
+        # Measured in the same wait, they spare it when a loop computes the indices again.
+        sources += [y for y in missing if y.storage is not x.storage and 0 < y.size <= x.size]
     unknown = [_without_repeats(x) for x, bounds in zip(tensors, known) if bounds is None]
-    measured = iter(_measure(unknown) if unknown else ())
+    measured = iter(_measure(unknown + sources) if unknown else ())
     return [bounds or next(measured) for bounds in known]
 
 
