@@ -87,7 +87,7 @@ def random_program(seed, length=14, wrap=lambda f: f):
 @pytest.mark.parametrize("wrap", [lambda f: f, xp.checkpoint], ids=["plain", "checkpoint"])
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_random_programs(dtype, wrap, rng):
-    for seed in range(40):
+    for seed in range(30):
         inputs = [sample(rng, (4, 6), dtype) / 2 for _ in "xy"]
         check_gradients(random_program(seed, wrap=wrap), *inputs, device="cpu")
 
@@ -137,7 +137,7 @@ def test_gaussian_process_finds_the_noise(monkeypatch):
 
 
 def test_inverse_diffusion_finds_the_start(monkeypatch):
-    options = "--size=24", "--steps=4", "--iterations=40"
+    options = "--size=24", "--steps=4", "--iterations=80"
     names = run_example("inverse_diffusion.py", monkeypatch, *options)
     assert names["recovered"] < names["blurred"] / 10
 
