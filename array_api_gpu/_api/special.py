@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 from .._core import ops, special_ops
 from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
-from .._core.layout import Shape
+from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import REAL, Op, check_kind
-from .._core.tensor import Tensor, apply, where
-from .arguments import as_axes, binary, operands_of, tensor_of, unary
+from .._core.tensor import Tensor, apply, check_devices, where
+from .arguments import as_axes, as_float, binary, operands_of, tensor_of, unary
 from .array_object import Array
 from .reductions import log_of_sum, reduced
 
@@ -262,7 +262,9 @@ def polygamma(n: Array | int, x: Real) -> Array:
     dtype = _result_dtype("polygamma", operands)
     backend = next(each.backend for each in operands if type(each) is Tensor)
     order, at = (
-        each.astype(FLOAT64) if type(each) is Tensor else backend.full((), each, FLOAT64)
+        each.astype(FLOAT64)
+        if type(each) is Tensor
+        else backend.full((), as_float("polygamma", "a scalar", each), FLOAT64)
         for each in operands
     )
     series = apply(special_ops.HURWITZ_ZETA, order + 1, at)
@@ -288,6 +290,9 @@ def logsumexp(
     dtype = _result_dtype("logsumexp", operands)
     x = x.astype(accumulator_of(dtype))
     if b is not None:
+        if type(operands[1]) is Tensor:
+            check_devices("logsumexp", x.backend, operands)
+            broadcast_shapes("logsumexp", x.shape, operands[1].shape)
         # A term of weight zero is left out, even if it is infinite.
         weights = apply(ops.MULTIPLY, operands[1], x.backend.full((), 1, x.dtype))
         x = where(apply(ops.EQUAL, weights, 0), -math.inf, x)

@@ -221,6 +221,10 @@ def test_dtypes_scalars_and_empty_arrays(device):
         xp.special.erf(xp.asarray([1j], device=device))
     with pytest.raises(TypeError, match="asarray"):
         xp.special.gammainc(1.0, 2.0)
+    with pytest.raises(OverflowError, match="^polygamma: "):
+        xp.special.polygamma(10**400, x)
+    with pytest.raises(ValueError, match="^logsumexp: "):
+        xp.special.logsumexp(x, b=xp.ones((3, 1), device=device))
     assert not hasattr(xp.special, "jv")
 
 

@@ -20,8 +20,9 @@ _REACH = 4.25
 def expm(A: ArrayLike) -> Array:
     """The exponential of each square matrix. One that is not finite gives NaN.
 
-    >>> xp.round(expm([[0.0, 2.0], [0.0, 0.0]]), decimals=9).tolist()
-    [[1.0, 2.0], [0.0, 1.0]]
+    >>> quarter_turn = expm([[0, -math.pi / 2], [math.pi / 2, 0]])
+    >>> xp.astype(xp.round(quarter_turn), xp.int64).tolist()
+    [[0, -1], [1, 0]]
     """
     (given,) = floating("expm", A, check_finite=False)
     a = Array(given.reshape((1, 1)) if given.shape in ((), (1,)) else square("expm", given))
