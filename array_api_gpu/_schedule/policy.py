@@ -40,6 +40,8 @@ class Tally(NamedTuple):
     """Whether a call belongs to a loop whose shapes are new at every step."""
     written: int = 0
     """A bit for each slot that a call changes."""
+    statement: int = 0
+    """A hash of the calls from after one write up to the next."""
 
 
 def is_elementwise(primitive: object) -> bool:
@@ -58,7 +60,7 @@ def work_of(instruction: Instruction) -> int:
 
 
 def is_urgent(instruction: Instruction, work: int) -> bool:
-    """A write or a reduction waits, so that the operand which its caller still holds can be fused."""
+    """A write or a reduction waits, so that an operand which its caller holds can be fused."""
     fuses = type(instruction.primitive) in (Assign, Reduce)
     return not fuses and work >= _URGENT_WORK
 
@@ -94,6 +96,8 @@ def extended(tally: Tally, instruction: Instruction, slot: int, resized: bool) -
     written = tally.written
     for place in primitive.written:
         written |= 1 << instruction.operands[place].slot  # type: ignore[union-attr]
+    statement = 0 if tally.last and tally.last.primitive.written else tally.statement
+    ranks = tuple([len(x.layout.shape) for x in instruction.operands if type(x) is Operand])
     name = getattr(primitive, "name", None) or type(primitive).__name__
     return Tally(
         tally.length + 1,
@@ -105,4 +109,5 @@ def extended(tally: Tally, instruction: Instruction, slot: int, resized: bool) -
         slot,
         tally.resized or resized,
         written,
+        hash((statement, type(primitive), name, ranks)),
     )

@@ -159,8 +159,9 @@ class Runner(Recorder):
         sized = cached.by_offsets.get(offsets)
         if sized is None:
             sized = self._schedule(node, cached, Request(*request), offsets)
-        elif self._mixtures and node.tally.length > _LONG_WINDOW:
+        elif node.tally.length > _LONG_WINDOW:
             self._mixtures = 0
+            self.trie.replays_owed -= 1
         self.execute(sized, window, cached, short)
         self._uploaded = 0
 
@@ -173,6 +174,7 @@ class Runner(Recorder):
             variants = node.family.schedules[request] = Variants(numbers)
         limits = self.limits
         if node.tally.length > _LONG_WINDOW:
+            self.trie.replays_owed -= 1
             is_mixture = self.trie.strange is not self.window and variants.planned < _EARNED_AFTER
             self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
             if self._mixtures > _MIXTURES:
@@ -180,6 +182,8 @@ class Runner(Recorder):
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1
+            if node.tally.length > _LONG_WINDOW:
+                self.trie.note_planning(node)
             return self.plan(schedule(self.new_graph(), cached.entries, numbers, request, limits))
 
         sized = variants.get(numbers, planner)

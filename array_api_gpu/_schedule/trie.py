@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +25,9 @@ _MAX_SHARED_STEPS = 48
 _RESIZES, _RESIZE_GAP = 12, 32
 # From this many on, the steps stay windows of their own when the loop runs again.
 _LASTING_RESIZES = 32
+# Planning a window costs as much as a few replays save. A statement in windows of many writes may
+# be planned only so often before those replays have come.
+_MANY_WRITES, _MAX_PLANS, _REPLAYS_PER_PLAN = 6, 7, 8
 
 
 class Typing(NamedTuple):
@@ -44,6 +48,10 @@ class Trie:
         # For each kind of call: how many new shapes it has had in a row, and when the last came.
         self._resizes: dict[tuple[Any, ...], tuple[int, int]] = {}
         self._clock = 0
+        # How often each statement has been planned in a long window, since that last paid off.
+        self._plans: collections.Counter[int] = collections.Counter()
+        self.replays_owed = 0
+        self._stepwise: set[int] = set()
         self.strange: Window | None = None
         """The last window that had a call of a kind and size that the device had not seen."""
         self.clear()
@@ -65,6 +73,24 @@ class Trie:
         if self._nodes > _MAX_NODES:
             self.clear()
         return node
+
+    def note_planning(self, node: Node) -> None:
+        """A statement whose long windows must be planned again and again gets short ones instead.
+
+        Those cost a little more at each run, but come in far fewer variants.
+        """
+        writes = [each for each in node.calls() if each.entry.primitive.written]  # type: ignore[union-attr]
+        if len(writes) < _MANY_WRITES:
+            return
+        if self.replays_owed <= 0:
+            self._plans.clear()
+        self.replays_owed = max(self.replays_owed, 0) + _REPLAYS_PER_PLAN
+        statements = {each.tally.statement for each in writes}
+        self._plans.update(statements)
+        if max(map(self._plans.__getitem__, statements)) >= _MAX_PLANS:
+            self._stepwise |= statements
+            writes[0].closed = True
+            writes[0].children.clear()
 
     def _may_recur(self, window: Window, tally: policy.Tally) -> bool:
         """Shapes that are new at every step would only fill the trie."""
@@ -146,7 +172,8 @@ class Trie:
         node = self._node(window, instruction, (*kind, *slots), numbers, linked)
         node.tally, node.tree, node.scalar_dtypes = tally, typing.tree, typing.scalar_dtypes
         node.offsets, node.scalars = len(window.offsets), len(window.scalars)
-        node.closed = typing.alone or (tally.resized and bool(primitive.written))
+        ends_step = tally.resized or tally.statement in self._stepwise
+        node.closed = typing.alone or (ends_step and bool(primitive.written))
         node.urgent = policy.is_urgent(instruction, tally.work - before.work)
         if typing.results:
             node.dtype, node.layout = dtype, layout = typing.results[0]
