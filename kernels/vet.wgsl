@@ -1,9 +1,10 @@
-// Tries each formula of math/shortcuts.wgsl against the careful one, and flags those that fail.
+// Tries each quick formula against the careful one, and flags those that fail.
 // The 2^24 trials cover every fraction that a square root can meet.
 
 const FMA_FAULT = 1u;
 const EXP_FAULT = 2u;
 const SQRT_FAULT = 4u;
+const HALF_FAULT = 8u;
 
 {% for F in (types.f32, types.f64) if F.native %}
 {% for way, add, sub, mul in (
@@ -45,6 +46,16 @@ fn exp_is_close(x: f32) -> bool {
     return to_bits_f32(quick) - to_bits_f32(careful) + slack <= 2u * slack;
 }
 
+fn halves_agree(x: f32, word: u32) -> bool {
+    let quick = fence_f32(quick_decode_f16(word));
+    let careful = careful_decode_f16(word);
+    if isnan_f32(x) || isnan_f32(careful) {
+        return isnan_f32(careful_decode_f16(quick_encode_f16(x))) == isnan_f32(x)
+            && isnan_f32(quick) == isnan_f32(careful);
+    }
+    return quick_encode_f16(x) == careful_encode_f16(x) && to_bits_f32(quick) == to_bits_f32(careful);
+}
+
 fn run(group: u32, thread: u32) {
     let first = (group * THREADS + thread) * p.trials;
     var faults = 0u;
@@ -55,6 +66,7 @@ fn run(group: u32, thread: u32) {
         faults |= select(EXP_FAULT, 0u, exp_is_close(from_bits_f32((trial << 8u) | (trial & 0xffu))));
         let x = from_bits_f32(to_bits_f32(1.0) + trial);
         faults |= select(SQRT_FAULT, 0u, fence_f32(quick_sqrt_f32(x)) == careful_sqrt_f32(x));
+        faults |= select(HALF_FAULT, 0u, halves_agree(from_bits_f32(trial << 8u), trial));
     }
     if faults != 0u {
         atomic_or_faults(0u, faults);

@@ -46,7 +46,8 @@ def _noise(xp: Any, *shape: int, dtype: str = "float32") -> Any:
 
 def _domain(xp: Any, **options: Any) -> Domain:
     """Another domain on the adapter under test."""
-    return Domain(xp.zeros(0).device.domain.adapter, **options)
+    domain = xp.zeros(0).device.domain
+    return Domain(domain.adapter, **{"portable": domain._runtime.portable, **options})
 
 
 @_case(TRAPS, "remainders and quotients of negative integers")
@@ -120,6 +121,14 @@ def _(xp: Any) -> list[Any]:
 @_case(TRAPS, "narrowing casts are not dropped")
 def _(xp: Any) -> list[Any]:
     return [x.astype(f"f{x.itemsize // 2}").astype(x.dtype) for x in _both(xp, [0.1, 1e-3, 999.7])]
+
+
+@_case(TRAPS, "float16 ties, overflow and subnormals")
+def _(xp: Any) -> list[Any]:
+    halves = np.arange(0x7C01, dtype="uint16").view("float16")
+    ties = (halves[:-1].astype("float32") + np.minimum(halves[1:], np.float32(65536))) / 2
+    x = xp.asarray(np.r_[ties, np.nextafter(ties, 0), -np.nextafter(ties, np.inf), ties * 1e9])
+    return [x.astype("float16"), xp.asarray(halves).astype("float32")]
 
 
 @_case(TRAPS, "subnormals in copies, nextafter and sorting")

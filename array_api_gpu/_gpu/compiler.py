@@ -109,6 +109,7 @@ class Compiler:
             "FUSED_FMA": hardware.fused_fma,
             "STABLE_FMA": hardware.stable_fma,
             "QUICK_EXP": hardware.quick_exp,
+            "QUICK_HALF": hardware.quick_half,
             "QUICK_SQRT": hardware.quick_sqrt,
         }
         self._library = Library(hardware.types, facts)

@@ -52,6 +52,7 @@ class Hardware:
     """Whether the compiler never takes an `fma` apart."""
     quick_exp: bool = False
     quick_sqrt: bool = False
+    quick_half: bool = False
 
     @classmethod
     def reported_by(cls, runtime: Runtime) -> Hardware:
@@ -86,6 +87,7 @@ class Hardware:
             stable_fma=False,
             quick_exp=False,
             quick_sqrt=False,
+            quick_half=False,
         )
 
     def most_work(self, dtypes: Iterable[DType]) -> int:

@@ -76,11 +76,12 @@ def _sound_shortcuts(gpu: GpuBackend) -> dict[str, bool]:
     found = gpu.full((1,), 0, UINT32)
     launch("vet", 1 << 10, atomics={"faults": found}, params={"trials": 1 << 6})
     faults = int(gpu.peek(found)[0])
-    return {"stable_fma": not faults & 1, "quick_exp": not faults & 2, "quick_sqrt": not faults & 4}
+    shortcuts = "stable_fma", "quick_exp", "quick_sqrt", "quick_half"
+    return {name: not faults >> bit & 1 for bit, name in enumerate(shortcuts)}
 
 
 def most_work(gpu: GpuBackend) -> dict[str, int]:
-    """The limits on a launch, from the adapter's real rates. They weigh a product as its plan does."""
+    """The limits on a launch, from the adapter's real rates, in the units of a product's plan."""
     hardware = gpu.hardware
     single = min(int(_rate(gpu, FLOAT32) * _LAUNCH_SECONDS) // 8, hardware.max_work)
     double = int(_rate(gpu, FLOAT64) * _LAUNCH_SECONDS) * hardware.types[FLOAT64].cost // 2
