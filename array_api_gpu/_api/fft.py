@@ -244,10 +244,7 @@ def _from_real(function: str, x: Tensor, extents: _Extents, norm: Any, *, invers
     axis, n = _last(function, extents)
     n = _length(function, x, axis, n)
     x = _resized(function, x, axis, n, real_of(dtype))
-    if x.size:
-        x = Rfft(axis, n**-power)(x)
-    else:
-        x = _resized(function, x, axis, n // 2 + 1, dtype)
+    x = Rfft(axis, n**-power)(x) if x.size else _resized(function, x, axis, n // 2 + 1, dtype)
     return _along_each(function, x, extents[:-1], power, False)
 
 

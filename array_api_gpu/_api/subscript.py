@@ -52,7 +52,7 @@ class _Selection(NamedTuple):
 
 
 def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
-    """`tensor[key]`, given its `plain_view`: a copy if the key holds arrays or names one element."""
+    """`tensor[key]`, given its `plain_view`: a copy if the key has arrays or names one element."""
     items = key if type(key) is tuple else (key,)
     if view is None:
         if _is_whole_mask(key, tensor):

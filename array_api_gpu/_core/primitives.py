@@ -75,7 +75,7 @@ class Reduce(Primitive):
 class Matmul(Primitive):
     """(a, b) -> (..., m, k) @ (..., k, n), for one batch shape, any dtypes and any strides.
 
-    The result is row-major, in the promoted dtype. float16 is summed in float32, and bool with "or".
+    The result is row-major, in the promoted dtype. float16 sums in float32, and bool with "or".
     """
 
 
@@ -174,7 +174,7 @@ class Irfft(Primitive):
     scale: float
 
 
-# Factorisations of stacks of float32, float64, complex64 or complex128 matrices, which may be empty.
+# Factorisations of stacks of float32, float64, complex64 or complex128 matrices, even empty ones.
 # `failed` has the stack's shape, and flags the matrices that failed.
 
 

@@ -123,8 +123,9 @@ class _Trials:
         if outcome == b"portable" and gpu.hardware is self._hardware:
             gpu.use(self._hardware.conservative())
             warnings.warn(
-                f"array_api_gpu: {gpu.runtime.adapter} gets the fastest kernels for {family} wrong, "
-                "so it now runs the portable ones; `python -m array_api_gpu selftest` tells more",
+                f"array_api_gpu: {gpu.runtime.adapter} gets the fastest kernels for {family} "
+                "wrong, so it now runs the portable ones; `python -m array_api_gpu selftest` "
+                "tells more",
                 RuntimeWarning,
                 stacklevel=2,
             )

@@ -132,7 +132,7 @@ class Builder:
         self._atomic: set[Buffer] = set()
 
     def is_short(self, buffer: Buffer, used: list[Buffer]) -> bool:
-        """Whether one kernel writes it plainly and none reads it, so that distance costs nothing."""
+        """Whether one kernel writes it plainly and none reads it, so distance costs nothing."""
         return (
             buffer not in self._atomic and used.count(buffer) == 1 and buffer.nbytes <= OUTBOX_BYTES
         )

@@ -16,7 +16,7 @@ _ONLY_PAGE = range(1)
 def pages_of(
     hardware: Hardware, nbytes: int, dtype: DType, layout: Layout, offset: int
 ) -> tuple[range, int]:
-    """The pages of an allocation that a view touches, and its offset from the start of the first."""
+    """The pages of an allocation that a view touches, and its offset within the first."""
     if nbytes <= hardware.unpaged_bytes:
         return _ONLY_PAGE, offset
     per_page = hardware.page_bytes // dtype.itemsize

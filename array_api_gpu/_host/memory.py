@@ -19,7 +19,7 @@ class HostMemory(Backend):
 
     @abc.abstractmethod
     def adopt(self, array: np.ndarray) -> Tensor:
-        """A tensor with the elements of an array that is native-endian and strided in whole items."""
+        """A tensor with the elements of a native-endian array that is strided in whole items."""
 
 
 def as_numpy(tensor: Tensor) -> np.ndarray:

@@ -83,8 +83,8 @@ class Write(NamedTuple):
 
 class Call(NamedTuple):
     launcher: Any
-    """A primitive that is a kernel of its own. If its `fused_cost` is not zero, its last operand may
-    be an expression of up to that cost."""
+    """A primitive that is a kernel of its own. If its `fused_cost` is not zero, its last operand
+    may be an expression of up to that cost."""
     operands: list[View | Any]
     results: dict[Value, Value]
     """The next version of each value that it writes."""

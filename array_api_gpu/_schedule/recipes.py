@@ -17,7 +17,7 @@ Update: TypeAlias = tuple[Any, str, Any]
 
 
 class Recipe(NamedTuple):
-    """A call on storages that nobody else can write. No tensor of it refers to an array of a user."""
+    """A call on storages that nobody else can write. None of its tensors is a user's."""
 
     primitive: AnyPrimitive
     operands: list[Any]

@@ -64,7 +64,7 @@ def schedule(
     request: Request,
     limits: Limits,
 ) -> Schedule:
-    """`numbers` replaces the sizes and strides of the entries in order, and then has the offsets."""
+    """`numbers` replaces the entries' sizes and strides in order, and then has the offsets."""
     storages, calls = _lower(graph, entries, numbers)
     finals = {slot: graph.current[x] for slot, x in enumerate(storages) if request.live[slot]}
     unchanged = [value for slot, value in finals.items() if value.origin == slot]

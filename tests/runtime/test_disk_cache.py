@@ -1,5 +1,7 @@
 """What a process leaves on disk for the next one."""
 
+from pathlib import Path
+
 import pytest
 from support import run_script
 

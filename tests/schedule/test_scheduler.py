@@ -1,4 +1,4 @@
-"""What the window and the scheduler decide. The back end only takes notes, so no device is needed."""
+"""What the window and the scheduler decide. The back end only takes notes: there is no device."""
 
 import collections
 import random

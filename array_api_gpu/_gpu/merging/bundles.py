@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..._core.layout import ceil_div
 from ..._schedule.tasks import LaunchTask, MapTask, Region, Task
 from ..hardware import Hardware
 from ..job import Job
@@ -133,7 +134,7 @@ def _in_phases(loops: Sequence[Loop]) -> Job:
     spans = [0 if loop.folds else rows.span(loop) for loop in loops]
     parts = list(map(_job_of, loops, spans))
     params = {
-        f"turns{n}": -(-span // dict(part.spec.options)["lanes"])
+        f"turns{n}": ceil_div(span, dict[str, Any](part.spec.options)["lanes"])
         for n, (part, span) in enumerate(zip(parts, spans))
         if span
     }

@@ -19,7 +19,7 @@ _SHORT_SPAN = 1024
 class Rows(NamedTuple):
     """How a reduction shares out its outputs."""
 
-    count: int
+    total: int
     per_group: int
     terms: int
 
@@ -38,12 +38,12 @@ class Rows(NamedTuple):
 
     @property
     def groups(self) -> int:
-        return ceil_div(self.count, self.per_group)
+        return ceil_div(self.total, self.per_group)
 
     def span(self, loop: Loop) -> int:
         """The elements of a map that fall to one workgroup."""
         size = math.prod(loop.shape)
-        return size if self.groups == 1 else size // self.count * self.per_group
+        return size if self.groups == 1 else size // self.total * self.per_group
 
 
 def can_be_phases(loops: Sequence[Loop]) -> bool:
@@ -55,7 +55,7 @@ def can_be_phases(loops: Sequence[Loop]) -> bool:
         for first, second in clashes(earlier, later):
             if first.region.dtype.itemsize < 4 or second.region.dtype.itemsize < 4:
                 return False
-            if rows.groups > 1 and not _stay_in_their_rows(first, second, rows.count):
+            if rows.groups > 1 and not _stay_in_their_rows(first, second, rows.total):
                 return False
     return True
 
@@ -64,7 +64,7 @@ def _fits(loop: Loop, rows: Rows) -> bool:
     if loop.folds:
         own = Rows.of(loop)
         return own is not None and (own[:2] == rows[:2] or own.groups == rows.groups == 1)
-    whole_rows = rows.groups == 1 or not math.prod(loop.shape) % rows.count
+    whole_rows = rows.groups == 1 or not math.prod(loop.shape) % rows.total
     return whole_rows and rows.span(loop) <= max(rows.per_group * rows.terms, _SHORT_SPAN)
 
 

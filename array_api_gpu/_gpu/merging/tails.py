@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._schedule.tasks import Region
 from ..expression import Formula
@@ -44,7 +45,7 @@ def tail_job(loop: Loop, result: Region) -> Job:
     given = next(x for x in expression.sources if x.region.buffer is result.buffer)
     outputs = {f"out{n}": x for n, x in enumerate(loop.targets)}
     inputs = {name: x for name, kind, x in expression.sources if kind != "table"}
-    strides = {
+    strides: dict[str, Any] = {
         name: x.layout.strides
         for name, x in (inputs | outputs).items()
         if not x.layout.is_contiguous

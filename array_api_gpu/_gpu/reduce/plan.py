@@ -121,7 +121,7 @@ def reduction_job(
     lanes = width * depth
     unroll = max(min(most_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
 
-    operands, wide = [], {}
+    operands, wide = list[Any](), {}
     for source, k, t in zip(inputs + stores, kept, term):
         vector, count, along, others = "depth", depth, t[-1], (*k, *t[:-1])
         if depth == 1:
