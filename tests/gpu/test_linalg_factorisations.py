@@ -342,3 +342,33 @@ def test_several_pages(paged, rng, shape):
 def test_a_tall_matrix_of_several_pages(paged, rng):
     a = sample(rng, (9000, 10), "float32")
     assert_qr(a, *linalg.qr(xp.asarray(a, device=paged)))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("shape", [(5, 5), (3, 1, 1), (2, 150, 150)])
+@pytest.mark.parametrize("upper", [False, True])
+def test_a_cholesky_factor_is_only_substituted_through(gpu, rng, dtype, shape, upper):
+    a, b = sample(rng, shape, dtype), sample(rng, (4, *shape[:-1], 2), dtype)
+    a = a @ a.conj().mT + shape[-1] * np.eye(shape[-1])
+    x, expected = xp.asarray(b, device=gpu), np.linalg.cholesky(a, upper=upper)
+    factor = xp.linalg.cholesky(xp.asarray(a, device=gpu), upper=upper)
+    with counting(gpu) as change:
+        found = [
+            xp.linalg.solve(factor, x),
+            xp.linalg.solve(factor.mT, x[0]),
+            xp.linalg.inv(factor),
+        ]
+    assert change.host_syncs == 0
+    assert_close(found[0], np.linalg.solve(expected, b), 1e-12, 1e-14)
+    assert_close(found[1], np.linalg.solve(expected.mT, b[0]), 1e-12, 1e-14)
+    assert_close(found[2], np.linalg.inv(expected), 1e-12, 1e-14)
+    factor += 0.01
+    assert_close(xp.linalg.solve(factor, x), np.linalg.solve(expected + 0.01, b), 1e-11, 1e-13)
+
+
+def test_a_gradient_by_a_cholesky_factor_covers_both_triangles(gpu):
+    a = np.array([[4.0, 1], [1, 3]])
+    inverse = np.linalg.inv(np.linalg.cholesky(a))
+    factor = xp.linalg.cholesky(xp.asarray(a, device=gpu))
+    gradient = xp.grad(lambda x: xp.sum(xp.linalg.inv(x)))(factor)
+    assert_close(gradient, -np.outer(inverse.sum(0), inverse.sum(1)), 1e-13)

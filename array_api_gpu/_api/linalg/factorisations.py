@@ -5,16 +5,13 @@ from __future__ import annotations
 import math
 from typing import Literal, NamedTuple
 
+from ..._core import ops
 from ..._core.dtypes import accumulator_of, promote
 from ..._core.layout import broadcast_shapes, inverse
-from ..._core.primitives import (
-    QR,
-    Cholesky,
-    Det,
-    Slogdet,
-    Solve,
-)
-from ..._core.tensor import Tensor
+from ..._core.lu import substituted
+from ..._core.primitives import QR, Cholesky, Det, Slogdet, Solve
+from ..._core.tensor import Tensor, apply
+from ..._host.memory import HostMemory
 from ..arguments import tensors_of
 from ..array_object import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
@@ -42,12 +39,32 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     a = matrices_of("cholesky", x, square=True)
     factor, failed = Cholesky()(as_floating(a.mT if upper else a))
     raise_if_failed("cholesky", failed, "is not positive definite")
+    if not isinstance(factor.backend, HostMemory):  # whose arrays NumPy can change unseen
+        factor.storage.facts = {_view_of(factor): "lower", _view_of(factor.mT): "upper"}
     return as_result(factor.mT if upper else factor, a)
+
+
+def _view_of(x: Tensor) -> tuple[object, ...]:
+    return x.dtype, x.shape, x.strides, x.offset
+
+
+def solved(function: str, a: Tensor, b: Tensor | None = None) -> Tensor:
+    """By default, `b` is the identity. A Cholesky factor needs neither elimination nor a check."""
+    triangle = (a.storage.facts or {}).get(_view_of(a))
+    if triangle is None:
+        x, failed = Solve()(a) if b is None else Solve()(a, b)
+        raise_if_failed(function, failed, _SINGULAR)
+        return x
+    if b is None:
+        index = a.backend.arange(a.shape[-1])
+        b = apply(ops.EQUAL, index[:, None], index).astype(a.dtype).broadcast_to(a.shape)
+    return substituted(a, b, lower=triangle == "lower")
 
 
 def solve(x1: Array, x2: Array, /) -> Array:
     """The x with `x1 @ x = x2`, by LU with partial pivoting.
 
+    An unchanged result of `cholesky` on a GPU, or its transpose, is only substituted through.
     `x2` is one vector or a stack of matrices. Raises `LinAlgError` if `x1` is singular.
     """
     _, given = tensors_of("solve", x1, x2)
@@ -64,15 +81,11 @@ def solve(x1: Array, x2: Array, /) -> Array:
         return Array(a.backend.empty((*stack, *given.shape[-2:]), dtype))
     working = accumulator_of(dtype)
     a, b = a.astype(working), b.astype(working)
-    if a.shape[:-2] == b.shape[:-2]:
-        x, failed = Solve()(a, b)
-    else:
-        x, failed = _solve_broadcast(a, b)
-    raise_if_failed("solve", failed, _SINGULAR)
+    x = solved("solve", a, b) if a.shape[:-2] == b.shape[:-2] else _solve_broadcast(a, b)
     return Array((x[..., 0] if given.ndim == 1 else x).astype(dtype))
 
 
-def _solve_broadcast(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+def _solve_broadcast(a: Tensor, b: Tensor) -> Tensor:
     """Right sides that share a matrix become its columns, so that it is factored once."""
     stack = broadcast_shapes("solve", a.shape[:-2], b.shape[:-2])
     rank, (n, k) = len(stack), b.shape[-2:]
@@ -81,20 +94,14 @@ def _solve_broadcast(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     order = (*(axis for axis in range(rank) if axis not in shared), rank, *shared, rank + 1)
     gathered = b.broadcast_to((*stack, n, k)).permute(order)
     columns = k * math.prod(stack[axis] for axis in shared)
-    x, failed = Solve()(a, gathered.reshape((*a.shape[:-1], columns)))
-    return x.reshape(gathered.shape).permute(inverse(order)), failed
+    x = solved("solve", a, gathered.reshape((*a.shape[:-1], columns)))
+    return x.reshape(gathered.shape).permute(inverse(order))
 
 
 def inv(x: Array, /) -> Array:
     """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
     a = matrices_of("inv", x, square=True)
-    return as_result(inverted("inv", as_floating(a)), a)
-
-
-def inverted(function: str, a: Tensor) -> Tensor:
-    result, failed = Solve()(a)
-    raise_if_failed(function, failed, _SINGULAR)
-    return result
+    return as_result(solved("inv", as_floating(a)), a)
 
 
 def det(x: Array, /) -> Array:

@@ -18,7 +18,7 @@ from ..arguments import as_axes, as_float, as_int, as_shape, tensor_of, tensors_
 from ..array_object import Array
 from ..linear_algebra_functions import matmul, matrix_transpose, tensordot, vecdot
 from .checks import as_floating, as_result, matrices_of
-from .factorisations import inverted
+from .factorisations import solved
 
 __all__ = [
     "cross",
@@ -82,7 +82,7 @@ def matrix_power(x: Array, n: int, /) -> Array:
     given = matrices_of("matrix_power", x, square=True)
     n = as_int("matrix_power", "n", n)
     if n < 0:
-        return as_result(_power(inverted("matrix_power", as_floating(given)), -n), given)
+        return as_result(_power(solved("matrix_power", as_floating(given)), -n), given)
     if n > 0:
         return Array(_power(given, n))
     identity = given.backend.full(given.shape, 0, given.dtype)
