@@ -194,7 +194,8 @@ class _Fusion:
         """A later map that can store the value too: one of its shape that shares work with it."""
         deadline = min((kernel.position for kernel, _ in uses), default=math.inf)
         in_memory = self._deadlines.get(value, math.inf)
-        sources = [x.value for x in value.operands if type(x) is View]
+        sources = _sources(value)
+        sources += [x for near in sources for x in _sources(near) if x.nbytes >= value.nbytes]
         users = [kernel for kernel, _ in uses]
         users += [kernel for source in sources for kernel, _ in self._uses.get(source, ())]
         for kernel in sorted(dict.fromkeys(users), key=lambda kernel: kernel.position):
@@ -218,6 +219,10 @@ def fuse(steps: list[Step], needed: Iterable[Value], limits: Limits) -> list[Ker
     for position in reversed(range(len(steps))):
         fusion.add(steps[position], position)
     return fusion.kernels[::-1]
+
+
+def _sources(value: Value) -> list[Value]:
+    return [x.value for x in value.operands if type(x) is View]
 
 
 def _span(view: View) -> int:

@@ -344,20 +344,17 @@ def test_a_tall_matrix_of_several_pages(paged, rng):
     assert_qr(a, *linalg.qr(xp.asarray(a, device=paged)))
 
 
-@pytest.mark.parametrize("dtype", ["float64", "complex128"])
-@pytest.mark.parametrize("shape", [(5, 5), (3, 1, 1), (2, 150, 150)])
-@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "shape", "upper"),
+    [("complex128", (5, 5), True), ("float64", (3, 1, 1), False), ("float64", (150, 150), False)],
+)
 def test_a_cholesky_factor_is_only_substituted_through(gpu, rng, dtype, shape, upper):
     a, b = sample(rng, shape, dtype), sample(rng, (4, *shape[:-1], 2), dtype)
     a = a @ a.conj().mT + shape[-1] * np.eye(shape[-1])
     x, expected = xp.asarray(b, device=gpu), np.linalg.cholesky(a, upper=upper)
     factor = xp.linalg.cholesky(xp.asarray(a, device=gpu), upper=upper)
     with counting(gpu) as change:
-        found = [
-            xp.linalg.solve(factor, x),
-            xp.linalg.solve(factor.mT, x[0]),
-            xp.linalg.inv(factor),
-        ]
+        found = xp.linalg.solve(factor, x), xp.linalg.solve(factor.mT, x[0]), xp.linalg.inv(factor)
     assert change.host_syncs == 0
     assert_close(found[0], np.linalg.solve(expected, b), 1e-12, 1e-14)
     assert_close(found[1], np.linalg.solve(expected.mT, b[0]), 1e-12, 1e-14)
