@@ -19,6 +19,7 @@ from . import (  # noqa: E402
     gradients,
     host,
     images,
+    npbench,
     operations,
     paging,
     programs,
@@ -43,6 +44,8 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full data size")
     parser.add_argument("--growth", action="store_true", help="compare with a tenth of the data")
     parser.add_argument("--profile", action="store_true", help="print our kernels for each row")
+    parser.add_argument("--npbench", type=Path, help="a checkout of spcl/npbench, to run too")
+    parser.add_argument("--preset", default="M", help="NPBench's name for its sizes")
     parser.add_argument("--save", type=Path, help="write the figures to this JSON file")
     return parser.parse_args(arguments)
 
@@ -65,6 +68,8 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
     for group, module in _OWN_METHODS.items():
         if OURS in names and re.search(options.pattern, f"{group}: "):
             yield from module.measurements(scale, names)
+    if options.npbench:
+        yield from npbench.measurements(options.npbench, options.preset, options.pattern, libraries)
 
 
 def main(arguments: list[str] | None = None) -> int:

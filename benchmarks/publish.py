@@ -12,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from .libraries import COMPILERS, OURS, PEERS
-from .report import duration, means, ratio
+from .report import duration, means, outcome, ratio
 from .rows import Measured
 
 # The makers' figures: bytes a second, and float32 operations a second without tensor cores.
@@ -20,6 +20,7 @@ _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
     "scikit-learn and SciPy": ("libraries",),
+    "NPBench": ("NPBench",),
     "Sparse matrices": ("sparse",),
     "Images": ("images",),
     "Gradients": ("gradients",),
@@ -43,10 +44,7 @@ def _number(value: float | None) -> str:
 def _cells(row: Measured, peaks: tuple[float, float] | None) -> dict[str, str]:
     figures, cells = row["figures"], {"Work": row["name"].replace("*", r"\*")}
     for name in (OURS, *PEERS, "numpy"):
-        found = figures.get(name, {})
-        cells[_TITLES[name]] = (
-            duration(found["seconds"]) if "seconds" in found else "fails" * bool(found)
-        )
+        cells[_TITLES[name]] = outcome(figures.get(name, {}))
     cells["Ratio"] = _number(ratio(row))
     floor = max(row["nbytes"] / peaks[0], row["flops"] / peaks[1]) if peaks else 0
     cells["Floor"] = duration(floor) if floor else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 from .libraries import COMPILERS, OURS, PEERS
 from .rows import Measured
@@ -17,6 +18,12 @@ def duration(seconds: float) -> str:
     raise AssertionError
 
 
+def outcome(figures: dict[str, Any]) -> str:
+    if "seconds" in figures:
+        return duration(figures["seconds"])
+    return figures.get("note", "fails" if figures else "")
+
+
 def ratio(row: Measured, others: Sequence[str] = PEERS, figure: str = "seconds") -> float | None:
     """The best of the others' figures over ours."""
     figures = row["figures"]
@@ -28,8 +35,7 @@ def ratio(row: Measured, others: Sequence[str] = PEERS, figure: str = "seconds")
 
 def line(row: Measured) -> str:
     parts = [
-        f"{name} {duration(figures['seconds']) if 'seconds' in figures else figures['error']}"
-        for name, figures in row["figures"].items()
+        f"{name} {found.get('error') or outcome(found)}" for name, found in row["figures"].items()
     ]
     if memory := ratio(row, figure="peak_bytes"):
         parts.append(f"memory ratio {memory:.1f}")
@@ -51,6 +57,8 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     sets = {
         "programs": (("programs",), PEERS),
         "scikit-learn and SciPy": (("libraries",), PEERS),
+        "NPBench, against CuPy": (("NPBench",), ("cupy",)),
+        "sparse matrices": (("sparse",), PEERS),
         "images": (("images",), PEERS),
         "gradients, against PyTorch's autograd": (("gradients",), ("torch",)),
         "single operations": (("single", "functions"), PEERS),

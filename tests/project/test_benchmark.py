@@ -31,3 +31,19 @@ def test_a_wrong_result_gets_no_time():
     row = dataclasses.replace(row, run=lambda xp, x, y: x + (xp.__name__ == "numpy"))
     figures = measure.measure(row, [libraries.Ours()])["figures"]
     assert figures["array_api_gpu"] == {"error": "wrong result"}
+
+
+def test_kernels_in_npbenchs_layout_are_run_and_checked(tmp_path, capsys):
+    (tmp_path / "bench_info").mkdir()
+    (kernels := tmp_path / "npbench/benchmarks").mkdir(parents=True)
+    for name, body in {"right": "np.cumsum(x)", "wrong": "len(np.__name__)"}.items():
+        info = {"relative_path": "", "module_name": name, "func_name": "f", "input_args": ["x"]}
+        info["parameters"] = {"M": {"n": 9}}
+        info["init"] = {"func_name": "make", "input_args": ["n"], "output_args": ["x"]}
+        (tmp_path / f"bench_info/{name}.json").write_text(json.dumps({"benchmark": info}))
+        (kernels / f"{name}.py").write_text("from numpy import ones as make")
+        (kernels / f"{name}_numpy.py").write_text(f"import numpy as np\ndef f(x): x += {body}")
+    arguments = ["--libraries", "array_api_gpu", "--npbench", str(tmp_path)]
+    assert not benchmark.main(["NPBench: right", *arguments])
+    assert benchmark.main(["NPBench: wrong", *arguments])
+    assert "wrong result" in capsys.readouterr().out
