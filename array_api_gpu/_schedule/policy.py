@@ -7,11 +7,12 @@ nothing for it.
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._core.operation import Op, Signature
 from .._core.primitives import Assign, Empty, Matmul, Reduce
-from .window import Instruction, Operand
+from .._core.tensor import Tensor
 
 LENGTH = 256
 """A window of this many calls ends at the next good place, and at twice as many in any case."""
@@ -22,92 +23,78 @@ _ENOUGH_WORK = 1 << 31
 _URGENT_WORK = 1 << 32
 
 
-class Tally(NamedTuple):
-    """What the policy knows of a window."""
+class Place(NamedTuple):
+    """What the policy knows of a window, whatever its sizes."""
 
     length: int = 0
-    work: int = 0
-    """That of all but the elementwise calls, which may yet be fused away."""
-    reserved: int = 0
-    """The bytes of all the results."""
     history: int = 0
     """A hash of the last few calls."""
-    best: tuple[int, int] = (3, 0)
-    """The lowest `_rank` among the last places before `LENGTH`."""
-    last: Instruction | None = None
-    last_slot: int = -1
-    resized: bool = False
-    """Whether a call belongs to a loop whose shapes are new at every step."""
-    written: int = 0
-    """A bit for each slot that a call changes."""
     statement: int = 0
     """A hash of the calls from after one write up to the next."""
+    best: tuple[int, int] = (3, 0)
+    """The lowest `rank` among the last places before `LENGTH`."""
+    written: int = 0
+    """A bit for each slot that a call changes."""
+    # Of the last call
+    rank: tuple[int, int] = (3, 0)
+    """How bad an end before it would be. The same place in a loop gets the same rank."""
+    slot: int = -1
+    writes: bool = False
+    fuses: bool = False
 
 
 def is_elementwise(primitive: object) -> bool:
     return isinstance(primitive, (Op, Signature, Empty))
 
 
-def work_of(instruction: Instruction) -> int:
-    primitive, operands, results = instruction
+def weigh(primitive: Any, operands: Sequence[Any], moved: int) -> tuple[int, bool]:
+    """A call's work, and whether that is urgent. An elementwise call may yet be fused away.
+
+    A write or a reduction waits, so that an operand which its caller holds can be fused.
+    """
     if is_elementwise(primitive):
-        return 0
-    arrays: list[Any] = [*[x for x in operands if type(x) is Operand], *results]
-    work = sum([x.layout.size * x.dtype.itemsize for x in arrays])
+        return 0, False
+    if type(primitive) in (Assign, Reduce):
+        return moved, False
+    work = 4 * moved
     if type(primitive) is Matmul:
-        return work + results[0].layout.size * arrays[0].layout.shape[-1] // 8
-    return work if type(primitive) in (Assign, Reduce) else 4 * work
+        work = moved + operands[0].layout.size * operands[1].layout.shape[-1] // 8
+    return work, work >= _URGENT_WORK
 
 
-def is_urgent(instruction: Instruction, work: int) -> bool:
-    """A write or a reduction waits, so that an operand which its caller holds can be fused."""
-    fuses = type(instruction.primitive) in (Assign, Reduce)
-    return not fuses and work >= _URGENT_WORK
+def ends_before(before: Place, after: Place, work: int, resized: bool, resizes: bool) -> bool:
+    """Whether a window with so much work ends before the call that leads to `after`.
 
-
-def _rank(tally: Tally, instruction: Instruction) -> tuple[int, int]:
-    """How bad an end before this call would be. The same place in a loop gets the same rank."""
-    if tally.last and tally.last.primitive.written:
-        return 0, tally.history
-    continues = any(type(x) is Operand and x.slot == tally.last_slot for x in instruction.operands)
-    return 1 + continues, tally.history
-
-
-def ends_before(tally: Tally, instruction: Instruction, resized: bool) -> bool:
-    if tally.last is None:
-        return False
-    rank = _rank(tally, instruction)
-    if tally.length >= LENGTH and (rank <= tally.best or tally.length >= 2 * LENGTH):
+    `resized` says that the window has shapes which are new at every step, `resizes` the call.
+    """
+    rank = after.rank
+    if before.length >= LENGTH and (rank <= before.best or before.length >= 2 * LENGTH):
         return True
-    if tally.resized:
+    if resized:
         # One step of such a loop can be planned for all sizes. A run of steps hardly ever recurs.
-        return not rank[0] or (resized and rank[0] == 1 and tally.work > 0)
-    unfused = (
-        not is_elementwise(instruction.primitive) and type(instruction.primitive) is not Reduce
-    )
-    starts_anew = not rank[0] or (unfused and type(instruction.primitive) is not Assign)
-    return tally.work >= _ENOUGH_WORK and starts_anew
+        return not rank[0] or (resizes and rank[0] == 1 and work > 0)
+    return work >= _ENOUGH_WORK and not (rank[0] and after.fuses)
 
 
-def extended(tally: Tally, instruction: Instruction, slot: int, resized: bool) -> Tally:
-    primitive, best = instruction.primitive, tally.best
-    if LENGTH - _LONGEST_BODY <= tally.length < LENGTH:
-        best = min(best, _rank(tally, instruction))
-    written = tally.written
-    for place in primitive.written:
-        written |= 1 << instruction.operands[place].slot  # type: ignore[union-attr]
-    statement = 0 if tally.last and tally.last.primitive.written else tally.statement
-    ranks = tuple([len(x.layout.shape) for x in instruction.operands if type(x) is Operand])
+def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -> Place:
+    tensors = [x for x in operands if type(x) is Tensor]
+    continues = any(x.storage.slot == place.slot for x in tensors)
+    rank = 0 if place.writes else 1 + continues, place.history
+    best, written = place.best, place.written
+    if LENGTH - _LONGEST_BODY <= place.length < LENGTH:
+        best = min(best, rank)
+    for number in primitive.written:
+        written |= 1 << operands[number].storage.slot
     name = getattr(primitive, "name", None) or type(primitive).__name__
-    return Tally(
-        tally.length + 1,
-        tally.work + work_of(instruction),
-        tally.reserved + sum([x.layout.size * x.dtype.itemsize for x in instruction.results]),
-        (tally.history << 5 ^ zlib.crc32(name.encode())) & 0xFFFFFFFF,
+    statement = 0 if place.writes else place.statement
+    return Place(
+        place.length + 1,
+        (place.history << 5 ^ zlib.crc32(name.encode())) & 0xFFFFFFFF,
+        hash((statement, name, *[x.ndim for x in tensors])),
         best,
-        instruction,
-        slot,
-        tally.resized or resized,
         written,
-        hash((statement, type(primitive), name, ranks)),
+        rank,
+        slot,
+        bool(primitive.written),
+        is_elementwise(primitive) or type(primitive) in (Assign, Reduce),
     )

@@ -16,7 +16,8 @@ from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors
 from .graph import Graph
 from .recipes import whole
-from .trie import Trie, Typing
+from .trie import Trie
+from .typings import Typing
 from .window import Node, Window
 
 _new = object.__new__
@@ -44,7 +45,7 @@ class Recorder(Backend):
         """Whether each call goes through `record_carefully`."""
         self.before_first_use: Callable[[AnyPrimitive, Sequence[Any]], None] | None = None
         """If set, it sees each call that may be the first of its kind."""
-        self.trie = Trie(self.new_graph)
+        self.trie = Trie(self.new_graph, self.admit)
         self.window = Window(self.trie.root)
 
     @abc.abstractmethod
@@ -101,11 +102,11 @@ class Recorder(Backend):
                 else:
                     key = op, x.dtype, x.layout, a.slot, kind
                 node = window.node.children.get(key)
-                if node is not None and not node.low <= other <= node.high:
-                    other = convert_scalar(op.name, other, node.scalar_dtypes[0])
+                if node is not None and not node.typing.low <= other <= node.typing.high:
+                    other = convert_scalar(op.name, other, node.typing.scalar_dtypes[0])
                 offsets, scalars = (x.offset,), (other,)
-            if node is None or node.urgent:
-                return super().bind_pair(op, x, other, swapped, True)
+            if node is None or (typing := node.typing).urgent:
+                return Backend.bind_pair(self, op, x, other, swapped, True)
             if op is ASSIGN:
                 a.facts = None
                 window.offsets += offsets
@@ -115,10 +116,10 @@ class Recorder(Backend):
             result = _new(Tensor)
             result.storage = storage = Storage()
             result.backend = self
-            result.dtype = node.dtype
-            result.layout = node.layout
+            result.dtype = typing.dtype
+            result.layout = typing.layout
             result.offset = 0
-            storage.nbytes = node.nbytes
+            storage.nbytes = typing.nbytes
             storage.window = window
             storage.slot = node.slot
             window.storages += (storage,)
@@ -150,20 +151,21 @@ class Recorder(Backend):
                 scalars.append(x)
         node = window.node.children.get(known := tuple(key))
         if node is None:
-            node = self.trie.add_call(window, known, operands, self.admit, may_end)
+            node = self.trie.add_call(window, known, operands, may_end)
             if node is None:
                 self.flush()
                 return self.record(primitive, operands, False)
+        typing = node.typing
         if scalars:
             name = getattr(primitive, "name", "operation")
-            scalars = [convert_scalar(name, *pair) for pair in zip(scalars, node.scalar_dtypes)]
+            scalars = [convert_scalar(name, *pair) for pair in zip(scalars, typing.scalar_dtypes)]
 
         storages = []
-        if node.tree == 0:
+        if typing.tree == 0:
             storages.append(storage := Storage())
-            storage.nbytes, storage.window, storage.slot = node.nbytes, window, node.slot
-            results: Any = Tensor(self, storage, node.dtype, node.layout)
-        elif node.tree is None:
+            storage.nbytes, storage.window, storage.slot = typing.nbytes, window, node.slot
+            results: Any = Tensor(self, storage, typing.dtype, typing.layout)
+        elif typing.tree is None:
             results = None
             for place in primitive.written:
                 operands[place].storage.facts = None
@@ -173,17 +175,17 @@ class Recorder(Backend):
         window.offsets += offsets
         window.scalars += scalars
         window.node = node
-        if node.urgent and may_end:
+        if typing.urgent and may_end:
             self.flush()
         return results
 
     def _results(self, node: Node, storages: list[Storage]) -> Any:
         tensors = []
-        for slot, (dtype, layout) in enumerate(node.entry.results, node.slot):  # type: ignore[union-attr]
+        for slot, (dtype, layout) in enumerate(node.typing.results, node.slot):
             storages.append(storage := Storage.of(layout.size * dtype.itemsize))
             storage.window, storage.slot = self.window, slot
             tensors.append(Tensor(self, storage, dtype, layout))
-        return map_tensors(tensors.__getitem__, node.tree, int)
+        return map_tensors(tensors.__getitem__, node.typing.tree, int)
 
     def _enters(self, storage: Storage) -> bool:
         """Give a plain storage in memory a slot, if one of its size has had that slot before."""

@@ -18,7 +18,7 @@ from .fusion import Limits
 from .recipes import Update, defer_everything, recipe_updates
 from .recorder import Recorder
 from .scheduler import Request, Schedule, schedule
-from .trie import Typing
+from .typings import Typing
 from .window import Node, Operand, Window
 
 _FAILURES = OutOfMemoryError, KernelError, LimitError
@@ -38,9 +38,7 @@ class Cached:
     """The schedules of one window for one request, by offsets."""
 
     def __init__(self, node: Node) -> None:
-        path = node.path()
-        self.entries = [each.entry for each in path]
-        self.numbers = [number for each in path for number in each.numbers]
+        self.numbers = [number for each in node.path() for number in each.typing.numbers]
         self.by_offsets: dict[tuple[int, ...], Any] = {}
         self.calls: list[Node] | None = None
 
@@ -94,17 +92,18 @@ class Runner(Recorder):
     def is_up_to_date(self, storage: Storage) -> bool:
         """Whether the storage is in memory, and the window does not write to it."""
         written = (
-            storage.window is self.window and self.window.node.tally.written >> storage.slot & 1
+            storage.window is self.window
+            and self.window.node.family.place.written >> storage.slot & 1
         )
         return storage.allocation is not None and not written
 
     def original(self, x: Tensor) -> Tensor:
         """The element in memory that the last call has copied to `x`, or else `x`."""
         window, storage = self.window, x.storage
-        call: Any = window.node.entry
-        is_last = storage.window is window and storage.slot == window.node.slot
-        if is_last and storage.allocation is None and call.primitive is COPIES[x.dtype]:
-            source = call.operands[0]
+        node: Any = window.node
+        is_last = storage.window is window and storage.slot == node.slot
+        if is_last and storage.allocation is None and node.typing.primitive is COPIES[x.dtype]:
+            source = node.entry.operands[0]
             if (
                 type(source) is Operand
                 and source.dtype is x.dtype
@@ -118,7 +117,7 @@ class Runner(Recorder):
     def catch_up(self) -> None:
         """Run the window if it holds anything but elementwise work."""
         with self.lock:
-            if self.window.node.tally.work:
+            if self.window.node.work:
                 self.flush()
 
     def flush(self, demanded: Iterable[Storage] = (), short: Storage | None = None) -> None:
@@ -159,7 +158,7 @@ class Runner(Recorder):
         sized = cached.by_offsets.get(offsets)
         if sized is None:
             sized = self._schedule(node, cached, Request(*request), offsets)
-        elif node.tally.length > _LONG_WINDOW:
+        elif node.family.place.length > _LONG_WINDOW:
             self._mixtures = 0
             self.trie.replays_owed -= 1
         self.execute(sized, window, cached, short)
@@ -173,7 +172,7 @@ class Runner(Recorder):
         if variants is None:
             variants = node.family.schedules[request] = Variants(numbers)
         limits = self.limits
-        if node.tally.length > _LONG_WINDOW:
+        if node.family.place.length > _LONG_WINDOW:
             self.trie.replays_owed -= 1
             is_mixture = self.trie.strange is not self.window and variants.planned < _EARNED_AFTER
             self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
@@ -182,9 +181,10 @@ class Runner(Recorder):
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1
-            if node.tally.length > _LONG_WINDOW:
+            if node.family.place.length > _LONG_WINDOW:
                 self.trie.note_planning(node)
-            return self.plan(schedule(self.new_graph(), cached.entries, numbers, request, limits))
+            entries = [each.entry for each in node.path()]
+            return self.plan(schedule(self.new_graph(), entries, numbers, request, limits))
 
         sized = variants.get(numbers, planner)
         if limits is self.limits:
@@ -199,7 +199,7 @@ class Runner(Recorder):
         """Run the window if it may be holding on to much memory, or need some of what is left."""
         if self.window.storages:
             self._uploaded += nbytes
-            reserved = self.window.node.tally.reserved
+            reserved = self.window.node.reserved
             if self._uploaded > _MAX_UPLOADED_BYTES or not self.has_room_for(nbytes + reserved):
                 self.flush()
 
@@ -212,15 +212,16 @@ class Runner(Recorder):
         window, node = self.window, self.window.node
         if not window.storages:
             return results
-        if not self.has_room_for(node.tally.reserved) and policy.is_elementwise(primitive):
-            if node.tally.length > 1:  # the earlier calls fit only if they run without this one
+        if not self.has_room_for(node.reserved) and policy.is_elementwise(primitive):
+            if (
+                node.family.place.length > 1
+            ):  # the earlier calls fit only if they run without this one
                 self._undo()
                 self.flush()
                 results = self.record(primitive, operands, False)
         elif not policy.is_elementwise(primitive):
             scratch = (
-                4 * sum(x.storage.nbytes for x in operands if type(x) is Tensor)
-                + 4 * node.tally.reserved
+                4 * sum(x.storage.nbytes for x in operands if type(x) is Tensor) + 4 * node.reserved
             )
             if not self.has_room_for(scratch):
                 return self._run_at_once(primitive, operands, results)

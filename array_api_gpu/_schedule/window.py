@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._core.dtypes import DType
 from .._core.layout import Layout
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive
 from .._core.type_rules import Type
+from .policy import Place
+from .typings import Typing
 
 
 class Operand(NamedTuple):
@@ -38,10 +42,13 @@ class Input(NamedTuple):
 class Family:
     """The windows that differ only in sizes, strides and offsets."""
 
-    __slots__ = ("children", "schedules")
+    __slots__ = ("children", "place", "schedules", "typed")
 
-    def __init__(self) -> None:
+    def __init__(self, place: Place) -> None:
+        self.place = place
         self.children: dict[Any, Family] = {}
+        self.typed: dict[Any, tuple[Family, Typing]] = {}
+        """By the key of a call that has followed any of these windows."""
         self.schedules: dict[Any, Any] = {}
 
 
@@ -52,45 +59,55 @@ class Node:
     """
 
     __slots__ = (
-        "children", "closed", "cuts", "dtype", "entry", "family", "high", "layout", "low", "nbytes",
-        "numbers", "offsets", "parent", "scalar_dtypes", "scalars", "schedules", "slot", "tally",
-        "tree", "urgent",
+        "_entry", "children", "closed", "cuts", "family", "key", "offsets", "parent", "reserved",
+        "resized", "scalars", "schedules", "slot", "typing", "work",
     )  # fmt: skip
 
-    # Of the entry's first result, if it has one
-    dtype: DType
-    layout: Layout
-    nbytes: int
-    # Its scalar operands. Between `low` and `high`, the first needs no conversion.
-    scalar_dtypes: tuple[DType, ...]
-    low: float
-    high: float
-    tree: Any
-    """None for no result, 0 for one, or nested tuples of their numbers."""
-    offsets: int
-    scalars: int
-    """Where its own start in the window's lists."""
-    urgent: bool
-    """Whether the window runs as soon as it has this call."""
-    tally: Any
-    """What the policy has added up about the window."""
-
-    def __init__(
-        self, parent: Node | None, entry: Any, family: Family, numbers: tuple[int, ...], slot: int
-    ) -> None:
-        self.parent = parent
-        self.entry: Instruction | Input = entry
+    def __init__(self, window: Window | None, key: Any, family: Family, typing: Typing) -> None:
+        self.key = key
         self.family = family
-        self.numbers = numbers
-        """The entry's sizes and strides, which `family` leaves out."""
-        self.slot = slot
-        """The first slot that the entry takes."""
+        self.typing = typing
         self.closed = False
         """Whether the window ends before any further call."""
         self.cuts: tuple[Any, ...] = ()
         """The keys of the calls before which it ends."""
         self.children: dict[Any, Node] = {}
         self.schedules: dict[Any, Any] = {}
+        self._entry: Instruction | Input | None = None
+        if window is None:
+            self.parent: Node | None = None
+            self.slot = self.offsets = self.scalars = self.work = self.reserved = 0
+            self.resized = False
+            return
+        self.parent = parent = window.node
+        # Where the entry's own start in the window's lists
+        self.slot = len(window.storages)
+        self.offsets = len(window.offsets)
+        self.scalars = len(window.scalars)
+        # Totals over the window
+        self.work = parent.work + typing.work
+        self.reserved = parent.reserved + typing.reserved
+        self.resized = parent.resized
+        """Whether a call belongs to a loop whose shapes are new at every step."""
+
+    @property
+    def entry(self) -> Instruction | Input:
+        """The key, spelled out. Most windows are replayed without it."""
+        if self._entry is None:
+            self._entry = self._instruction() if self.typing.primitive else Input(*self.key)
+        return self._entry
+
+    def _instruction(self) -> Instruction:
+        typing, items = self.typing, iter(self.key[1:])
+        dtypes = iter(typing.scalar_dtypes)
+        operands: list[Any] = []
+        for item in items:
+            if isinstance(item, np.dtype):
+                layout = next(items)
+                operands.append(Operand(next(items), item, layout))
+            else:
+                operands.append(item if type(item) is Layout else next(dtypes))
+        return Instruction(typing.primitive, tuple(operands), typing.results)
 
     def path(self) -> list[Node]:
         nodes, node = [], self
@@ -100,7 +117,7 @@ class Node:
         return nodes[::-1]
 
     def calls(self) -> list[Node]:
-        return [node for node in self.path() if type(node.entry) is Instruction]
+        return [node for node in self.path() if node.typing.primitive]
 
 
 class Window:
