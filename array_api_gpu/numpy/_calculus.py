@@ -48,18 +48,19 @@ def _slopes(f: Array, axis: int, spacing: Any, edge_order: int) -> Array:
     def part(x: Array, start: int | None, stop: int | None = None) -> Array:
         return cut(x, axis, start, stop)
 
+    across = part(f, 2) - part(f, None, -2)
     if getattr(spacing, "ndim", 0):
         if spacing.shape != (f.shape[axis],):
             raise ValueError(f"gradient: axis {axis} needs {f.shape[axis]} coordinates in a vector")
         steps = along(xp.diff(floating(spacing)), axis, f.ndim)
-        before, after = part(steps, None, -1), part(steps, 1)
+        before, after, step = part(steps, None, -1), part(steps, 1), part(steps, 0, 1)
         chords = (part(f, 1) - part(f, None, -1)) / steps
         middle = (part(chords, None, -1) * after + part(chords, 1) * before) / (before + after)
-    else:
-        middle = (part(f, 2) - part(f, None, -2)) / (2.0 * spacing)
-    if getattr(spacing, "ndim", 0):
+        # As in NumPy, even steps leave the middle value out, which matters if that is NaN.
+        middle = xp.where(xp.all(steps == step), across / (2.0 * step), middle)
         first, last = part(chords, 0, 1), part(chords, -1)
     else:
+        middle = across / (2.0 * spacing)
         first = (part(f, 1, 2) - part(f, 0, 1)) / spacing
         last = (part(f, -1) - part(f, -2, -1)) / spacing
     if edge_order == 2:  # a parabola's chord has the mean of the slopes at its ends

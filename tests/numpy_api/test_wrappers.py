@@ -52,7 +52,7 @@ XARRAY = """
     a.shift(t=2)
     a.roll(x=1)
     a.diff("t")
-    a.fillna(0).differentiate("x")
+    a.differentiate("x")
     a.pad(x=1)
     xr.concat([a, a], "t")
     xr.concat([a, a], "member")
