@@ -14,8 +14,16 @@ var<immediate> p: Parameters;
 @group(0) @binding({{ frame.slots }}) var<uniform> p: Parameters;
 {% endif %}
 
+{% if frame.hides_zero %}
+// Takes the place of `p.zero` where the driver would find that out, and then fold every fence away.
+var<private> hidden_zero: u32;
+{% endif %}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+{% if frame.hides_zero %}
+    hidden_zero = id.z;
+{% endif %}
     let group = p.first_group + id.y * {{ frame.fold }}u + id.x;
     if group < p.end_group {
         run(group, thread);

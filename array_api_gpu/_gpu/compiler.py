@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import time
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
@@ -139,14 +140,19 @@ class Compiler:
         users_code: dict[str, None] = {}
         context = {**self._library.facts, "THREADS": threads}
         declarations = self._declarations(root, context, writable, users_code)
+        immediate = self._stream.takes_immediates(4 * len(words))
+        hides_zero = self._hardware.inlines_uniforms and not immediate
         frame = {
             "words": words,
-            "immediate": self._stream.takes_immediates(4 * len(words)),
+            "immediate": immediate,
+            "hides_zero": hides_zero,
             "slots": len(writable),
             "fold": FOLD,
         }
         declarations = render("frame", {**context, "frame": frame}) | declarations
         source = "".join(users_code) + self._library.link(declarations)
+        if hides_zero:
+            source = re.sub(r"\bp\.zero\b", "hidden_zero", source)
         if folder := os.environ.get("ARRAY_API_GPU_DUMP"):
             name = f"{root.template.replace('/', '-')}-{zlib.crc32(source.encode()):08x}.wgsl"
             Path(folder, name).write_text(source, encoding="utf-8")

@@ -45,6 +45,8 @@ class Hardware:
     """The same for a launch in float64, which most cards compute many times slower."""
     separate_components: bool
     """Whether threads may write the components of one vector. WGSL does not promise it."""
+    inlines_uniforms: bool
+    """Whether the driver compiles a kernel again with the values of its uniform buffer."""
     subgroup_size: int = 0
     """Zero if there are no subgroups, or their size may vary."""
     fused_fma: bool = False
@@ -74,6 +76,8 @@ class Hardware:
             max_work=work,
             max_double_work=work,
             separate_components=adapter.backend == "Vulkan" and not runtime.portable,
+            inlines_uniforms=adapter.backend == "Vulkan"
+            and "llvmpipe" in adapter.driver + adapter.name,
         )
 
     def conservative(self) -> Hardware:

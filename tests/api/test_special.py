@@ -247,3 +247,10 @@ def test_logsumexp(device, rng, axis):
     for result, expected in zip(results, scipy.special.logsumexp(a[2:], axis, b, return_sign=True)):
         assert_close(result, expected, 1e-12)
     assert_same(xp.special.logsumexp(x[:, :0], 1), np.full(5, -np.inf))
+
+
+def test_fences_hold_where_parameters_are_in_a_uniform_buffer(monkeypatch):
+    gpu, t, freedom = xp.Domain().gpu, np.linspace(-3, -0.2, 6), np.full(6, 39_990.0)
+    monkeypatch.setattr(gpu._backend.runtime.stream, "takes_immediates", lambda _: False)
+    found = xp.special.stdtr(xp.asarray(freedom, device=gpu), xp.asarray(t, device=gpu))
+    assert_close(found, scipy.special.stdtr(freedom, t), 1e-12)

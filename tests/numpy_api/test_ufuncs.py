@@ -208,7 +208,8 @@ def test_folds(name, dtype):
         check("cpu", name, x, method="reduce", where=x > 1, initial=1)
     for axis in (0, 1):
         check("cpu", name, x, method="accumulate", axis=axis)
-    check("cpu", name, x, np.asarray([0, 1, 1, 0]), method="reduceat")
+    # Reversed, since NumPy's AVX-512 loop for arctan2 gets this wrong where strides are positive.
+    check("cpu", name, x[::-1], np.asarray([0, 1, 1, 0]), method="reduceat")
     check("cpu", name, x[0], x[1, 0], method="outer")
 
 
