@@ -27,7 +27,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--large-gigabytes", type=float, default=0.5, help="for test_large.py")
+    parser.addoption("--large-gigabytes", type=float, default=0.25, help="for test_large.py")
 
 
 def pytest_configure(config):

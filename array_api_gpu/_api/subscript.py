@@ -96,6 +96,21 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     tensor.backend.assign(view, value)
 
 
+def scatter_operands(function: str, tensor: Tensor, key: Any, values: Tensor) -> list[Tensor]:
+    """The target, values and indices with which a `Scatter` would do `tensor[key] = values`."""
+    if values.backend is not tensor.backend:
+        raise device_mismatch(function, tensor, values)
+    items = _normalised(tensor, key if type(key) is tuple else (key,))
+    if Tensor not in map(type, items):
+        view = tensor[items]
+        return [view[None], stretched(function, values, view.shape)[None], tensor.backend.arange(1)]
+    selection = _select(tensor, items)
+    view, indices = _as_integers(selection)
+    shape, others, place = indices[0].shape, selection.others, selection.place
+    values = stretched(function, values, (*others[:place], *shape, *others[place:]))
+    return [view, to_front(values, range(place, place + len(shape))), *indices]
+
+
 def _is_whole_mask(key: Any, tensor: Tensor) -> bool:
     if not isinstance(key, ArrayBase):
         return False

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._core.errors import OutOfMemoryError
 from .._devices.domain import Domain
+from ..scipy import ndimage, sparse
 
 _Compute = Callable[[Any], list[Any]]
 
@@ -26,6 +27,8 @@ class Case:
     """Whether that error is relative to the largest element, rather than to each."""
     expected: list[Any] | None = None
     """The results, where NumPy has none to offer."""
+    against_cpu: bool = False
+    """Whether they are those of the "cpu" device instead."""
 
 
 TRAPS: list[Case] = []
@@ -249,6 +252,14 @@ def _(xp: Any) -> list[Any]:
     return [xp.sum(x * x), xp.var(x, axis=0), xp.argmin(x, axis=1)]
 
 
+@_case(FAMILIES, "launches that are merged", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 200, 120)
+    weights = xp.exp(x - xp.max(x, axis=1, keepdims=True))
+    softmax = weights / xp.sum(weights, axis=1, keepdims=True)
+    return [softmax, xp.max(x) - xp.min(x), xp.tanh(x @ x.T / 99), xp.concat([x + 1, x * x])]
+
+
 @_case(FAMILIES, "scans, masks, gathers and scatters")
 def _(xp: Any) -> list[Any]:
     k = xp.asarray(np.random.default_rng(0).integers(0, 50, 20_001))
@@ -306,6 +317,29 @@ def _(xp: Any) -> list[Any]:
     return [z @ z[::-1].T, k @ k[::-1].T]
 
 
+@_case(
+    FAMILIES, "sparse products, scattered sums", roundings=64, normwise=True, against_cpu=True
+)
+def _(xp: Any) -> list[Any]:
+    x, k = _noise(xp, 3000), xp.asarray(np.arange(3000, dtype="int32") ** 2 % 700)
+    matrix = sparse.csr_array((x, (k % 30, k)), shape=(40, 700))
+    return [matrix @ x[:700], matrix.sum(axis=1), matrix.toarray()]
+
+
+@_case(
+    FAMILIES,
+    "filters, interpolation, labels",
+    roundings=32,
+    normwise=True,
+    against_cpu=True,
+)
+def _(xp: Any) -> list[Any]:
+    x = _noise(xp, 70, 90)
+    filtered = [ndimage.gaussian_filter(x, 1.5), ndimage.correlate(x, x[:3, :4])]
+    moved = ndimage.map_coordinates(x, 30 + 9 * x[:2], order=1)
+    return [*filtered, ndimage.median_filter(x, 3), moved, ndimage.label(x > 0.3)[0]]
+
+
 _POINTS = [0.001, 0.7, 3.5, 9.0]
 
 
@@ -338,3 +372,10 @@ def _(xp: Any) -> list[Any]:
     noise = np.random.default_rng(0).random((2, 999)) * 2.0 ** (np.arange(999) % 70)
     a, b = (xp.asarray(row, device=device) for row in (noise[0], noise[1, ::-1]))
     return [xp.sqrt(x) / (x * x + 3) - x, k * k + k // 1000, xp.sqrt(a) / b + (a - b)]
+
+
+@_case(FAMILIES, "a large product in emulated float64", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    device = "cpu" if xp is np else _domain(xp, portable=True).gpu
+    a = xp.asarray(np.random.default_rng(0).standard_normal((130, 130)), device=device)
+    return [a @ a]

@@ -87,12 +87,22 @@ def _passes(case: Case) -> bool:
     return True
 
 
-def _compare(case: Case) -> None:
-    results: list[Any] = case.compute(sys.modules["array_api_gpu"])
+def _on_host(result: Any) -> np.ndarray:
+    return np.asarray(result.to_device("cpu") if type(result) is Array else result)
+
+
+def _wanted(case: Case) -> list[Any]:
+    if case.against_cpu:
+        with default_device("cpu"):
+            return case.compute(sys.modules["array_api_gpu"])
     with np.errstate(all="ignore"):
-        wanted = case.compute(np) if case.expected is None else case.expected
-    for number, (result, expected) in enumerate(zip(results, wanted, strict=True)):
-        actual = np.asarray(result.to_device("cpu") if type(result) is Array else result)
+        return case.compute(np) if case.expected is None else case.expected
+
+
+def _compare(case: Case) -> None:
+    results = map(_on_host, case.compute(sys.modules["array_api_gpu"]))
+    wanted = map(_on_host, _wanted(case))
+    for number, (actual, expected) in enumerate(zip(results, wanted, strict=True)):
         label = f"result {number}"
         if case.roundings and actual.dtype.kind in "fc":
             rtol = case.roundings * np.finfo(actual.dtype).eps

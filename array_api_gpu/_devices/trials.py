@@ -12,10 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core import disk_cache, ops, primitives as p
+from .._core import disk_cache, image, ops, primitives as p
+from .._core.accumulation import ScatterAdd
 from .._core.dtypes import COMPLEX128, FLOAT64, INT32, INT64
 from .._core.errors import DeviceUnavailableError, KernelError
+from .._core.lu import Lu
+from .._core.sparse import SPARSE_PRODUCT, SegmentSum, SparseProduct, milestones_of
 from .._core.tensor import AnyPrimitive, Backend, Tensor, apply
+from .._core.triangular import SolveUpper
 from .._gpu.backend import GpuBackend
 from .._gpu.hardware import Hardware
 from .._gpu.probe import NVIDIA, remembered_as
@@ -70,14 +74,32 @@ def _spectra(put: _Upload) -> list[Tensor]:
     return [p.Eigh(False)(put(_noise(n, n))).values for n in (9, 70)]
 
 
+def _segments(put: _Upload) -> list[Tensor]:
+    data, sums = put(_noise(3000)), put(_noise(50))
+    indices = put(np.arange(3000, dtype=np.int32) % 50)
+    indptr = put(np.int32([0, 0, 1, 2500, 3000]))
+    product = SPARSE_PRODUCT(data, indptr, milestones_of(indptr, 3000), indices, sums)
+    ScatterAdd()(sums, data, indices.astype(INT64))
+    return [product, sums]
+
+
+def _images(put: _Upload) -> list[Tensor]:
+    x = put(_noise(70, 90))
+    lines = [image.FilterLine("max", axis, 5, 2, "reflect", 0.0)(x) for axis in (0, 1)]
+    median = image.FilterWindow("rank", (3, 3), bytes([1] * 9), 4)(x)
+    return [*lines, median, image.Label(bytes([1] * 9))(x > 0.3)[0]]
+
+
 _TRIALS: dict[type, Callable[[_Upload], list[Tensor]]] = {
     p.Reduce: _reductions,
     p.Matmul: _products,
     **dict.fromkeys((p.Scan, p.Nonzero, p.Compress), _scans),
     **dict.fromkeys((p.Sort, p.Argsort, p.Histogram), _sorts),
     **dict.fromkeys((p.Fft, p.Rfft, p.Irfft), _transforms),
-    **dict.fromkeys((p.Cholesky, p.Solve, p.Det, p.Slogdet, p.QR), _factorisations),
+    **dict.fromkeys((p.Cholesky, p.Solve, p.Det, p.Slogdet, p.QR, Lu, SolveUpper), _factorisations),
     **dict.fromkeys((p.Eigh, p.Svd, p.Eig), _spectra),
+    **dict.fromkeys((ScatterAdd, SegmentSum, SparseProduct), _segments),
+    **dict.fromkeys((image.FilterLine, image.FilterWindow, image.Label), _images),
 }
 
 

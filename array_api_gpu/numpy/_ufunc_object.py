@@ -14,14 +14,13 @@ import array_api_gpu as xp
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array, check_writable
 from .._api.selection import checked
-from .._api.subscript import as_index
+from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
 from .._core.dtypes import DType, as_dtype
 from .._core.primitives import Scatter, Select
 from . import _ufunc_folds as folds
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, is_scalar, store
 from ._ufunc_call import Elementwise, mask_of
-from ._ufunc_keys import scatter_operands
 
 _NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
 

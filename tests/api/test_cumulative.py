@@ -25,6 +25,7 @@ def check_sum(a, device, **options):
 
 @pytest.mark.numeric
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize(
     "length",
     [0, 1, 5, 1024, 1025, 16_383, 16_384, 16_385, 70_001] + [4_194_305, 40_000_003] * on_hardware(),

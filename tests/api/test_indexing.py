@@ -113,6 +113,7 @@ def test_where_the_axes_of_arrays_go(key, device, rng):
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize("dtype", DTYPES if on_hardware() else WIDTHS)
 def test_every_width(dtype, device, rng):
     a = sample(rng, 301, dtype)

@@ -34,6 +34,7 @@ def generator(device):
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize("words", VECTORS)
 def test_published_vectors(device, words):
     (index, draw), (key,), (first, second) = (np.array(x, "<u4").view("<u8") for x in words)
@@ -62,6 +63,7 @@ def exact_draws(device):
 
 @pytest.mark.numeric
 @pytest.mark.portable
+@pytest.mark.swiftshader
 def test_every_device_draws_the_same(gpu):
     for drawn, expected in zip(exact_draws(gpu), exact_draws("cpu")):
         assert_same(drawn, expected)

@@ -36,6 +36,7 @@ def test_sums_of_every_dtype(device, rng, dtype):
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize("kind", ["prod", "min", "max"])
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "float64", "complex64"])
 def test_other_kinds(device, rng, kind, dtype):

@@ -13,7 +13,7 @@ from array_api_gpu._core.operation import ANY, PREDICATE, SAME, Op
 from array_api_gpu._gpu import hardware
 from array_api_gpu._gpu.shader.types import Types
 
-pytestmark = pytest.mark.numeric
+pytestmark = [pytest.mark.numeric, pytest.mark.swiftshader]
 
 COUNT = 1_000_000 if on_hardware() else 10_000
 TINY, HUGE = np.finfo("float64").smallest_normal, np.finfo("float64").max

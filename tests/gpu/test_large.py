@@ -1,7 +1,7 @@
 """Every family of operations on an array of several buffers, at the adapter's own limits.
 
-The array has 512 MB, which is four of lavapipe's bindings. With `--large-gigabytes 16` it has more
-than 2^32 elements, and a sort then needs several times that memory.
+The array has just over 256 MB, or three of lavapipe's bindings. With `--large-gigabytes 16` it has
+more than 2^32 elements, and a sort then needs several times that memory.
 """
 
 import numpy as np

@@ -28,6 +28,7 @@ def check(a, device, axis=-1, descending=False):
 
 @pytest.mark.numeric
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize(
     "length",
     [0, 1, 2, 96, 97, 511, 513, 1024, 1025, 4096, 4097, 70_001]

@@ -203,6 +203,7 @@ _LENGTHS = {
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.parametrize("name", _LENGTHS)
 def test_product_with_uneven_rows(device, rng, name):
     matrix = with_rows(rng, _LENGTHS[name], 9000)

@@ -7,7 +7,6 @@ from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
 from .launches import run_product
 from .product import Update
-from .sliced import gains_by_slices, run_sliced
 
 _OVERWRITE = Update()
 
@@ -47,9 +46,8 @@ def matmul_into(
 
 
 def _multiply(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
-    run = run_sliced if gains_by_slices(out, a, b) else run_product
     try:
-        run(out, a, b, update)
+        run_product(out, a, b, update)
     except LimitError:
         if a.size == b.size == 1:
             raise

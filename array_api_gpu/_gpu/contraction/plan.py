@@ -11,6 +11,7 @@ from ..._core.tensor import Tensor
 from ..hardware import Hardware
 from ..paging import MAX_SPAN
 from .product import Matrix, Product, Stage, Update
+from .sliced import gains_by_slices, plan_sliced
 from .streamed import MAX_COLUMNS, plan_streamed
 from .tiled import plan_tiled
 
@@ -30,6 +31,8 @@ def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: 
     spans = [x.layout.high - x.layout.low + 1 for x in (out, a, b)]
     if max(product.depth, *spans) > MAX_SPAN:
         raise LimitError("matmul: the product is too large for one kernel's indices")
+    if gains_by_slices(hardware, product):
+        return _in_chunks(hardware, product, plan_sliced(hardware, product), swapped=False)
     if a.storage is b.storage and product.a == product.b and product.rows == product.columns:
         product = product._replace(symmetric=update.conj_a == update.conj_b and not update.beta)
 
@@ -38,7 +41,10 @@ def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: 
     if swapped:
         product = product.transposed()
     plan = plan_streamed if thin or _gains_nothing_by_tiles(hardware, product) else plan_tiled
-    first = plan(hardware, product)
+    return _in_chunks(hardware, product, plan(hardware, product), swapped)
+
+
+def _in_chunks(hardware: Hardware, product: Product, first: Stage, swapped: bool) -> Plan:
     size = product.count * product.rows * product.columns
     second = None
     if first.chunks > 1:

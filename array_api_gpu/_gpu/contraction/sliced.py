@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from ..._core.dtypes import COMPLEX128, FLOAT64, promote
+from ..._core.dtypes import COMPLEX128, FLOAT64
 from ..._core.layout import ceil_div
-from ..._core.tensor import Tensor
 from ..hardware import Hardware
-from ..launch import gpu_of
-from ..paging import MAX_SPAN
-from .launches import _launch
-from .plan import _describe, _sum_of_chunks
-from .product import CORES, MAX_CHUNK, Product, Stage, Update, chunk_depth
-from .streamed import Side, plan_streamed
+from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
+from .streamed import Side
 
 SLICE_FROM = 1 << 21
 """With fewer terms in all, there are too few tiles to beat a thread for each element."""
@@ -25,30 +20,14 @@ _MIN_CHUNK = 64
 _MAX_SOFTWARE_CHUNK = 1 << 12
 
 
-def gains_by_slices(out: Tensor, a: Tensor, b: Tensor) -> bool:
-    """Whether a product is emulated, fills enough of its tiles, and suits one kernel's indices."""
-    if gpu_of(out).hardware.types[FLOAT64].native:
-        return False
-    dtype, depth = promote(a.dtype, b.dtype), a.shape[-1]
+def gains_by_slices(hardware: Hardware, product: Product) -> bool:
+    """Whether a product is emulated, and fills enough of its tiles."""
     return (
-        (dtype is FLOAT64 or dtype is COMPLEX128)
-        and min(depth, *out.shape[-2:]) >= _MIN_SIDE
-        and out.size * depth >= SLICE_FROM
-        and max(depth, *(x.layout.high - x.layout.low + 1 for x in (out, a, b))) <= MAX_SPAN
+        (product.dtype is FLOAT64 or product.dtype is COMPLEX128)
+        and not hardware.types[FLOAT64].native
+        and min(product.rows, product.columns, product.depth) >= _MIN_SIDE
+        and product.count * product.rows * product.columns * product.depth >= SLICE_FROM
     )
-
-
-def run_sliced(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
-    """Compute a product that gains by slices, or raise `LimitError` before changing `out`."""
-    gpu, product = gpu_of(out), _describe(out, a, b, update)
-    stage = plan_sliced(gpu.hardware, product)
-    if stage.chunks == 1:
-        _launch(stage, {"a": a, "b": b}, out)
-        return
-    partial = gpu.empty((stage.chunks * out.size,), product.dtype)
-    _launch(stage, {"a": a, "b": b}, partial)
-    total = plan_streamed(gpu.hardware, _sum_of_chunks(product, stage.chunks), summing=True)
-    _launch(total, {"a": partial}, out)
 
 
 def plan_sliced(hardware: Hardware, product: Product) -> Stage:
