@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import opcode
+import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import array_api_compat as compat
@@ -29,6 +31,7 @@ from .subscript import getitem, setitem
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
+_ADD_IN_PLACE = bytes((opcode.opmap["BINARY_OP"], 13))
 _FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
 
 
@@ -59,7 +62,8 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
     A list is uploaded. The rest is left to the other operand, unless that would end in a download.
     """
     repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
-    if isinstance(other, (list, tuple, range)) and not repeats:
+    extends = reflected and isinstance(other, list) and _is_adding_in_place(sys._getframe(2))
+    if isinstance(other, (list, tuple, range)) and not (repeats or extends):
         operands = x, numpy_namespace("._operands").as_array(function, other, x.device)
         return getattr(namespace(), function)(*(operands[::-1] if reflected else operands))
     if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
@@ -68,6 +72,11 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
             f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
         )
     return NotImplemented
+
+
+def _is_adding_in_place(frame: FrameType) -> bool:
+    """`rows += x` extends a list, but Python first offers it to `x` as if it were `rows + x`."""
+    return frame.f_code.co_code.startswith(_ADD_IN_PLACE, frame.f_lasti)
 
 
 def _store(function: str, target: Tensor, result: Tensor) -> None:

@@ -317,9 +317,7 @@ def _(xp: Any) -> list[Any]:
     return [z @ z[::-1].T, k @ k[::-1].T]
 
 
-@_case(
-    FAMILIES, "sparse products, scattered sums", roundings=64, normwise=True, against_cpu=True
-)
+@_case(FAMILIES, "sparse products, scattered sums", roundings=64, normwise=True, against_cpu=True)
 def _(xp: Any) -> list[Any]:
     x, k = _noise(xp, 3000), xp.asarray(np.arange(3000, dtype="int32") ** 2 % 700)
     matrix = sparse.csr_array((x, (k % 30, k)), shape=(40, 700))

@@ -227,3 +227,10 @@ def test_remembered_keys_are_told_apart_from_equal_ones_of_another_type(device):
     for key, error in (((1.0, ...), IndexError), (np.s_[:, 1.0:], TypeError), (2, IndexError)):
         with pytest.raises(error):
             x[key]
+
+
+def test_a_list_is_an_operand_but_is_still_extended_in_place(device):
+    x, rows = xp.asarray([1, 2], device=device), [10, 20]
+    assert (rows + x).tolist() == [11, 22]
+    rows += x
+    assert type(rows) is list and list(map(int, rows)) == [10, 20, 1, 2]
