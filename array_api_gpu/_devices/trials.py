@@ -77,7 +77,7 @@ def _spectra(put: _Upload) -> list[Tensor]:
 def _segments(put: _Upload) -> list[Tensor]:
     data, sums = put(_noise(3000)), put(_noise(50))
     indices = put(np.arange(3000, dtype=np.int32) % 50)
-    indptr = put(np.int32([0, 0, 1, 2500, 3000]))
+    indptr = put(np.array([0, 0, 1, 2500, 3000], np.int32))
     product = SPARSE_PRODUCT(data, indptr, milestones_of(indptr, 3000), indices, sums)
     ScatterAdd()(sums, data, indices.astype(INT64))
     return [product, sums]
