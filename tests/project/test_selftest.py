@@ -9,7 +9,6 @@ from array_api_gpu._cli import cases, selftest
 
 
 @pytest.mark.numeric
-@pytest.mark.portable
 def test_the_adapter_passes(capsys):
     status, count = main(["selftest"]), len(cases.TRAPS + cases.FAMILIES)
     report = capsys.readouterr().out
