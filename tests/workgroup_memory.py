@@ -2,7 +2,6 @@
 
 import re
 
-_ALIASES = r"\balias (\w+) = ([^;]+);"
 _CONSTANTS = r"\bconst (\w+)(?:: \w+)? = ([^;]+);"
 
 
@@ -24,7 +23,7 @@ def _split(text):
 
 def workgroup_bytes(source):
     source = re.sub(r"//.*", "", source)
-    aliases, constants = (dict(re.findall(each, source)) for each in (_ALIASES, _CONSTANTS))
+    constants = dict(re.findall(_CONSTANTS, source))
     structs = dict(re.findall(r"\bstruct (\w+) *\{([^}]*)\}", source))
 
     def value(text):
@@ -36,8 +35,6 @@ def workgroup_bytes(source):
 
     def layout(name):
         """A type's size and alignment."""
-        if name in aliases:
-            return layout(aliases[name])
         if name in structs:
             end, widest = 0, 1
             for member in _split(structs[name]):

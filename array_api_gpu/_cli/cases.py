@@ -146,6 +146,12 @@ def _(xp: Any) -> list[Any]:
     return [x.astype("uint64"), x.astype("uint32").astype("int64")]
 
 
+@_case(TRAPS, "large integers are rounded once")
+def _(xp: Any) -> list[Any]:
+    x = np.random.default_rng(0).integers(1 << 32, size=999, dtype="uint32")
+    return [xp.asarray(k).astype("float32") for k in (x, x.view("int32"))]
+
+
 @_case(TRAPS, "shifts by the width or more")
 def _(xp: Any) -> list[Any]:
     return [(-3 << n) + (-300 >> n) for n in _both(xp, [1, 31, 32, 33, 64, 65], "int32 int64")]

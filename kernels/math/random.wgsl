@@ -51,7 +51,7 @@ fn random_uniform64_u64(index: U64, draw: U64, key: U64) -> F64 {
 // Box and Muller's method, on half of the circle.
 fn random_normal32_u64(index: U64, draw: U64, key: U64) -> F32 {
     let bits = philox(index, draw, key);
-    let share = (f32(bits.y) + 0.5) * {{ 2.0 ** -32 }};
+    let share = (cast_u32_f32(bits.y) + 0.5) * {{ 2.0 ** -32 }};
     let turn = f32(bitcast<i32>(bits.w)) * {{ 2.0 ** -32 }};
     return F32(root(-2 * log(share)) * sine_of_turn(turn));
 }

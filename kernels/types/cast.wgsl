@@ -27,6 +27,9 @@ fn cast_S_T(x: S) -> T {
     return clamp(cast_S_{{ T.computed.name }}(x), lowest_T(), highest_T());
 {% elif T.narrow %}
     return fence_T(cast_S_{{ T.computed.name }}(x));
+{% elif S.name == "u32" and T.name == "f32" %}
+    // Some adapters convert as if it were signed, and round again as they add 2^31.
+    return fence_f32(f32(x >> 16u) * 65536.0 + f32(x & 0xffffu));
 {% elif T.kind == "f" %}
     return fence_T({{ T.name }}(x));
 {% elif S.kind == "f" %}

@@ -13,7 +13,7 @@ from array_api_gpu._core.operation import ANY, PREDICATE, SAME, Op
 from array_api_gpu._gpu import hardware
 from array_api_gpu._gpu.shader.types import Types
 
-pytestmark = [pytest.mark.numeric, pytest.mark.swiftshader]
+pytestmark = pytest.mark.numeric
 
 COUNT = 1_000_000 if on_hardware() else 10_000
 TINY, HUGE = np.finfo("float64").smallest_normal, np.finfo("float64").max
@@ -35,7 +35,7 @@ def without_float64():
         return xp.Domain().gpu
 
 
-@pytest.fixture(params=["portable", "without_float64"])
+@pytest.fixture(params=[pytest.param("portable", marks=pytest.mark.swiftshader), "without_float64"])
 def emulating(request):
     return request.getfixturevalue(request.param)
 
@@ -141,6 +141,7 @@ def test_powers_of_two_scale_with_one_rounding(emulating, rng):
         assert_same_bits(host(got), np.ldexp(x, exponents))
 
 
+@pytest.mark.swiftshader
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
 def test_integers(portable, rng, dtype):
     a, b = words(rng, 2 * COUNT).reshape(2, -1).view(dtype)

@@ -5,6 +5,7 @@ from inlined_size import inlined_operations
 
 from array_api_gpu._gpu.shader.formulas import expand
 from array_api_gpu._gpu.shader.inlining import flatten
+from array_api_gpu._gpu.shader.library import Library
 from array_api_gpu._gpu.shader.types import Types
 
 HELPERS = {
@@ -34,3 +35,12 @@ def test_a_flat_function_has_no_calls_and_the_same_operations():
 def test_a_flat_function_refuses_other_statements():
     with pytest.raises(SyntaxError, match="looped"):
         flatten("@flat fn main(x: u32) -> u32 { return looped(x); }", HELPERS.get)
+
+
+def test_each_type_has_one_spelling_in_a_linked_kernel():
+    kernel = {
+        "main": "fn main() { var a: Pair; var b: array<F32, 2>; }",
+        "Pair": "alias Pair = array<F16, 2>;",
+    }
+    source = Library(Types(int64=False, float64=False), {"QUICK_HALF": False}).link(kernel)
+    assert "alias" not in source and source.count("array<f32, 2>") == 2

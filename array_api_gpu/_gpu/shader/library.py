@@ -18,14 +18,20 @@ _SUFFIX = f"({'|'.join(NAMES)})"
 _TYPED = re.compile(rf"(\w+)_{_SUFFIX}")
 _CAST = re.compile(rf"cast_{_SUFFIX}_{_SUFFIX}")
 _HORNER = re.compile(rf"horner(\d+)_{_SUFFIX}")
-_ARRAY_ALIAS = re.compile(r"^alias (\w+) = (array<.*>);$", re.MULTILINE)
+_ALIAS = re.compile(r"^alias (\w+) = (.*);$\s*", re.MULTILINE)
 
 
-def _without_array_aliases(module: str) -> str:
+def _without_aliases(module: str) -> str:
     """For Direct3D, wgpu writes one constructor twice if an array type has two spellings."""
-    while alias := _ARRAY_ALIAS.search(module):
-        module = re.sub(rf"\b{alias[1]}\b", alias[2], module.replace(alias[0], ""))
-    return module
+    meanings = dict(_ALIAS.findall(module))
+    if not meanings:
+        return module
+    names = re.compile(rf"\b(?:{'|'.join(meanings)})\b")
+
+    def written_out(text: str) -> str:
+        return names.sub(lambda found: written_out(meanings[found[0]]), text)
+
+    return written_out(_ALIAS.sub("", module))
 
 
 class _File(NamedTuple):
@@ -82,7 +88,7 @@ class Library:
             new = [word for word in dict.fromkeys(_WORD.findall(text)) if word not in seen]
             seen.update(new)
             names += new
-        return _without_array_aliases("\n\n".join(module))
+        return _without_aliases("\n\n".join(module))
 
     def _finish(self, source: str, is_defined: Callable[[str], bool]) -> str:
         """Expand formulas, and send narrow types to the functions of their 32-bit relatives."""
