@@ -99,6 +99,18 @@ def test_loops_whose_sizes_and_offsets_change_at_every_step(rng, name):
     assert gpu._backend.windows_planned < 60
 
 
+def test_an_inner_loop_of_changing_length_is_not_planned_for_each_length(rng):
+    gpu, expected = xp.Domain().gpu, rng.integers(5, size=(50, 50))
+    c = xp.asarray(expected, device=gpu)
+    for i in range(1, 50):
+        for j in range(i):
+            c[i, j] += c[j, i] % 5
+            expected[i, j] += expected[j, i] % 5
+        assert int(c[i, 0]) == expected[i, 0]
+    assert_same(c, expected)
+    assert gpu._backend.windows_planned < 25
+
+
 def test_a_recipe_that_other_recipes_read_does_not_grow(gpu):
     ones, planned = xp.ones(2000, device=gpu) + 1, []
     for _ in range(6):
