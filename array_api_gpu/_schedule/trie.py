@@ -33,9 +33,8 @@ class Trie:
         self._resizes: dict[tuple[Any, ...], tuple[int, int]] = {}
         self._clock = 0
         # How often each statement has been planned in a long window, since that last paid off.
-        self._plans: collections.Counter[int] = collections.Counter()
+        self._plans: collections.Counter[object] = collections.Counter()
         self.replays_owed = 0
-        self._stepwise: set[int] = set()
         self.strange: Window | None = None
         """The last window that had a call of a kind and size that the device had not seen."""
         self.clear()
@@ -44,6 +43,7 @@ class Trie:
         self.root = Node(None, None, Family(policy.Place()), Typing())
         self._nodes = 0
         self._typings: dict[tuple[Any, ...], Typing] = {}
+        self._stepwise: set[object] = set()
 
     def _count(self) -> None:
         self._nodes += 1
@@ -55,13 +55,13 @@ class Trie:
 
         Those cost a little more at each run, but come in far fewer variants.
         """
-        writes = [each for each in node.calls() if each.family.place.writes]
+        writes = [each for each in node.calls() if each.statement]
         if len(writes) < _MANY_WRITES:
             return
         if self.replays_owed <= 0:
             self._plans.clear()
         self.replays_owed = max(self.replays_owed, 0) + _REPLAYS_PER_PLAN
-        statements = {each.family.place.statement for each in writes}
+        statements = {each.statement for each in writes}
         self._plans.update(statements)
         if max(map(self._plans.__getitem__, statements)) >= _MAX_PLANS:
             self._stepwise |= statements
@@ -108,7 +108,9 @@ class Trie:
             return None
         node = Node(window, key, family, typing)
         node.resized |= resizes
-        ends_step = after.writes and (node.resized or after.statement in self._stepwise)
+        if after.writes:
+            node.statement = after.statement, operands[key[0].written[0]].storage.nbytes
+        ends_step = after.writes and (node.resized or node.statement in self._stepwise)
         node.closed = typing.alone or ends_step
         return self._linked(window, node)
 

@@ -60,7 +60,7 @@ class Node:
 
     __slots__ = (
         "_entry", "children", "closed", "cuts", "family", "key", "offsets", "parent", "reserved",
-        "resized", "scalars", "schedules", "slot", "typing", "work",
+        "resized", "scalars", "schedules", "slot", "statement", "typing", "work",
     )  # fmt: skip
 
     def __init__(self, window: Window | None, key: Any, family: Family, typing: Typing) -> None:
@@ -69,6 +69,8 @@ class Node:
         self.typing = typing
         self.closed = False
         """Whether the window ends before any further call."""
+        self.statement: tuple[int, int] | None = None
+        """Of a write: its calls' hash and its target's size, which tell it from other programs'."""
         self.cuts: tuple[Any, ...] = ()
         """The keys of the calls before which it ends."""
         self.children: dict[Any, Node] = {}

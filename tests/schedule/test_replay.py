@@ -111,6 +111,18 @@ def test_an_inner_loop_of_changing_length_is_not_planned_for_each_length(rng):
     assert gpu._backend.windows_planned < 25
 
 
+def test_such_a_loop_does_not_cut_the_windows_of_later_programs():
+    gpu = xp.Domain().gpu
+    x, y = (xp.asarray(np.ones(n), device=gpu) for n in (200, 1001))
+    for i in range(1, 40):
+        for j in range(i):
+            x[j : j + 2] = x[j + 50 : j + 52]
+        assert float(x[0]) == 1
+    with counting(gpu) as change:
+        xp.evaluate(xp.concat([y + y, y - y, y * y]))
+    assert change.dispatches == 1
+
+
 def test_a_recipe_that_other_recipes_read_does_not_grow(gpu):
     ones, planned = xp.ones(2000, device=gpu) + 1, []
     for _ in range(6):
