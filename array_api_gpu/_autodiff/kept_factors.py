@@ -7,7 +7,6 @@ from typing import Any
 from .._core.compound import Compound
 from .._core.lu import Lu, RowOrder, rows_at, rows_to, substituted
 from .._core.tensor import Tensor
-from .._host.memory import HostMemory
 from .algebra import adjoint, equal, product
 from .rules import RESULT, Call, constant, rule
 
@@ -42,7 +41,7 @@ class SolveFactored(Compound):
 
 def with_kept_factors(_: Any, a: Tensor, b: Tensor | None = None) -> tuple[Tensor, Tensor] | None:
     """What `Solve` gives, or None where it is the faster: NumPy does not hand out its factors."""
-    if b is None or not b.size or a.shape[-1] < _LEAST_SIZE or isinstance(a.backend, HostMemory):
+    if b is None or not b.size or a.shape[-1] < _LEAST_SIZE or a.backend.on_host:
         return None
     factors, order, failed = Factor()(a)
     return SolveFactored(False)(a, b, factors, order), failed

@@ -35,6 +35,8 @@ class Backend(abc.ABC):
     """The public `Device` that this back end serves."""
     observer: Callable[[Backend, AnyPrimitive, tuple[Any, ...]], Any] | None = None
     """If set, it is given each call in place of `run`."""
+    on_host = False
+    """Whether calls run at once, on memory that NumPy can change unseen."""
 
     def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
         """The door: apply a primitive to tensors of this device, scalars and layouts."""

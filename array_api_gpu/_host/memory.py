@@ -14,6 +14,8 @@ from .._core.tensor import Backend, Tensor
 class HostMemory(Backend):
     """A back end whose storages NumPy can address."""
 
+    on_host = True
+
     def bytes_of(self, storage: Storage) -> np.ndarray:
         return storage.allocation
 

@@ -11,7 +11,6 @@ from ..._core.layout import broadcast_shapes, inverse
 from ..._core.lu import substituted
 from ..._core.primitives import QR, Cholesky, Det, Slogdet, Solve
 from ..._core.tensor import Tensor, apply
-from ..._host.memory import HostMemory
 from ..arguments import tensors_of
 from ..array_object import Array
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
@@ -39,7 +38,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     a = matrices_of("cholesky", x, square=True)
     factor, failed = Cholesky()(as_floating(a.mT if upper else a))
     raise_if_failed("cholesky", failed, "is not positive definite")
-    if not isinstance(factor.backend, HostMemory):  # whose arrays NumPy can change unseen
+    if not factor.backend.on_host:
         factor.storage.facts = {_view_of(factor): "lower", _view_of(factor.mT): "upper"}
     return as_result(factor.mT if upper else factor, a)
 

@@ -21,7 +21,6 @@ from ...._api.array_object import Array
 from ...._api.contraction import sum_over
 from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
 from ...._core.sparse import Iterated
-from ...._host.memory import HostMemory
 from ._operator import LinearOperator, Product, as_operator, dtype_of
 
 RUNNING, CONVERGED, NOT_FINITE = 0, 1, 100
@@ -113,7 +112,7 @@ def in_dtype(product: Product, dtype: DType) -> Product:
 
 def steps_before_looking(done: int, device: xp.Device) -> int:
     """Few enough that little is wasted after convergence, and a power of two, so that it recurs."""
-    if isinstance(device._backend, HostMemory) or not done:
+    if device._backend.on_host or not done:
         return 1
     return min(done, 1 << (done.bit_length() + 1) // 2, _MOST_STEPS)
 
