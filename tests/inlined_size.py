@@ -7,9 +7,7 @@ import re
 MAX_OPERATIONS = 24_000
 """Drivers take 0.13 to 0.2 ms for each, and no kernel may take 5 s."""
 
-_FUNCTION = re.compile(
-    r"\bfn (\w+)[^{]*(.*?)(?=\bfn |^(?:const|struct|var|@)|\Z)", re.M | re.S
-)
+_FUNCTION = re.compile(r"\bfn (\w+)[^{]*(.*?)(?=\bfn |^(?:const|struct|var|@)|\Z)", re.M | re.S)
 _OPERATION = re.compile(
     r"<<|>>|[<>=!]=|&&|\|\||[-+*/%&|^~!<>]|\b(?:select|min|max|abs|clamp|countLeadingZeros)\("
 )

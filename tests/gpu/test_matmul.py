@@ -89,7 +89,7 @@ def test_the_portable_profile_writes_only_whole_vectors(rng, monkeypatch, tmp_pa
     check_product(rng, xp.Domain(portable=True).gpu, (68, 76, 60), order="nt")
     (kernel,) = tmp_path.glob("*tiled-*.wgsl")
     stores = re.findall(r"\(\*layers\)\.cells.* =\s*(\w+)", kernel.read_text())
-    assert set(stores) == {"Cell"}
+    assert set(stores) == {"vec4"}
 
 
 @pytest.mark.parametrize("shape", [(1536, 36, 1408), (1537, 19, 1413)])
