@@ -4,27 +4,19 @@
 // Memory is declared as cells of one, two or four raw words: as wide as `lanes` elements, if that
 // is possible. Elements narrower than a word share it, so a lone store to one is atomic, unless
 // whole vectors belong to one thread.
-{% set words = [[T.size * lanes // 4, 1] | max, 4] | min %}
 {% set per_cell = 4 * words // T.size %}
-{% set atomic = mode == "atomic" or (mode == "write" and T.size * lanes < 4) %}
 {% set Cell = "u32" if words == 1 else "vec%d<u32>" % words %}
 {% set cells_per_page = page_bytes // (4 * words) %}
 
-{% for page in range(pages) %}
-@group(0) @binding({{ slot + page }})
-var<storage, {{ "read_write" if writable else "read" }}> {{ name }}_page{{ page }}:
-    array<{{ "atomic<u32>" if atomic else Cell }}>;
-{% endfor %}
-
 {# Runs a statement on the page that holds cell number `at`. #}
 {% macro in_page() %}
-    {% if pages == 1 %}
-    {{ caller(name ~ "_page0[at]") }}
+    {% if pages | length == 1 %}
+    {{ caller("binding%d[at]" % pages[0]) }}
     {% else %}
     switch at / {{ cells_per_page }}u {
-        {% for page in range(pages) %}
-        {{ "default" if loop.last else "case %du" % page }} {
-            {{ caller("%s_page%d[at %% %du]" % (name, page, cells_per_page)) }}
+        {% for number in pages %}
+        {{ "default" if loop.last else "case %du" % loop.index0 }} {
+            {{ caller("binding%d[at %% %du]" % (number, cells_per_page)) }}
         }
         {% endfor %}
     }
@@ -97,7 +89,7 @@ fn atomic_{{ verb | lower }}_{{ name }}(position: u32, value: u32) -> u32 {
 {% endfor %}
 {% endif %}
 
-{% if lanes >= per_cell and not atomic %}
+{% if lanes >= per_cell %}
 {% set cells = range(lanes // per_cell) %}
 // The vector starts a whole number of vectors into the allocation.
 fn load_vector_{{ name }}(position: u32) -> array<T, {{ lanes }}> {
@@ -115,7 +107,7 @@ fn load_vector_{{ name }}(position: u32) -> array<T, {{ lanes }}> {
 }
 
 fn {{ name }}_set_cell(at: u32, raw: {{ Cell }}) {
-    {% call(cell) in_page() %}{{ cell }} = raw;{% endcall %}
+    {% call(cell) in_page() %}{{ ("atomicStore(&%s, raw)" if atomic else "%s = raw") % cell }};{% endcall %}
 }
 
 fn store_vector_{{ name }}(position: u32, values: array<T, {{ lanes }}>) {

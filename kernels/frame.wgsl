@@ -8,10 +8,16 @@ struct Parameters {
 {% endfor %}
 }
 
+{% for words, atomic, writable in frame.bindings %}
+@group(0) @binding({{ loop.index0 }})
+var<storage, {{ "read_write" if writable else "read" }}> binding{{ loop.index0 }}:
+    array<{{ "atomic<u32>" if atomic else "u32" if words == 1 else "vec%d<u32>" % words }}>;
+{% endfor %}
+
 {% if frame.immediate %}
 var<immediate> p: Parameters;
 {% else %}
-@group(0) @binding({{ frame.slots }}) var<uniform> p: Parameters;
+@group(0) @binding({{ frame.bindings | length }}) var<uniform> p: Parameters;
 {% endif %}
 
 {% if frame.hides_zero %}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import operator
 import struct
 from collections.abc import Callable, Sequence
@@ -15,7 +16,8 @@ from .._schedule.graph import Argument
 from .._schedule.scheduler import Schedule
 from .._schedule.symbols import exact
 from .._schedule.tasks import Buffer
-from .compiler import Binding, Compiler, Field, KernelKey, Part
+from .bindings import Bindings
+from .compiler import Compiler, Field, KernelKey, Part
 from .expression import Formula
 from .hardware import Hardware
 from .job import Job
@@ -81,7 +83,7 @@ class GpuPlan:
         self.short = {
             slot: self.new.index(x)
             for slot, x in schedule.results.items()
-            if x.origin is None and x not in schedule.kept and builder.is_short(x, used)
+            if x.origin is None and x not in schedule.kept and builder.is_short(x)
         }
         """The new buffer of each result that may lie in the host's memory."""
 
@@ -129,25 +131,20 @@ class Builder:
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
         self.launches: list[_Launch] = []
-        self._atomic: set[Buffer] = set()
+        self._accesses: collections.Counter[Buffer] = collections.Counter()
 
-    def is_short(self, buffer: Buffer, used: list[Buffer]) -> bool:
+    def is_short(self, buffer: Buffer) -> bool:
         """Whether one kernel writes it plainly and none reads it, so distance costs nothing."""
-        return (
-            buffer not in self._atomic and used.count(buffer) == 1 and buffer.nbytes <= OUTBOX_BYTES
-        )
+        return self._accesses[buffer] == 1 and buffer.nbytes <= OUTBOX_BYTES
 
     def add(self, job: Job) -> None:
-        written = {
-            x.buffer for each in _all_of(job) for _, mode, x in each.arrays if mode != "read"
-        }
-        found = _Parameters([], [], [])
-        part = self._part(job, written, found)
-        spec, (pages, words, arguments), hardware = job.spec, found, self._hardware
-        key, packer = (
-            KernelKey(exact(spec.threads), part),
-            _packer(arguments) if arguments else None,
-        )
+        spec, hardware = job.spec, self._hardware
+        bindings = Bindings([x for each in _all_of(job) for x in each.ports()], spec.ordered)
+        found = _Parameters(bindings, [], [])
+        part = self._part(job, found)
+        key = KernelKey(exact(spec.threads), part, tuple(bindings.declared))
+        pages, words = bindings.pages, found.words
+        packer = _packer(found.arguments) if found.arguments else None
 
         # A long job is cut into launches that each stay clear of the watchdog.
         groups, work, nbytes = spec.groups, spec.work, spec.nbytes
@@ -169,27 +166,24 @@ class Builder:
                 _Launch(key, pages, [0, first, first + count, *words], packer, figures)
             )
 
-    def _part(self, job: Job, written: set[Buffer], found: _Parameters) -> Part:
-        spec, arrays, expression, varying, parts = job
-        lanes = dict(spec.lanes)
+    def _part(self, job: Job, found: _Parameters) -> Part:
+        spec, _, expression, varying, parts = job
         fields, words = _encode(spec.params)
         scalars: list[tuple[Field, DType, Any]] = [(Field(name), UINT32, x) for name, x in varying]
         if expression:
             sources = expression.sources
-            arrays = [*[(name, "read", x) for name, kind, x in sources if kind != "index"], *arrays]  # type: ignore[list-item]
             scalars += [(Field(n, INT64), INT64, x.offset) for n, k, x in sources if k == "index"]
             scalars += [(Field(f"s{n}", t), t, x) for n, (t, x) in enumerate(expression.scalars)]
 
-        bindings = []
-        for name, mode, (buffer, dtype, layout, offset) in arrays:
-            bound, offset = pages_of(self._hardware, buffer.nbytes, dtype, layout, offset)
-            wide = exact(lanes.get(name, 1))
-            bindings.append(Binding(name, dtype, mode, wide, len(bound), buffer in written))
-            found.pages.extend([(buffer, page) for page in bound])
-            fields.append(Field(f"{name}_offset"))
+        arrays = []
+        for port in job.ports():
+            buffer, dtype, layout, offset = port.region
+            pages, offset = pages_of(self._hardware, buffer.nbytes, dtype, layout, offset)
+            arrays.append(found.bindings.bind(port, pages))
+            fields.append(Field(f"{port.name}_offset"))
             words.append(offset & _WORD)
-            if mode == "atomic" or (mode == "write" and dtype.itemsize < 4):
-                self._atomic.add(buffer)
+            # A store to part of a word reads that word too.
+            self._accesses[buffer] += 1 + (port.atomic or dtype.itemsize < 4)
 
         arguments = []
         for field, dtype, value in scalars:
@@ -201,14 +195,14 @@ class Builder:
                 words += _words_of(value, dtype)
         found.words.extend(words)
         options = tuple([(n, x if type(x) is Formula else exact(x)) for n, x in spec.options])
-        inner = tuple([self._part(each, written, found) for each in parts])
-        return Part(spec.template, options, tuple(bindings), tuple(fields), tuple(arguments), inner)
+        inner = tuple([self._part(each, found) for each in parts])
+        return Part(spec.template, options, tuple(arrays), tuple(fields), tuple(arguments), inner)
 
 
 class _Parameters(NamedTuple):
     """What the parts of a launch are given, in their order."""
 
-    pages: list[tuple[Buffer, int]]
+    bindings: Bindings
     words: list[int]
     arguments: list[tuple[DType, int]]
 

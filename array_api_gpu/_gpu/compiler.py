@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,24 +18,13 @@ from .._runtime import recording
 from .._runtime.native import FOLD, Kernel
 from .._runtime.stream import Stream
 from .._runtime.workers import in_parallel
+from .bindings import Binding, BoundArray
 from .expression import Formula
 from .hardware import Hardware
 from .shader.library import Library
 from .shader.templates import prefixed, render
 
 _MAX_KERNELS = 4096
-
-
-class Binding(NamedTuple):
-    """How a kernel sees one array."""
-
-    name: str
-    dtype: DType
-    mode: Literal["read", "write", "atomic"]
-    lanes: int = 1
-    pages: int = 1
-    aliased: bool = False
-    """Whether another binding writes the same allocation. wgpu then wants both writable."""
 
 
 class Field(NamedTuple):
@@ -62,7 +51,7 @@ class Part(NamedTuple):
 
     template: str
     options: tuple[tuple[str, Hashable], ...]
-    bindings: tuple[Binding, ...]
+    arrays: tuple[BoundArray, ...]
     fields: tuple[Field, ...]
     arguments: tuple[Field, ...]
     """The parameters that come with each run. They follow the fields of all the parts."""
@@ -75,7 +64,7 @@ class Part(NamedTuple):
             yield from part.walk(f"{prefix}part{number}_")
 
     def dtypes(self) -> list[DType]:
-        found = [x.dtype for x in self.bindings]
+        found = [x.dtype for x in self.arrays]
         found += [x for _, x in self.options if isinstance(x, np.dtype)]
         return found + [dtype for part in self.parts for dtype in part.dtypes()]
 
@@ -85,6 +74,7 @@ class KernelKey(NamedTuple):
 
     threads: int
     root: Part
+    bindings: tuple[Binding, ...]
 
     @property
     def title(self) -> str:
@@ -130,23 +120,22 @@ class Compiler:
         return [self._kernels[key] for key in keys]
 
     def _build(self, key: KernelKey, event: recording.Event | None) -> None:
-        start, (threads, root) = time.perf_counter(), key
+        start, (threads, root, bindings) = time.perf_counter(), key
         assert threads <= self._hardware.max_threads
         parts = list(root.walk())
         words = ["zero", "first_group", "end_group"]
         words += [prefix + word for prefix, part in parts for word in _words(part.fields)]
         words += [prefix + word for prefix, part in parts for word in _words(part.arguments)]
-        writable: list[bool] = []
         users_code: dict[str, None] = {}
         context = {**self._library.facts, "THREADS": threads}
-        declarations = self._declarations(root, context, writable, users_code)
+        declarations = self._declarations(root, context, bindings, users_code)
         immediate = self._stream.takes_immediates(4 * len(words))
         hides_zero = self._hardware.inlines_uniforms and not immediate
         frame = {
             "words": words,
             "immediate": immediate,
             "hides_zero": hides_zero,
-            "slots": len(writable),
+            "bindings": bindings,
             "fold": FOLD,
         }
         declarations = render("frame", {**context, "frame": frame}) | declarations
@@ -156,19 +145,21 @@ class Compiler:
         if folder := os.environ.get("ARRAY_API_GPU_DUMP"):
             name = f"{root.template.replace('/', '-')}-{zlib.crc32(source.encode()):08x}.wgsl"
             Path(folder, name).write_text(source, encoding="utf-8")
-        self._kernels[key] = self._stream.compile(
-            key.title, source, tuple(writable), 4 * len(words)
-        )
+        writable = tuple([binding.writable for binding in bindings])
+        self._kernels[key] = self._stream.compile(key.title, source, writable, 4 * len(words))
         if event:
             event.seconds = time.perf_counter() - start
 
     def _declarations(
-        self, part: Part, facts: dict[str, Any], writable: list[bool], users_code: dict[str, None]
+        self,
+        part: Part,
+        facts: dict[str, Any],
+        bindings: Sequence[Binding],
+        users_code: dict[str, None],
     ) -> dict[str, str]:
         types, found = self._hardware.types, dict[str, str]()
-        for binding in part.bindings:
-            found |= self._access(binding, len(writable))
-            writable += [binding.mode != "read" or binding.aliased] * binding.pages
+        for array in part.arrays:
+            found |= self._access(array, bindings[array.pages[0]])
         fields = part.fields + part.arguments
         scalars = [(f.name, types[f.dtype]) for f in fields if f.dtype is not None]
         walks = [(f.name, f.length, f.operands) for f in fields if f.operands is not None]
@@ -182,16 +173,15 @@ class Compiler:
                 context[name] = types[value] if isinstance(value, np.dtype) else value
         found |= render(part.template, context)
         for number, inner in enumerate(part.parts):
-            declarations = self._declarations(inner, facts, writable, users_code)
+            declarations = self._declarations(inner, facts, bindings, users_code)
             found |= prefixed(f"part{number}_", declarations)
         return found
 
-    def _render_access(self, binding: Binding, slot: int) -> dict[str, str]:
+    def _render_access(self, array: BoundArray, binding: Binding) -> dict[str, str]:
         context = {
+            **array._asdict(),
             **binding._asdict(),
-            "T": self._hardware.types[binding.dtype],
-            "slot": slot,
-            "writable": binding.mode != "read" or binding.aliased,
+            "T": self._hardware.types[array.dtype],
             "page_bytes": self._hardware.page_bytes,
         }
         return render("access", context)

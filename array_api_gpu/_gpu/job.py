@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._schedule.symbols import exact
 from .._schedule.tasks import Expression, LaunchTask, Region
+from .bindings import Port
 from .launch import Mode, Spec
 
 
@@ -25,6 +27,13 @@ class Job(NamedTuple):
         if spec.stored_as and fused:
             arrays, fused = [(spec.stored_as, "read", fused.sources[0].region), *arrays], None
         return cls(spec, arrays, fused, list(zip(launcher.words, operands[len(launcher.ports) :])))
+
+    def ports(self) -> list[Port]:
+        """Its own arrays, with those of the expression first."""
+        sources = self.expression.sources if self.expression else ()
+        fused: list[Any] = [(name, "read", x) for name, kind, x in sources if kind != "index"]
+        lanes = dict(self.spec.lanes)
+        return [Port(*x, exact(lanes.get(x[0], 1))) for x in (*fused, *self.arrays)]
 
     def with_tail(self, port: str, tail: Job) -> Job:
         """This job, handing to `tail` the elements that it would have stored to `port`."""

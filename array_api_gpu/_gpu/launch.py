@@ -100,6 +100,8 @@ class Spec(NamedTuple):
     nbytes: int | None = None
     stored_as: str | None = None
     """If a fusable operand turns out to be stored, the name under which it is bound instead."""
+    ordered: bool = False
+    """Whether barriers order its parts' accesses to one buffer."""
 
     @classmethod
     def of(

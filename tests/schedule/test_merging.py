@@ -8,6 +8,7 @@ import pytest
 from support import counting
 
 import array_api_gpu as xp
+from array_api_gpu._gpu.bindings import Bindings
 
 pytestmark = pytest.mark.numeric
 
@@ -171,3 +172,22 @@ def test_random_programs_keep_their_bits(gpu, unmerged, seed):
         arrays = random_program(xp, seed, [xp.asarray(x, device=device) for x in data])
         results.append([np.asarray(x.to_device("cpu")) for x in arrays])
     np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("shape", [(200, 120), (200, 121)])
+def test_phases_reach_a_buffer_that_they_write_through_one_binding(rng, monkeypatch, shape):
+    jobs = []
+
+    def bindings(ports, ordered):
+        jobs.append(Bindings(ports, ordered))
+        return jobs[-1]
+
+    gpu, a = xp.Domain().gpu, rng.random(shape)
+    x = xp.asarray(a, device=gpu)
+    monkeypatch.setattr("array_api_gpu._gpu.builder.Bindings", bindings)
+    shifted = xp.exp(x - xp.max(x, axis=1, keepdims=True))
+    xp.evaluate(shifted, weights := shifted / xp.sum(shifted, axis=1, keepdims=True))
+    (job,) = jobs
+    written = [page for page, binding in zip(job.pages, job.declared) if binding.writable]
+    assert len(written) == len(set(written)) >= 3
+    np.testing.assert_allclose(weights.to_device("cpu"), np.exp(a) / np.exp(a).sum(1)[:, None])

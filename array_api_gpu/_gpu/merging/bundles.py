@@ -139,7 +139,7 @@ def _in_phases(loops: Sequence[Loop]) -> Job:
         if span
     }
     options = {"maps": tuple([not loop.folds for loop in loops])}
-    return _whole("phases", rows.groups, parts, params=params, options=options)
+    return _whole("phases", rows.groups, parts, params=params, options=options, ordered=True)
 
 
 def _side_by_side(loops: Sequence[Loop]) -> Job:

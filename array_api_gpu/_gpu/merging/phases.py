@@ -53,7 +53,8 @@ def can_be_phases(loops: Sequence[Loop]) -> bool:
     accesses = [list(_by_rows(loop)) for loop in loops]
     for earlier, later in itertools.combinations(accesses, 2):
         for first, second in clashes(earlier, later):
-            if first.region.dtype.itemsize < 4 or second.region.dtype.itemsize < 4:
+            # Only elements of one size can go through one binding.
+            if not 4 <= first.region.dtype.itemsize == second.region.dtype.itemsize:
                 return False
             if rows.groups > 1 and not _stay_in_their_rows(first, second, rows.total):
                 return False
