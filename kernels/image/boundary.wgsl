@@ -14,7 +14,7 @@ fn boundary_period(length: u32) -> u32 {
 
 // The index inside the axis that stands for `index`, or -1 for the constant.
 fn folded(index: i32, length: u32) -> i32 {
-    if u32(index) < length {
+    if index >= 0 && index < i32(length) {
         return index;
     }
     if p.boundary <= NEAREST {
