@@ -208,6 +208,12 @@ def _(xp: Any) -> list[Any]:
     return [*products, xp.any(sparse[0] & sparse[1], axis=1)]
 
 
+@_case(TRAPS, "a loop can turn true to false")
+def _(xp: Any) -> list[Any]:
+    mostly = xp.asarray(np.random.default_rng(0).random((300, 70)) < 0.99)
+    return [xp.all(mostly, axis=0), xp.all(mostly, axis=1)]
+
+
 @_case(TRAPS, "more operands than bindings")
 def _(xp: Any) -> list[Any]:
     return [sum(xp.asarray(np.full(5, n, "int32")) for n in range(40))]

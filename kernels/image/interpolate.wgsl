@@ -100,7 +100,7 @@ fn spline(position0: u32, point: array<S, {{ ndim }}>) -> T {
     var valid = true;
     {% call each("axis", ndim) %}
         taps[axis] = taps_at(coordinates[axis], lengths[axis]);
-        valid &= taps[axis].valid;
+        valid = and_bool(valid, taps[axis].valid);
     {% endcall %}
     var sum0 = T(0);
     {{ add_taps(0) }}

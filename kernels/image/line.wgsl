@@ -18,8 +18,8 @@ fn filtered(line: u32, start: i32) -> array<T, 1> {
     for (var tap = 0u; tap < last / 2u; tap++) {
         let left = load_weights(tap * p.step);
         let right = load_weights((last - tap) * p.step);
-        even &= T(equal(left, right));
-        odd &= T(equal(left, -right));
+        even = and_bool(even, T(equal(left, right)));
+        odd = and_bool(odd, T(equal(left, -right)));
     }
     let count = select(last, last / 2u, even | odd);
     var sum = T(fence(fetch(line, start + i32(count)) * load_weights(count * p.step)));

@@ -56,14 +56,14 @@ fn log_T(x: T) -> T { return log_join_T(log_parts_T(x), T(0)); }
 
 fn log2_T(x: T) -> T {
     let parts = log_parts_T(x);
-    let small = T(fma(parts.head, log2_e_low(), parts.tail * log2_e_high()));
+    let small = T(fma(parts.head, log2_e_low(), fence(parts.tail) * log2_e_high()));
     return T(parts.k + fenced_fma(parts.head, log2_e_high(), small));
 }
 
 fn log10_T(x: T) -> T {
     let parts = log_parts_T(x);
     let small = T(fma(parts.head, log10_e_low(), parts.k * log10_2_low()));
-    let rest = T(fenced_fma(parts.head, log10_e_high(), fma(parts.tail, log10_e_high(), small)));
+    let rest = T(fenced_fma(parts.head, log10_e_high(), fma(fence(parts.tail), log10_e_high(), small)));
     return T(fma(parts.k, log10_2_high(), rest));
 }
 

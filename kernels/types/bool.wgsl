@@ -10,13 +10,14 @@ fn select_T(if_false: T, if_true: T, condition: bool) -> T {
     return select(if_false, if_true, condition);
 }
 
-fn and_T(a: T, b: T) -> T { return a & b; }
+// FXC takes `a &= b` in a loop to stay true if it starts so.
+fn and_T(a: T, b: T) -> T { return select(false, b, a); }
 fn or_T(a: T, b: T) -> T { return a | b; }
 fn xor_T(a: T, b: T) -> T { return a != b; }
 fn not_T(x: T) -> T { return !x; }
 
 fn add_T(a: T, b: T) -> T { return a | b; }
-fn mul_T(a: T, b: T) -> T { return a & b; }
+fn mul_T(a: T, b: T) -> T { return and_T(a, b); }
 fn fma_T(a: T, b: T, c: T) -> T { return (a & b) | c; }
 
 fn eq_T(a: T, b: T) -> bool { return a == b; }
