@@ -106,7 +106,13 @@ def _(xp: Any) -> list[Any]:
     return [
         *map(xp.signbit, (-x, x * -3, x - x[::-1], x + x, xp.sqrt(x), xp.trunc(x - 0.5))),
         1 / x,
+        xp.signbit(xp.imag(xp.exp(x.astype("complex64").conj()))),
     ]
+
+
+@_case(TRAPS, "a bool is a number like any other")
+def _(xp: Any) -> list[Any]:
+    return [xp.acosh(xp.asarray([True, False]).astype("float32"))]
 
 
 @_case(TRAPS, "sums keep their grouping, and a divisor is not inverted")

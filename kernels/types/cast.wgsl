@@ -6,7 +6,10 @@ fn cast_S_T(x: S) -> T {
     return x;
 {% elif T.kind == "b" %}
     return !iszero_S(x);
-{% elif S.kind == "b" %}
+{% elif S.kind == "b" and T.kind == "f" %}
+    // Told that a number is 0 or 1, FXC draws false conclusions.
+    return fence_{{ (T.computed if T.narrow else T).name }}(T(select(0, 1, x)));
+{% elif S.kind == "b" and T.kind != "c" %}
     return T(select(0, 1, x));
 {% elif S.kind == "c" and T.kind == "c" %}
     return T(cast_{{ S.real.name }}_R(x.re), cast_{{ S.real.name }}_R(x.im));

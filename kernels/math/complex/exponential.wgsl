@@ -5,7 +5,7 @@
 
 // a * b * 2^exponent, where a zero wins even over NaN, whose sign means nothing.
 fn vanishing_product_T(a: R, b: R, exponent: i32) -> R {
-    let zero = negate_if_R(R(0), signbit_R(a) != (signbit_R(b) & !isnan_R(b)));
+    let zero = negate_if_R(fence_R(R(0)), signbit_R(a) != (signbit_R(b) & !isnan_R(b)));
     return select_R(ldexp_R(R(fence(a * b)), exponent), zero, iszero_R(a) | iszero_R(b));
 }
 
@@ -59,7 +59,7 @@ fn tanh_T(z: T) -> T {
     let im = R(quotient(fence(unit.im * cosine), size) * shrink);
     return T(
         select(select(re, copysign(1, z.re), isinf(z.re)), z.re, iszero(z.re)),
-        select(im, copysign(0, z.im), isinf(z.re) || iszero(z.im)),
+        select(im, copysign(fence(0), z.im), isinf(z.re) || iszero(z.im)),
     );
 }
 
