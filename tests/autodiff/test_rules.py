@@ -15,6 +15,7 @@ from support import sample
 import array_api_gpu as xp
 from array_api_gpu._core.operation import Op
 from array_api_gpu._core.primitives import Primitive
+from array_api_gpu._host.memory import HostMemory
 
 SWEPT = os.environ.get("GRADIENT_TEST_DEVICE", "cpu")
 NAMES = {
@@ -210,7 +211,7 @@ def test_a_solve_that_keeps_its_factors(dtype, monkeypatch):
     from array_api_gpu._autodiff import kept_factors
 
     monkeypatch.setattr(kept_factors, "_LEAST_SIZE", 0)
-    monkeypatch.setattr(kept_factors, "HostMemory", type(None))
+    monkeypatch.setattr(HostMemory, "on_host", False)
     for source in "solve(x, y)", "solve(x[0], y[..., :1])", "solve(I(x)[::-1], x)":
         check_on_shape(source, dtype, SWEPT, (2, 3, 3), strided=True)
 
