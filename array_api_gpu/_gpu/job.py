@@ -33,7 +33,10 @@ class Job(NamedTuple):
         sources = self.expression.sources if self.expression else ()
         fused: list[Any] = [(name, "read", x) for name, kind, x in sources if kind != "index"]
         lanes = dict(self.spec.lanes)
-        return [Port(*x, exact(lanes.get(x[0], 1))) for x in (*fused, *self.arrays)]
+        return [
+            Port(name, mode, region, exact(lanes.get(name, 1)))
+            for name, mode, region in (*fused, *self.arrays)
+        ]
 
     def with_tail(self, port: str, tail: Job) -> Job:
         """This job, handing to `tail` the elements that it would have stored to `port`."""
