@@ -107,6 +107,7 @@ def _(xp: Any) -> list[Any]:
         *map(xp.signbit, (-x, x * -3, x - x[::-1], x + x, xp.sqrt(x), xp.trunc(x - 0.5))),
         1 / x,
         xp.signbit(xp.imag(xp.exp(x.astype("complex64").conj()))),
+        xp.signbit((x - 0.5).astype("int32").astype("float32")),
     ]
 
 

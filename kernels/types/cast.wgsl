@@ -16,7 +16,8 @@ fn cast_S_T(x: S) -> T {
 {% elif S.kind == "c" %}
     return cast_{{ S.real.name }}_T(x.re);
 {% elif T.kind == "c" %}
-    return T(cast_S_R(x), 0);
+    // A zero that the compiler can see may lose the sign that `conj` gives it.
+    return T(cast_S_R(x), fence_R(R(0)));
 {% elif S.narrow %}
     return cast_{{ S.computed.name }}_T(x);
 {% elif S.name == "f64" and T.name == "f16" %}
@@ -37,7 +38,8 @@ fn cast_S_T(x: S) -> T {
     return fence_T({{ T.name }}(x));
 {% elif S.kind == "f" %}
     let inside = T(select({{ T.name }}(x), highest(), S(x >= {{ T.info.max + 1 }})));
-    return T(select(inside, 0, isnan_S(x)));
+    // FXC takes a conversion there and back for `trunc`, unless something stands between.
+    return T(select(inside, 0, isnan_S(x)) | cast_u32_T(p.zero));
 {% elif S.size == T.size %}
     return decode_T(encode_S(x));
 {% elif T.size == 4 %}
