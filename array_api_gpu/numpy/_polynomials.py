@@ -120,7 +120,9 @@ def roots(p: Any) -> Array:
     if x.size > 1:
         companion = xp.eye(x.size - 1, k=-1, dtype=x.dtype, device=x.device)
         companion[0] = -x[1:] / x[0]
-        found = linalg.eigvals(companion)
+        found = xp.linalg.eigvals(companion)
+        if x.dtype.kind != "c" and not xp.any(found.imag):
+            found = found.real
     return xp.concat([found, xp.zeros(leading.size - x.size, dtype=found.dtype, device=x.device)])
 
 

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_ints
@@ -122,22 +124,26 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
     return xp.linalg.eigvalsh(_lower("eigvalsh", a, UPLO))
 
 
-def _all_real(x: Array, values: Array) -> bool:
-    return x.dtype.kind != "c" and not xp.any(values.imag)
+def _are_given_as_real(x: Array, values: Array) -> bool:
+    older = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
+    return older and x.dtype.kind != "c" and not xp.any(values.imag)
 
 
 def eig(a: ArrayLike) -> Any:
-    """Eigenvalues and eigenvectors. They are real if `a` and all the eigenvalues are."""
+    """Eigenvalues and eigenvectors, in the dtype that the installed NumPy would give.
+
+    From NumPy 2.5 on they are complex. Before, they are real if `a` and all the eigenvalues are.
+    """
     x = _matrices("eig", a)
     found = xp.linalg.eig(x)
-    return type(found)(*(part.real for part in found)) if _all_real(x, found[0]) else found
+    return type(found)(*(z.real for z in found)) if _are_given_as_real(x, found[0]) else found
 
 
 def eigvals(a: ArrayLike) -> Array:
     """The eigenvalues that `eig` gives."""
     x = _matrices("eigvals", a)
     values = xp.linalg.eigvals(x)
-    return values.real if _all_real(x, values) else values
+    return values.real if _are_given_as_real(x, values) else values
 
 
 def _whole(x: Array, hermitian: bool) -> Array:

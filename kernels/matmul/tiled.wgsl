@@ -219,8 +219,8 @@ fn join_teams(thread: u32) {
 }
 
 // Runs statements for each vector of a thread's block, which lies at (i, j) in the result.
-{% macro each_vector() %}
-    {% for i in range(a.owned) %}
+{% macro each_vector(rows=a.owned) %}
+    {% for i in range(rows) %}
     {% for j in range(0, b.owned, out_lanes) %}
     {
         let i = row + {{ a.place(i // width * a.seats, i % width) }}u;
@@ -232,7 +232,7 @@ fn join_teams(thread: u32) {
     {% endfor %}
 {% endmacro %}
 
-fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
+fn store_rows(origin: u32, row: u32, column: u32, mirrored: bool) {
 {% if accumulate %}
     // All loads come first, since a compiler cannot move one past a store.
     {% call(lanes) each_vector() %}
@@ -242,7 +242,7 @@ fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
         {% endfor %}
     {% endcall %}
 {% endif %}
-{% call(lanes) each_vector() %}
+{% call(lanes) each_vector(1 if parts else a.owned) %}
         if i < p.rows && j < p.columns {
             let values = array({% for j in lanes %}finished((*block)[{{ j }}]), {% endfor %});
             write_out(at, values);
@@ -253,6 +253,23 @@ fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
     {% endif %}
         }
 {% endcall %}
+}
+
+// A copy of a tail for every sum would take seconds to compile. So the rows take turns at being
+// the first, which leaves their indices constant and the sums in registers.
+fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
+{% if parts %}
+    for (var i = p.zero; i < {{ a.owned }}u; i++) {
+        let component = i % {{ width }}u;
+        let cell = component / {{ a.run }}u * {{ a.cells }}u + i / {{ width }}u * {{ a.seats }}u;
+        store_rows(origin, row + cell * {{ a.run }}u + component % {{ a.run }}u, column, mirrored);
+    {% for i in range(1, a.owned) %}
+        sums[{{ i - 1 }}] = sums[{{ i }}];
+    {% endfor %}
+    }
+{% else %}
+    store_rows(origin, row, column, mirrored);
+{% endif %}
 }
 
 fn run(group: u32, thread: u32) {

@@ -40,7 +40,7 @@ fn order_peers(thread: u32) {
             continue;
         }
         var lanes = 0u;
-        for (var place = first; staged[place] / TEAM == peers; place++) {
+        for (var place = first; place < TILE && staged[place] / TEAM == peers; place++) {
             lanes |= 1u << (staged[place] % TEAM);
         }
         for (var place = first; lanes != 0u; place++) {

@@ -71,6 +71,8 @@ ARGUMENTS = {
 }
 # These cross zero where they are a difference of larger terms.
 ABSOLUTE = {"gammaln", "psi", "betaln", "j0", "j1", "y0", "y1"}
+# SciPy rounds a + b, which near a pole costs it more than the tolerance.
+REFERENCES = {"beta": mpmath.workdps(30)(np.vectorize(mpmath.beta, ["float64"]))}
 
 
 def check(name, device, dtype, arguments, reference=None):
@@ -90,7 +92,7 @@ def check(name, device, dtype, arguments, reference=None):
 def test_values(gpu, rng, name, dtype):
     arguments = np.array(ARGUMENTS[name](rng), dtype)
     normal = np.all((arguments == 0) | (abs(arguments) >= np.finfo(dtype).smallest_normal), axis=0)
-    check(name, gpu, dtype, arguments[:, normal])
+    check(name, gpu, dtype, arguments[:, normal], REFERENCES.get(name))
 
 
 @pytest.mark.numeric
@@ -137,6 +139,11 @@ def test_beta_of_extreme_arguments(gpu):
 def test_factorials_are_exact(gpu):
     n = np.arange(1.0, 23)
     assert_same(xp.special.gamma(xp.asarray(n + 1, device=gpu)), np.cumprod(n))
+
+
+@pytest.mark.parametrize(("dtype", "last"), [("float32", 35.04), ("float64", 171.624)])
+def test_gamma_overflows_only_where_its_value_does(gpu, dtype, last):
+    check("gamma", gpu, dtype, [[last - 0.02, last, last + 0.001]])
 
 
 def test_riemann_zeta(device, rng):

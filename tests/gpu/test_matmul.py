@@ -42,6 +42,18 @@ def as_hardware(gpu):
     backend.use(hardware)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("order", ["nn", "tt"])
+def test_a_costly_tail_on_a_cards_tiles(as_hardware, rng, dtype, order):
+    a, x = operand(rng, as_hardware, (132, 40), dtype, order[0] == "t")
+    b, y = operand(rng, as_hardware, (40, 68), dtype, order[1] == "t")
+    c, z = operand(rng, as_hardware, (132, 1), dtype)
+    with counting(as_hardware) as change:
+        xp.evaluate(result := (x @ y / 3 + z / 5) / 7 - (z / 9 + 1) / 11)
+    assert change.dispatches == 1  # and its size is checked, as every kernel's is
+    assert_same(result, (a @ b / 3 + c / 5) / 7 - (c / 9 + 1) / 11)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_tiles_of_every_dtype(gpu, rng, dtype):
     check_product(rng, gpu, (68, 76, 60), dtype)

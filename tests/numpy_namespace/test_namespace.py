@@ -69,7 +69,9 @@ def test_positional_parameters_are_numpys():
             assert positional(getattr(module, name)) == wanted, name
 
 
-def test_the_examples_in_docstrings():
+def test_the_examples_in_docstrings(monkeypatch):
+    # Python 3.12.3 fails to find the line of a function that wraps one written in C.
+    monkeypatch.setattr(doctest.DocTestFinder, "_find_lineno", lambda *_: None)
     names = [found.name for found in pkgutil.walk_packages(np.__path__, f"{np.__name__}.")]
     with xp.default_device("cpu"):
         results = [doctest.testmod(importlib.import_module(name)) for name in names]
@@ -242,6 +244,13 @@ def test_assigning_a_shape_reshapes_that_view_alone(device):
     assert (view.shape, x.tolist()) == ((6,), [[0, 0, 0], [0, 1, 0]])
     with pytest.raises(AttributeError, match="reshape"):
         x.T.shape = 6
+
+
+def test_what_newer_numpys_have_dropped(device):
+    m = np.array([[1, 2, 3], [4, 5, 7]], device=device)
+    assert np.row_stack([m, m[0]]).tolist() == [[1, 2, 3], [4, 5, 7], [1, 2, 3]]
+    assert np.cross(m[:, :2], m[:, 1:]).tolist() == [-1, 3]
+    assert np.cross(m[:, :2], m[::-1], axisc=0).tolist() == [[14, 15], [-7, -12], [-3, 3]]
 
 
 def test_older_names_and_a_star_import():

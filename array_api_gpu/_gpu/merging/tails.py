@@ -11,7 +11,7 @@ from ..job import Job
 from ..launch import Spec, axes
 from .loops import Access, Loop, clashes
 
-# A product holds a copy of the expression for each of a thread's few dozen elements.
+# A product holds a copy of the expression for each element in a row of a thread's block.
 _MAX_COST = 64
 
 

@@ -73,15 +73,15 @@ fn gamma_T(x: T) -> T {
     var offset = T(select(1 - whole, -whole, below_one));
     let step = T(select(1, -1, below_one));
     let count = select(256u, cast_T_u32(T(abs(whole - 1))), is_below_T(x, 8));
-    var product = T(1);
+    let v = T(fence(x - whole));
+    let base = T(exp(v * fence(v - 1) * fit_gammaln(v)));
+    var product = T(select(base, 1, below_one));
     for (var turn = p.zero; turn < count; turn++) {
         product = T(product * fence(x + offset));
         offset = T(offset + step);
     }
     product = T(select(highest(), abs(product), is_below_T(x, 8)));
-    let v = T(fence(x - whole));
-    let base = T(exp(v * fence(v - 1) * fit_gammaln(v)));
-    let value = T(negate_if(select(base * product, base / product, below_one), gamma_is_negative(x)));
+    let value = T(negate_if(select(product, base / product, below_one), gamma_is_negative(x)));
     let undefined = isnan_T(x) | (is_negative_T(x) & is_integral_T(x));
     let endless = T(select(value, copysign(highest(), x), iszero(x) || isinf(x)));
     return T(select(endless, nan(), undefined));
