@@ -70,7 +70,7 @@ def run_script(script, **options):
     done = subprocess.run(
         command, env=os.environ | variables, capture_output=True, text=True, timeout=300, **options
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), (done.returncode, done.stderr)
     return done.stdout
 
 

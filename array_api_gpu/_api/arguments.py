@@ -65,6 +65,8 @@ def unary(op: Op, x: Any) -> Array:
 
 def binary(op: Op, x1: Any, x2: Any) -> Array:
     if type(x1) is not Array:
+        if type(x1) in SCALAR_TYPES and type(x2) is Array:
+            return Array(x2._tensor.backend.bind_pair(op, x2._tensor, x1, True))
         return elementwise(op, x1, x2)
     if type(x2) is Array:
         x2 = x2._tensor

@@ -117,6 +117,8 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
             theirs = other._tensor
         elif type(other) in _USUAL:
             theirs = other
+        elif type(other) is x.dtype.type:  # a NumPy scalar that cannot change the result's dtype
+            theirs = other.item()
         elif (theirs := as_operand(other, x)) is None:
             return _with_foreign(op.name, self, other)
         result = new(Array)

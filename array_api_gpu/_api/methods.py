@@ -318,10 +318,12 @@ class NumpyMethods(ArrayBase):
         order: None = None,
         *,
         stable: bool | None = None,
+        descending: bool = False,
     ) -> Self:
         """The positions that sort the array stably along `axis`, or flattened."""
         _check_sorting("argsort", kind, order)
-        return self.ravel().argsort() if axis is None else namespace().argsort(self, axis=axis)
+        x, axis = (self.ravel(), 0) if axis is None else (self, axis)
+        return namespace().argsort(x, axis=axis, descending=descending)
 
     def sort(
         self,
@@ -330,10 +332,11 @@ class NumpyMethods(ArrayBase):
         order: None = None,
         *,
         stable: bool | None = None,
+        descending: bool = False,
     ) -> None:
         """Sort along `axis`, stably and in place."""
         _check_sorting("sort", kind, order)
-        self[...] = namespace().sort(self, axis=axis)  # type: ignore[index]
+        self[...] = namespace().sort(self, axis=axis, descending=descending)  # type: ignore[index]
 
     def argpartition(
         self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None

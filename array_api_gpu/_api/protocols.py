@@ -11,10 +11,18 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._devices.transfer import is_on_host, to_numpy
 from .base import ArrayBase, namespace
+
+_REFLECTED = {
+    np.add: "__radd__",
+    np.subtract: "__rsub__",
+    np.multiply: "__rmul__",
+    np.divide: "__rtruediv__",
+}
 
 
 @functools.cache
@@ -48,6 +56,11 @@ class Protocols(ArrayBase):
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
+        # `alpha * x` arrives here if `alpha` is a NumPy scalar, which it often is in a loop.
+        reflected = _REFLECTED.get(ufunc) if method == "__call__" and not options else None
+        dtype = self._tensor.dtype
+        if reflected and type(inputs[0]) is dtype.type and dtype.kind == "f":
+            return getattr(self, reflected)(float(inputs[0]))
         return numpy_namespace("._dispatch").array_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(

@@ -34,6 +34,7 @@ def sort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> Array:
     """A copy sorted along `axis`, or flattened. NaN comes last.
 
@@ -41,7 +42,7 @@ def sort(
     [1, 2, 3]
     """
     x, axis = _sortable("sort", a, axis, kind, order)
-    return xp.sort(x, axis=axis)
+    return xp.sort(x, axis=axis, descending=descending)
 
 
 def argsort(
@@ -51,10 +52,11 @@ def argsort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> Array:
     """The indices that sort the array along `axis`, or flattened."""
     x, axis = _sortable("argsort", a, axis, kind, order)
-    return xp.argsort(x, axis=axis)
+    return xp.argsort(x, axis=axis, descending=descending)
 
 
 def sort_complex(a: ArrayLike) -> Array:
@@ -75,22 +77,32 @@ def _partitionable(function: str, a: ArrayLike, kth: Any, *options: Any) -> tupl
 
 
 def partition(
-    a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+    descending: bool = False,
 ) -> Array:
     """A copy with each element `kth` in its sorted place, between the lesser and the greater.
 
     It is the GPU's radix sort, whose time is linear in the length for any number of `kth`.
     """
     x, axis = _partitionable("partition", a, kth, axis, kind, order)
-    return xp.sort(x, axis=axis)
+    return xp.sort(x, axis=axis, descending=descending)
 
 
 def argpartition(
-    a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+    descending: bool = False,
 ) -> Array:
     """The indices that arrange the array as `partition` does."""
     x, axis = _partitionable("argpartition", a, kth, axis, kind, order)
-    return xp.argsort(x, axis=axis)
+    return xp.argsort(x, axis=axis, descending=descending)
 
 
 def lexsort(keys: Any, axis: int = -1) -> Array:

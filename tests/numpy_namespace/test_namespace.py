@@ -60,7 +60,8 @@ def test_every_function_has_a_docstring_and_a_test():
 def test_positional_parameters_are_numpys():
     def positional(function):
         parameters = inspect.signature(function).parameters.values()
-        return [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        return [name for name in names if name != "descending"]  # which older NumPys lack
 
     for module, name in FUNCTIONS:
         theirs = getattr(importlib.import_module(module.__name__.partition(".")[2]), name)
@@ -251,6 +252,17 @@ def test_what_newer_numpys_have_dropped(device):
     assert np.row_stack([m, m[0]]).tolist() == [[1, 2, 3], [4, 5, 7], [1, 2, 3]]
     assert np.cross(m[:, :2], m[:, 1:]).tolist() == [-1, 3]
     assert np.cross(m[:, :2], m[::-1], axisc=0).tolist() == [[14, 15], [-7, -12], [-3, 3]]
+
+
+def test_descending_orders_leave_nan_last(device):
+    x = np.array([1, np.nan, 3, 2, 3], device=device)
+    for order in (np.argsort(x, descending=True), x.argsort(None, descending=True)):
+        assert order.tolist() == [2, 4, 3, 0, 1]
+    assert np.argpartition(x, 2, descending=True)[2] == 3
+    assert np.partition(x, 3, descending=True)[3] == 1
+    ordered = np.sort(x, descending=True)
+    x.sort(descending=True)
+    assert x[:4].tolist() == ordered[:4].tolist() == [3, 3, 2, 1]
 
 
 def test_older_names_and_a_star_import():

@@ -12,7 +12,7 @@ from ..hardware import Hardware
 from ..paging import MAX_SPAN
 from .product import Matrix, Product, Stage, Update
 from .sliced import gains_by_slices, plan_sliced
-from .streamed import MAX_COLUMNS, plan_streamed
+from .streamed import is_thin, plan_streamed
 from .tiled import plan_tiled
 
 
@@ -36,7 +36,7 @@ def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: 
     if a.storage is b.storage and product.a == product.b and product.rows == product.columns:
         product = product._replace(symmetric=update.conj_a == update.conj_b and not update.beta)
 
-    thin = min(product.rows, product.columns) <= MAX_COLUMNS
+    thin = is_thin(hardware, product)
     swapped = product.rows < product.columns if thin else not product.out.is_row_major
     if swapped:
         product = product.transposed()

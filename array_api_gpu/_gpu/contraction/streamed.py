@@ -8,12 +8,13 @@ from ..._core.layout import ceil_div
 from ..hardware import Hardware
 from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
 
-MAX_COLUMNS = 4
-"""A thread can sum this many columns, and so read `a` only once."""
-
 _THREADS = 256
+_COLUMNS, _COLUMNS_OF_LARGE = 4, 8
+# From this many elements on, the time goes into reading `a`.
+_LARGE = 1 << 22
 _ROWS = 4
-_UNROLLED = 4
+# What a thread asks of `a` before it waits for any of it.
+_LEAST_LOADS, _BYTES_IN_FLIGHT = 4, 64
 _TURNS = 8
 _MAX_CREW = 32
 _RUN = 32
@@ -30,9 +31,18 @@ class Side(NamedTuple):
     along_depth: bool
 
 
+def is_thin(hardware: Hardware, product: Product) -> bool:
+    """Whether a thread can sum all of the shorter side, and so read the other operand only once."""
+    short, long = sorted((product.rows, product.columns))
+    if short <= _COLUMNS:
+        return True
+    fits = _THREADS * _COLUMNS_OF_LARGE * product.dtype.itemsize <= hardware.workgroup_bytes
+    return short <= _COLUMNS_OF_LARGE and fits and long * product.depth >= _LARGE
+
+
 def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Stage:
     type = hardware.types[product.dtype]
-    depth, thin = product.depth, product.columns <= MAX_COLUMNS
+    depth, thin = product.depth, is_thin(hardware, product)
     plain = type.cost > 4 or product.count * product.rows * product.columns * depth < 1 << 14
     full = 2048 if hardware.software else _FULL
     widest = 1 if plain or not thin else min(16 // type.size, 4)
@@ -70,7 +80,8 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
     a = Side(rows, lanes, along_depth)
     b = Side(columns, product.b.lanes_across(stride), True)
     crews = _THREADS // crew
-    unrolled = 1 if plain or hardware.software else max(_UNROLLED * lanes // (rows * stride), 1)
+    loads = max(_BYTES_IN_FLIGHT // (lanes * max(type.size, 4)), _LEAST_LOADS)
+    unrolled = 1 if plain or hardware.software else max(loads * lanes // (rows * stride), 1)
     return Stage(
         "matmul/streamed",
         hardware,
