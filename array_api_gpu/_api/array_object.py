@@ -81,6 +81,8 @@ def _is_adding_in_place(frame: FrameType) -> bool:
 
 def _store(function: str, target: Tensor, result: Tensor) -> None:
     """Finish an in-place operator, whose `result` nothing else refers to."""
+    if type(result.layout) is not Layout and target.backend.selections.update(target, result):
+        return
     check_writable(function, target)
     if result.layout.shape != target.layout.shape:
         raise ValueError(

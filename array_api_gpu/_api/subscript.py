@@ -56,7 +56,8 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
     items = key if type(key) is tuple else (key,)
     if view is None:
         if _is_whole_mask(key, tensor):
-            return Compress()(tensor, key._tensor)
+            selections = tensor.backend.selections
+            return (Compress() if selections is None else selections.select)(tensor, key._tensor)
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
             return _read(_select(tensor, items)).as_scalar()
@@ -70,8 +71,12 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     view = tensor.plain_view(key)
     if view is None:
         if _is_whole_mask(key, tensor):
-            selection = _Selection(tensor, [key._tensor], [*range(tensor.ndim)], 0)
-            _write(selection, as_values("assignment", value, tensor))
+            mask, values = key._tensor, as_values("assignment", value, tensor)
+            selections = tensor.backend.selections
+            if selections and (whole := selections.spread(values, mask)):
+                _write_where(tensor, mask, whole.astype(tensor.dtype))
+            else:
+                _write(_Selection(tensor, [mask], [*range(tensor.ndim)], 0), values)
             return
         items = _normalised(tensor, key if type(key) is tuple else (key,))
         if Tensor in map(type, items):
@@ -262,17 +267,22 @@ def _write(selection: _Selection, values: Tensor) -> None:
     values = values.astype(view.dtype)
     mask = selection.mask
     after = len(others) - place
-    if mask is not None and (values.ndim <= after or values.shape[-after - 1] == 1):
+    alike = values.ndim <= after or values.shape[-after - 1] == 1
+    if mask is not None and alike and not view.backend.on_host:
         # Every chosen slice gets the same values, so their number is never needed.
         values = stretched("assignment", values, (*others[:place], 1, *others[place:]))
-        chosen = where(mask[(..., *[None] * len(others))], values.moveaxis(place, 0)[0], view)
-        view.backend.assign(view, chosen)
+        _write_where(view, mask[(..., *[None] * len(others))], values.moveaxis(place, 0)[0])
         return
     view, indices = _as_integers(selection)
     shape = indices[0].shape
     values = stretched("assignment", values, (*others[:place], *shape, *others[place:]))
     values = to_front(values, range(place, place + len(shape)))
     Scatter(mask is not None)(view, values, *indices)
+
+
+def _write_where(target: Tensor, mask: Tensor, values: Tensor) -> None:
+    with target.backend.lock:  # or another thread's write to the other elements might be undone
+        target.backend.assign(target, where(mask, values, target))
 
 
 def as_values(function: str, value: Any, target: Tensor) -> Tensor:

@@ -105,6 +105,9 @@ def tapes() -> Iterator[Tape]:
 class Tape:
     def __init__(self, backends: Iterable[Backend]) -> None:
         self.backends = set(backends)
+        for backend in self.backends:
+            if backend.selections:  # whose calls would otherwise end up on this tape
+                backend.selections.compress()
         self.outer = _thread.tape
         self.thread = threading.get_ident()
         self.cells = Cells()

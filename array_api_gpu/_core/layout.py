@@ -256,7 +256,7 @@ def align(function: str, *layouts: Layout) -> tuple[Layout, Layout, tuple[Layout
     first = layouts[0]
     if first.is_contiguous and first.shape and layouts.count(first) == len(layouts):
         return first, first, layouts
-    if len(first.shape) == 1 and all([x.shape in (first.shape, ()) for x in layouts]):
+    if len(first.shape) == 1 and {x.shape for x in layouts} <= {first.shape, ()}:
         vector = contiguous(first.shape)
         return vector, vector, tuple([x if x.shape else broadcast(x, first.shape) for x in layouts])
     shape = broadcast_shapes(function, *(layout.shape for layout in layouts))

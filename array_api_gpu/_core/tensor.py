@@ -37,6 +37,10 @@ class Backend(abc.ABC):
     """If set, it is given each call in place of `run`."""
     on_host = False
     """Whether calls run at once, on memory that NumPy can change unseen."""
+    lock: Any
+    """Unless `on_host`: held around calls between which no other thread may write."""
+    selections: Any = None
+    """If set, it makes `x[mask]` without counting the mask, and lists those that it has made."""
 
     def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
         """The door: apply a primitive to tensors of this device, scalars and layouts."""
@@ -124,9 +128,9 @@ class Backend(abc.ABC):
 
 
 class Tensor:
-    """A dtype and a layout over a storage, on one back end. Never changed once made."""
+    """A dtype and a layout over a storage, on one back end. It names the same elements for life."""
 
-    __slots__ = ("backend", "storage", "dtype", "layout", "offset")
+    __slots__ = ("backend", "storage", "dtype", "layout", "offset", "__weakref__")
 
     def __init__(
         self, backend: Backend, storage: Storage, dtype: DType, layout: Layout, offset: int = 0

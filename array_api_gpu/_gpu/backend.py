@@ -116,6 +116,8 @@ class GpuBackend(Runner, Gpu):
 
     def make_writable(self, storage: Storage) -> None:
         """Leave a storage in memory of its own, with no work recorded on it."""
+        if self.selections:
+            self.selections.before_writing([storage])
         self.store([storage])
         storage.facts = None
         if storage.shared:

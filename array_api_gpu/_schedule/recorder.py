@@ -16,6 +16,7 @@ from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors
 from .graph import Graph
 from .recipes import whole
+from .selections import Selections
 from .trie import Trie
 from .typings import Typing
 from .window import Node, Window
@@ -45,6 +46,7 @@ class Recorder(Backend):
         """Whether each call goes through `record_carefully`."""
         self.before_first_use: Callable[[AnyPrimitive, Sequence[Any]], None] | None = None
         """If set, it sees each call that may be the first of its kind."""
+        self.selections = Selections(self)
         self.trie = Trie(self.new_graph, self.admit)
         self.window = Window(self.trie.root)
 
@@ -67,6 +69,8 @@ class Recorder(Backend):
 
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         with self.lock:
+            if self.selections and (selection := self.selections.intercept(primitive, operands)):
+                return selection
             if self.before_first_use:
                 self.before_first_use(primitive, operands)
             if composite := self.composites.get(type(primitive)):
@@ -108,6 +112,8 @@ class Recorder(Backend):
             if node is None or (typing := node.typing).urgent:
                 return Backend.bind_pair(self, op, x, other, swapped, True)
             if op is ASSIGN:
+                if self.selections:
+                    return self.run(op, (x, other))
                 a.facts = None
                 window.offsets += offsets
                 window.node = node
@@ -189,9 +195,10 @@ class Recorder(Backend):
 
     def _enters(self, storage: Storage) -> bool:
         """Give a plain storage in memory a slot, if one of its size has had that slot before."""
+        if storage.allocation is None or storage.shared:
+            return False
         window = self.window
-        node = window.node.children.get((storage.nbytes, False))
-        if node is None or storage.shared or storage.allocation is None:
+        if (node := window.node.children.get((storage.nbytes, False))) is None:
             return False
         storage.window = window
         storage.slot = node.slot

@@ -80,6 +80,8 @@ class Runner(Recorder):
 
     def store(self, storages: Sequence[Storage], short: Storage | None = None) -> None:
         """Queue all the work on these storages. The host is about to read the `short` one."""
+        if self.selections:
+            self.selections.compress(storages)
         demanded = []
         for storage in storages:
             if storage.recipe is not None:

@@ -121,18 +121,6 @@ def test_launches_and_bits(gpu, unmerged, rng, program, shapes, launches, dtype)
         np.testing.assert_allclose(result.to_device("cpu"), expected, rtol=1e-4, atol=1e-5)
 
 
-def test_an_unchanged_mask_is_counted_once(gpu, rng):
-    a, b = rng.random((2, 9001))
-    x, y = xp.asarray(a, device=gpu), xp.asarray(b, device=gpu)
-    mask = x > 0.5
-    with counting(gpu) as change:
-        x[mask] = x[mask] * y[mask]
-    assert change.host_syncs == 1
-    mask[:100] = False
-    chosen = (a > 0.5) & (np.arange(a.size) >= 100)
-    assert x[mask].tolist() == (a * b)[chosen].tolist()
-
-
 def random_program(xp, seed, arrays):
     """Reductions, products, joins and writes whose results feed each other."""
     choices, arrays = random.Random(seed), list(arrays)

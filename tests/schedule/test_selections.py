@@ -1,0 +1,161 @@
+"""`x[mask]` is counted only when something needs its size, and no program can tell."""
+
+import copy
+import os
+import pickle
+import random
+import threading
+
+import numpy as np
+import pytest
+from support import assert_same, counting, host
+
+import array_api_gpu as xp
+import array_api_gpu.numpy as gnp
+
+UPDATES = [
+    "m = x > 0.5; x[m] = x[m] * y[m]",
+    "m = x > 0.5; x[m] = (2 * x[m] + y[m] / x[m] ** 2) / 3",
+    "m = x.T > 0.5; y.T[m] = np.where(x.T[m] < 0.7, np.maximum(0.6, y.T[m]), -abs(x.T[m]))",
+    "x[x < y] *= -1",
+    "x[x < y] += y[0, 0]",
+    "y[x > 0.5] = np.sqrt(x[x > 0.5] - 0.5)",
+    "x[(x > 0.2) & (y < 0.7)] = y[(x > 0.2) & (y < 0.7)].astype('float32')",
+]
+
+
+@pytest.mark.parametrize("update", UPDATES)
+def test_a_masked_update_does_not_wait(gpu, rng, update):
+    theirs = dict(zip("xy", rng.random((2, 90, 101))))
+    ours = {name: xp.asarray(a, device=gpu) for name, a in theirs.items()}
+    with counting(gpu) as change:
+        exec(update, {"np": gnp}, ours)
+        xp.evaluate(ours["x"], ours["y"])
+    assert change.host_syncs == 0 and change.dispatches <= 2
+    exec(update, {"np": np}, theirs)
+    for name in "xy":
+        assert_same(ours[name], theirs[name])
+
+
+def test_an_unchanged_mask_is_counted_once(gpu, rng):
+    a, b = rng.random((2, 9001))
+    x, y = xp.asarray(a, device=gpu), xp.asarray(b, device=gpu)
+    mask = x > 0.5
+    with counting(gpu) as change:
+        x[mask] = x[mask][::-1] * y[mask]
+    assert change.host_syncs == 1
+    a[a > 0.5], chosen = a[a > 0.5][::-1] * b[a > 0.5], (a > 0.5) & (np.arange(a.size) >= 100)
+    mask[:100] = False
+    assert_same(x[mask], a[chosen])
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "x[x > 3] = y[x > 4]",
+        "x[x > 3] = y[x >= 3]",
+        "x[x > 3] = y[x[::-1] > 4]",
+        "x[1 / (x * 0.0) > 0] = y[1 / (x * -0.0) > 0]",
+        "t = y[x > 3]; x += 1; x[x > 3] = t",
+        "x[x > 3] + y[y > 4]",
+    ],
+)
+def test_selections_of_different_sizes_are_refused_at_the_call(gpu, update):
+    x, y = xp.arange(1.0, 9, device=gpu), xp.arange(1.0, 9, device=gpu)
+    with pytest.raises(ValueError, match="shape"):
+        exec(update, {"x": x, "y": y})
+
+
+def outcome(function, *arguments):
+    try:
+        result = function(*arguments)
+    except (TypeError, ValueError, IndexError, xp.linalg.LinAlgError) as error:
+        return type(error)
+    parts = result if isinstance(result, (tuple, list)) else [result]
+    return [repr(host(x)) if isinstance(x, xp.Array) else repr(x) for x in parts]
+
+
+USES = [
+    *(len, list, repr, copy.copy, lambda x: pickle.loads(pickle.dumps(x)), xp.evaluate),
+    *(lambda x: x.tolist(), lambda x: x.nbytes, lambda x: x.T, lambda x: x[1:], xp.asarray),
+    *(lambda x: x.view("int32") + 1, lambda x: x.to_device("cpu"), lambda x: x @ x),
+    *(xp.grad(lambda x: xp.sum(x * x)), xp.sum, xp.sort, xp.ones_like, gnp.median, gnp.array),
+    *(xp.fft.fft, xp.cumulative_sum, xp.unique_values, lambda x: xp.concat([x, x])),
+    *(lambda x: xp.broadcast_to(x, (2, 3)), lambda x: xp.clip(x, 2, 4), lambda x: x.copy()),
+]
+
+
+@pytest.mark.parametrize("use", USES)
+def test_any_use_gives_what_an_ordinary_array_would(gpu, use):
+    x = xp.asarray([1, -2, 5, -4, 3], dtype=xp.float32, device=gpu)
+    plain = xp.asarray([1, 5, 3], dtype=xp.float32, device=gpu)
+    assert outcome(use, x[x > 0]) == outcome(use, (x - 1)[x > 0] + 1) == outcome(use, plain)
+
+
+def test_a_selection_keeps_the_values_that_it_was_made_of(gpu):
+    x = xp.arange(6.0, device=gpu)
+    mask = x > 2
+    before, doubled = x[mask], x[mask] * 2
+    mask[0] = True
+    later = x[mask]
+    x.copy_from(np.zeros(6))
+    before += 1
+    assert [y.tolist() for y in (before, doubled, later)] == [[4, 5, 6], [6, 8, 10], [0, 3, 4, 5]]
+    assert x.tolist() == [0] * 6
+
+
+def test_a_selection_is_a_constant_to_a_later_gradient(gpu):
+    x = xp.arange(4.0, device=gpu)
+    chosen = x[x > 1]
+    assert xp.grad(lambda y: xp.sum(y) * xp.sum(chosen))(x).tolist() == [5] * 4
+
+
+def test_selections_keep_only_a_few_arrays_alive():
+    gpu = xp.Domain().gpu
+    arrays = (xp.asarray(np.arange(1 << 16), device=gpu) for _ in range(40))
+    chosen = [x[x < 2] for x in arrays]
+    gpu.synchronize()
+    assert gpu.domain.stats().bytes_in_use < 12 << 19
+    assert all(x.tolist() == [0, 1] for x in chosen)
+
+
+def test_threads_write_under_masks_that_do_not_meet(device):
+    x, numbers = xp.zeros(4000, device=device), xp.arange(4000, device=device) % 4
+
+    def count(number):
+        for step in range(1, 60):
+            x[numbers == number] += 1
+            if step % 2:
+                x[numbers == number] = step
+
+    threads = [threading.Thread(target=count, args=(n,)) for n in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_same(x, np.full(4000, 59.0))
+
+
+STATEMENTS = [
+    *("s = x[m]", "t = y[m]", "t = x[x > 0]", "s = s * 2 - 1", "s = s + t", "t -= s", "s += 1"),
+    *("x[m] = s", "y[m] = t", "y[x > 0] = t", "x[m] -= y[m]", "x[x > 0] = -y[x > 0]", "t = s"),
+    *("m = x > y", "m = x > 0", "m[3] = ~m[3]", "x += 1", "y[::2] = x[1::2]", "x, y = y[::-1], x"),
+    *("v = s[:]", "v += 1", "s[:1] = 7", "len(t)", "x[m] = x[::-1][m]", "m[m] = x[m] > 1"),
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SELECTION_SEEDS", 20))))
+def test_random_programs(gpu, seed):
+    theirs = dict(zip("xystv", np.random.default_rng(seed).integers(-9, 9, (5, 12), "int32")))
+    theirs["m"] = theirs["x"] > 0
+    ours = {name: xp.asarray(a, device=gpu) for name, a in theirs.items()}
+    for statement in random.Random(seed).choices(STATEMENTS, k=40):
+        try:
+            exec(statement, {}, theirs)
+        except ValueError:
+            with pytest.raises(ValueError):
+                exec(statement, {}, ours)
+        else:
+            exec(statement, {}, ours)
+    for name, a in theirs.items():
+        assert_same(ours[name], a)
