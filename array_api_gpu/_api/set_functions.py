@@ -120,10 +120,7 @@ class _Table:
         if with_counts or size <= _SMALL_TABLE:
             self._table = _counted(self._slots.astype(INT32), size)
         else:
-            # Marks need no atomics, which are slow when many elements are equal.
-            self._table = x.backend.full((size,), 0, INT32)
-            ones = x.backend.full((), 1, INT32).broadcast_to((x.size,))
-            Scatter()(self._table, ones, self._slots.astype(INT64))
+            self._table = Histogram(size, True)(self._slots.astype(INT32))
         self._present = self._table > 0
         self._entries = Nonzero()(self._present)
 

@@ -121,6 +121,8 @@ class Histogram(Primitive):
     """(bins[, weights]) -> how often a vector names each bin, or the sum of its float64 weights."""
 
     size: int
+    marks: bool = False
+    """Whether to count only up to one."""
 
 
 # Order. -0 equals 0, NaN comes last, and complex numbers go by their real parts first, as in NumPy.

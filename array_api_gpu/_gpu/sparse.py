@@ -15,7 +15,7 @@ from .ordering.pieces import THREADS, halves, widened
 
 # The entries that a thread loads. They are odd, so that threads which each add up a run of that
 # many use different banks of workgroup memory.
-_ITEMS = (7, 5, 3, 1)
+_ITEMS = (3, 1)
 _FAN = 16
 # From here on, threads lie along the dense matrix's rows, if there are enough to hide their loops.
 _MANY_COLUMNS, _ENOUGH_THREADS = 8, 1 << 14
@@ -103,5 +103,4 @@ def _launch(
 
 def _items(hardware: Hardware, dtype: DType) -> int:
     room = hardware.workgroup_bytes // dtype.itemsize - THREADS - THREADS // _FAN
-    most = 3 if hardware.types[dtype].cost > 4 else room  # each inlines an emulated product
-    return next(items for items in _ITEMS if items <= most and items * THREADS <= room)
+    return next(items for items in _ITEMS if items * THREADS <= room)

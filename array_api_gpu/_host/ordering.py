@@ -74,8 +74,8 @@ def search(ordered: Tensor, needles: Tensor, *, right: bool) -> Tensor:
     return as_tensor(np.asarray(found, INT64), ordered)
 
 
-def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tensor:
+def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int, marks: bool) -> Tensor:
     totals = bins.backend.full((size,), 0, INT64 if weights is None else weights.dtype)
     found = np.bincount(as_numpy(bins), None if weights is None else as_numpy(weights))
-    as_numpy(totals)[: found.size] = found
+    as_numpy(totals)[: found.size] = found > 0 if marks else found
     return totals

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import logging
 import os
 import sys
 import threading
@@ -56,6 +57,9 @@ _COMPUTE_STAGE = 0x4
 _NULL = ffi.NULL
 _SPONTANEOUS = lib.WGPUCallbackMode_AllowSpontaneous
 MAPPED = lib.WGPUMapAsyncStatus_Success
+
+# wgpu warns of this feature on a discrete card. Arrays lie in such memory only if the user asks.
+logging.getLogger("wgpu").addFilter(lambda x: "MAPPABLE_PRIMARY_BUFFERS" not in x.getMessage())
 
 _set_pipeline = lib.wgpuComputePassEncoderSetPipeline
 _set_bind_group = lib.wgpuComputePassEncoderSetBindGroup

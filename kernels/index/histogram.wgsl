@@ -13,7 +13,16 @@ fn run(group: u32, thread: u32) {
 {% endif %}
     for (var i = group * p.share + thread; i < min((group + 1u) * p.share, p.size); i += THREADS) {
         let bin = cast_T_u32(load_x(i));
-        {{ "atomicAdd(&local_counts[bin], 1u)" if local else "atomic_add_counts(bin, 1u)" }};
+{% if local %}
+        atomicAdd(&local_counts[bin], 1u);
+{% elif marks %}
+        // Atomics on one address take turns, and loads do not.
+        if load_counts(bin) == 0u {
+            atomic_or_counts(bin, 1u);
+        }
+{% else %}
+        atomic_add_counts(bin, 1u);
+{% endif %}
     }
 {% if local %}
     workgroupBarrier();

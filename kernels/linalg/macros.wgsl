@@ -1,11 +1,12 @@
 {# Runs its body for `name` from 0 up to `count`. Unrolling keeps the arrays that `name` indexes in
-   registers; an emulated type loops, or the kernel would take minutes to compile. #}
+   registers; an emulated type loops, or the kernel would take minutes to compile. With a `let`,
+   NVIDIA would move a float64 array to memory for an index such as `j + 1`. #}
 {% macro each(name, count) %}
     {% if count == 1 or (T.native and count <= 128) %}
     {% set body = caller() %}
     {% for index in range(count) %}
     {
-        let {{ name }} = {{ index }}u;
+        const {{ name }} = {{ index }}u;
 {{ body }}
     }
     {% endfor %}

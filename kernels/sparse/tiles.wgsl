@@ -19,8 +19,8 @@ fn plain_sum(begin: u32, end: u32) -> T {
     return sum;
 }
 
-fn blocked_sum(begin: u32, end: u32) -> T {
-    if end - begin <= 2u * FAN {
+fn blocked_sum(begin: u32, end: u32, blocked: bool) -> T {
+    if !blocked || end - begin <= 2u * FAN {
         return plain_sum(begin, end);
     }
     var low = (begin + ITEMS - 1u) / ITEMS;
@@ -67,15 +67,19 @@ fn run(group: u32, thread: u32) {
     terms[thread + {{ item * THREADS }}u] = T(value{{ item }}{{ " * factor%d" % item if product else "" }});
     {% endfor %}
     workgroupBarrier();
-    terms[TILE + thread] = plain_sum(thread * ITEMS, (thread + 1u) * ITEMS);
+    // A tile of many rows seldom has a long one.
+    let blocked = open - top < TILE / FAN;
+    if blocked {
+        terms[TILE + thread] = plain_sum(thread * ITEMS, (thread + 1u) * ITEMS);
+    }
     workgroupBarrier();
-    if thread < THREADS / FAN {
+    if blocked && thread < THREADS / FAN {
         terms[TILE + THREADS + thread] = plain_sum(TILE + thread * FAN, TILE + (thread + 1u) * FAN);
     }
     workgroupBarrier();
 
     while row <= open {
-        let sum = blocked_sum(clamp(row_begin, begin, end) - begin, clamp(row_end, begin, end) - begin);
+        let sum = blocked_sum(clamp(row_begin, begin, end) - begin, clamp(row_end, begin, end) - begin, blocked);
         if row < open {
             store_out(row * column_count() + column, sum);
         } else {

@@ -9,7 +9,7 @@ from ..hardware import Hardware
 from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
 
 _THREADS = 256
-_COLUMNS, _COLUMNS_OF_LARGE = 4, 8
+_COLUMNS, _COLUMNS_OF_LARGE = 4, 16
 # From this many elements on, the time goes into reading `a`.
 _LARGE = 1 << 22
 _ROWS = 4
@@ -36,8 +36,11 @@ def is_thin(hardware: Hardware, product: Product) -> bool:
     short, long = sorted((product.rows, product.columns))
     if short <= _COLUMNS:
         return True
-    fits = _THREADS * _COLUMNS_OF_LARGE * product.dtype.itemsize <= hardware.workgroup_bytes
-    return short <= _COLUMNS_OF_LARGE and fits and long * product.depth >= _LARGE
+    # With more, all threads must ask for the same element of `b` at a time.
+    a = product.b if product.rows < product.columns else product.a
+    room = hardware.workgroup_bytes // (_THREADS * max(product.dtype.itemsize, 4))
+    large = long * product.depth >= _LARGE
+    return short <= min(_COLUMNS_OF_LARGE, room) and large and not a.is_row_major
 
 
 def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Stage:
@@ -54,7 +57,8 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
     if along_depth or not thin:
         lanes = product.a.lanes_across(widest, depth)
         plenty = product.count * product.rows * across * ceil_div(depth, lanes * _TURNS) >= 4 * full
-        rows = min(_ROWS, room, product.rows) if plenty and not plain else 1
+        shares_loads = plenty and not plain and product.columns > 1
+        rows = min(_ROWS, room, product.rows) if shares_loads else 1
     else:
         rows = lanes = product.a.transposed().lanes_across(min(widest, _floor_power(room)))
     stride = lanes if along_depth else 1

@@ -19,7 +19,7 @@ _GROUPS = 2048
 _FEW_BINS, _LITTLE_WORK = 32, 1 << 24
 
 
-def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tensor:
+def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int, marks: bool) -> Tensor:
     gpu, bins = gpu_of(bins), flat(bins)
     if not bins.size:
         return gpu.full((size,), 0, INT64 if weights is None else weights.dtype)
@@ -31,20 +31,20 @@ def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int) -> Tens
         scatter_add(sums, weights, bins.astype(INT64), kind="sum")
         return sums
     try:
-        totals = [_count(bins.narrow(0, *part), size) for part in pieces(bins)]
+        totals = [_count(bins.narrow(0, *part), size, marks) for part in pieces(bins)]
     except LimitError:
         raise LimitError(
             f"bincount: {size:,} bins span more buffers than one kernel on this device can reach"
         ) from None
-    return functools.reduce(operator.add, totals)
+    return functools.reduce(operator.or_ if marks else operator.add, totals)
 
 
 def _little_work(bins: Tensor) -> int:
     return _LITTLE_WORK >> 8 if gpu_of(bins).hardware.software else _LITTLE_WORK
 
 
-def _count(bins: Tensor, size: int) -> Tensor:
-    counts, local = bins.backend.full((size,), 0, UINT32), size <= _LOCAL_BINS
+def _count(bins: Tensor, size: int, marks: bool) -> Tensor:
+    counts, local = bins.backend.full((size,), 0, UINT32), size <= _LOCAL_BINS and not marks
     share = max(groups_for(bins.size, _GROUPS * THREADS) * THREADS, 8 * THREADS)
     launch(
         "index/histogram",
@@ -52,6 +52,6 @@ def _count(bins: Tensor, size: int) -> Tensor:
         reads={"x": bins},
         atomics={"counts": counts},
         params={"size": bins.size, "share": share, "bins": size},
-        options={"T": bins.dtype, "local": _LOCAL_BINS if local else 0},
+        options={"T": bins.dtype, "local": _LOCAL_BINS if local else 0, "marks": marks},
     )
     return counts.astype(INT64)
