@@ -18,7 +18,7 @@ from .rows import Measured, measured
 
 SECONDS = 2.0
 """A kernel that takes longer gets no time, and so stays out of the mean."""
-_FIRST_RUN_SECONDS = 20.0
+_FIRST_RUN_SECONDS = 10.0
 _RUNS = 3
 
 
@@ -52,7 +52,8 @@ def _give_up(*_: Any) -> None:
 
 def _run(library: NumPy, kernel: Any, inputs: list[Any], limit: float) -> tuple[float, list[Any]]:
     """Its time, and the arrays that it returns or may have written."""
-    arguments = [library.put(x.copy()) if isinstance(x, np.ndarray) else x for x in inputs]
+    put = np.copy if library.name == "numpy" else library.put
+    arguments = [put(x) if isinstance(x, np.ndarray) else x for x in inputs]
     library.wait(arguments)
     signal.setitimer(signal.ITIMER_REAL, limit)
     try:
@@ -69,7 +70,8 @@ def _run(library: NumPy, kernel: Any, inputs: list[Any], limit: float) -> tuple[
 def _agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
     """By NPBench's own bounds."""
     return len(ours) == len(theirs) and all(
-        np.allclose(a, b, 1e-5, 1e-8, equal_nan=True)
+        np.array_equal(a, b)
+        or np.allclose(a, b, 1e-5, 1e-8, equal_nan=True)
         or np.linalg.norm(a - b) < 1e-5 * np.linalg.norm(b)
         for a, b in zip(ours, theirs)
     )
