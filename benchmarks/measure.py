@@ -40,8 +40,8 @@ def seconds_for(library: NumPy, call: Callable[[], Any]) -> float:
     if once > 0.25:
         return once
     count = max(round(_BATCH_SECONDS / once), 1)
-    if count > 1:  # the first estimate is mostly the wait
-        count = max(round(_BATCH_SECONDS / _time(library, call, count)), 1)
+    if count > 1:  # that estimate is mostly the wait, and the next may include an allocation
+        count = max(round(_BATCH_SECONDS / min(_time(library, call, count) for _ in range(2))), 1)
     batches = _BATCHES if once < 0.05 else 3
     return statistics.median(_time(library, call, count) for _ in range(batches))
 

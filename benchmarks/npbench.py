@@ -50,48 +50,60 @@ def _give_up(*_: Any) -> None:
     raise TimeoutError("too slow")
 
 
-def _run(library: NumPy, kernel: Any, inputs: list[Any], limit: float) -> tuple[float, list[Any]]:
-    """Its time, and the arrays that it returns or may have written."""
+def _run(
+    library: NumPy, kernel: Any, info: dict[str, Any], inputs: list[Any], limit: float
+) -> tuple[float, list[Any]]:
+    """Its time, and the arrays that it returns or is declared to write."""
     put = np.copy if library.name == "numpy" else library.put
     arguments = [put(x) if isinstance(x, np.ndarray) else x for x in inputs]
     library.wait(arguments)
     signal.setitimer(signal.ITIMER_REAL, limit)
     try:
         start, returned = time.perf_counter(), kernel(*arguments)
-        results = [*(returned if isinstance(returned, tuple) else [returned]), *arguments]
-        results = [x for x in results if getattr(x, "ndim", 0)]
-        library.force(results)
-        library.wait(results)
-        return time.perf_counter() - start, results
+        returned = returned if isinstance(returned, tuple) else (returned,)
+        library.force(arrays := _arrays([*returned, *arguments]))
+        library.wait(arrays)
+        seconds = time.perf_counter() - start
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+    written = [x for name, x in zip(info["input_args"], arguments) if name in info["output_args"]]
+    return seconds, _arrays([*returned, *written]) or arrays
 
 
-def _agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
+def _arrays(values: list[Any]) -> list[Any]:
+    return [x for x in values if getattr(x, "ndim", 0)]
+
+
+def _agree(ours: list[np.ndarray], theirs: list[np.ndarray], info: dict[str, Any]) -> bool:
     """By NPBench's own bounds."""
     return len(ours) == len(theirs) and all(
         np.array_equal(a, b)
-        or np.allclose(a, b, 1e-5, 1e-8, equal_nan=True)
-        or np.linalg.norm(a - b) < 1e-5 * np.linalg.norm(b)
+        or np.allclose(a, b, info.get("rtol", 1e-5), info.get("atol", 1e-8), equal_nan=True)
+        or np.linalg.norm(a - b) < info.get("norm_error", 1e-5) * np.linalg.norm(b)
         for a, b in zip(ours, theirs)
     )
 
 
 def _measure(name: str, stem: str, info: Any, preset: str, libraries: list[NumPy]) -> Measured:
     row, inputs, found = measured("NPBench", name, {}), _inputs(stem, info, preset), {}
+
+    def run(library: NumPy, limit: float) -> tuple[float, list[Any]]:
+        return _run(library, _kernel(stem, info, library), info, inputs, limit)
+
     for library in libraries:
         try:
-            kernel = _kernel(stem, info, library)
-            results = _run(library, kernel, inputs, _FIRST_RUN_SECONDS)[1]
-            found[library.name] = [library.get(x) for x in results]
-            seconds = min(_run(library, kernel, inputs, SECONDS)[0] for _ in range(_RUNS))
+            found[library.name] = [library.get(x) for x in run(library, _FIRST_RUN_SECONDS)[1]]
+            seconds = min(run(library, SECONDS)[0] for _ in range(_RUNS))
             row["figures"][library.name] = {"seconds": seconds}
         except TimeoutError:
             row["figures"][library.name] = {"note": f"over {SECONDS:g} s"}
         except Exception as error:
             row["figures"][library.name] = {"error": f"{type(error).__name__}: {error}"[:300]}
     ours = found.pop(OURS, None)
-    if ours is not None and found and not any(_agree(ours, other) for other in found.values()):
+    if ours is None or any(_agree(ours, other, info) for other in found.values()):
+        return row
+    # NumPy has the last word, since a port may be missing or return something else.
+    if not _agree(ours, run(NumPy(), 0)[1], info):
         row["figures"][OURS] = {"error": "wrong result"}
     return row
 

@@ -152,7 +152,7 @@ def ordering(scale: Scale) -> Iterator[Row]:
         )
     yield Row(
         "single",
-        "mask selection, 2^26 float32",
+        "selection by a mask that was used before, 2^26 float32",
         lambda xp, x, mask: x[mask],
         lambda: (uniform(n), uniform(n, seed=1) < 0.5),
         7 * n,

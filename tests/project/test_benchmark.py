@@ -3,7 +3,7 @@
 import dataclasses
 import json
 
-from benchmarks import __main__ as benchmark, libraries, measure, operations, publish
+from benchmarks import __main__ as benchmark, libraries, measure, npbench, operations, publish
 from benchmarks.rows import Scale
 
 
@@ -38,7 +38,7 @@ def test_kernels_in_npbenchs_layout_are_run_and_checked(tmp_path, capsys):
     (kernels := tmp_path / "npbench/benchmarks").mkdir(parents=True)
     for name, body in {"right": "np.cumsum(x)", "wrong": "len(np.__name__)"}.items():
         info = {"relative_path": "", "module_name": name, "func_name": "f", "input_args": ["x"]}
-        info["parameters"] = {"M": {"n": 9}}
+        info |= {"parameters": {"M": {"n": 9}}, "output_args": ["x"]}
         info["init"] = {"func_name": "make", "input_args": ["n"], "output_args": ["x"]}
         (tmp_path / f"bench_info/{name}.json").write_text(json.dumps({"benchmark": info}))
         (kernels / f"{name}.py").write_text("from numpy import ones as make")
@@ -47,3 +47,9 @@ def test_kernels_in_npbenchs_layout_are_run_and_checked(tmp_path, capsys):
     assert not benchmark.main(["NPBench: right", *arguments])
     assert benchmark.main(["NPBench: wrong", *arguments])
     assert "wrong result" in capsys.readouterr().out
+
+    (kernels / "right_cupy.py").write_text("def f(x): return x")
+    port = libraries.NumPy()
+    port.name = "cupy"
+    (row,) = npbench.measurements(tmp_path, "M", "right", [libraries.Ours(), port])
+    assert "seconds" in row["figures"]["array_api_gpu"]
