@@ -38,7 +38,9 @@ _GENERATED = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", r
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    if value is None:
+        return ""
+    return f"{value:.{sum(value < bound for bound in (100, 10, 0.1))}f}"
 
 
 def _cells(row: Measured, peaks: tuple[float, float] | None) -> dict[str, str]:
