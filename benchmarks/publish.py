@@ -12,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from .libraries import COMPILERS, OURS, PEERS
-from .report import duration, means, outcome, ratio
+from .report import all_ran, duration, means, outcome, ratio
 from .rows import Measured
 
 # The makers' figures: bytes a second, and float32 operations a second without tensor cores.
@@ -83,6 +83,7 @@ def tables(run: dict[str, Any]) -> str:
 def draw(run: dict[str, Any], path: Path) -> None:
     """A bar for each program and library call, from parity to its ratio."""
     shown = [row for row in run["rows"] if row["group"] in ("programs", "libraries")]
+    shown = [row for row in shown if all_ran(row, PEERS)]
     ratios = {row["name"].split(",")[0]: value for row in shown if (value := ratio(row))}
     figure = Figure(figsize=(7.5, 0.26 * len(ratios) + 1), layout="constrained")
     axes = figure.subplots()

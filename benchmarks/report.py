@@ -47,7 +47,7 @@ def line(row: Measured) -> str:
     return f"{text}\n{profile}\n" if profile else text
 
 
-def _all_ran(row: Measured, others: Sequence[str]) -> bool:
+def all_ran(row: Measured, others: Sequence[str]) -> bool:
     # The compilers are held to what either of them can compile.
     return others is COMPILERS or not any("error" in row["figures"].get(x, {}) for x in others)
 
@@ -71,7 +71,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     found = {}
     for title, (groups, others) in sets.items():
         ratios = [
-            ratio(row, others) for row in rows if row["group"] in groups and _all_ran(row, others)
+            ratio(row, others) for row in rows if row["group"] in groups and all_ran(row, others)
         ]
         if any(ratios):
             found[title] = statistics.geometric_mean(filter(None, ratios))
