@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 import re
 import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,13 +88,14 @@ def _agree(ours: list[np.ndarray], theirs: list[np.ndarray], info: dict[str, Any
 def _measure(name: str, stem: str, info: Any, preset: str, libraries: list[NumPy]) -> Measured:
     row, inputs, found = measured("NPBench", name, {}), _inputs(stem, info, preset), {}
 
-    def run(library: NumPy, limit: float) -> tuple[float, list[Any]]:
-        return _run(library, _kernel(stem, info, library), info, inputs, limit)
+    def runner(library: NumPy) -> Callable[[float], tuple[float, list[Any]]]:
+        return functools.partial(_run, library, _kernel(stem, info, library), info, inputs)
 
     for library in libraries:
         try:
-            found[library.name] = [library.get(x) for x in run(library, _FIRST_RUN_SECONDS)[1]]
-            seconds = min(run(library, SECONDS)[0] for _ in range(_RUNS))
+            run = runner(library)
+            found[library.name] = [library.get(x) for x in run(_FIRST_RUN_SECONDS)[1]]
+            seconds = min(run(SECONDS)[0] for _ in range(_RUNS))
             row["figures"][library.name] = {"seconds": seconds}
         except TimeoutError:
             row["figures"][library.name] = {"note": f"over {SECONDS:g} s"}
@@ -103,7 +105,7 @@ def _measure(name: str, stem: str, info: Any, preset: str, libraries: list[NumPy
     if ours is None or any(_agree(ours, other, info) for other in found.values()):
         return row
     # NumPy has the last word, since a port may be missing or return something else.
-    if not _agree(ours, run(NumPy(), 0)[1], info):
+    if not _agree(ours, runner(NumPy())(0)[1], info):
         row["figures"][OURS] = {"error": "wrong result"}
     return row
 

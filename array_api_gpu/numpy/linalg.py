@@ -124,9 +124,11 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
     return xp.linalg.eigvalsh(_lower("eigvalsh", a, UPLO))
 
 
+_ALWAYS_COMPLEX = np.lib.NumpyVersion(np.__version__) >= "2.5.0.dev0"
+
+
 def _are_given_as_real(x: Array, values: Array) -> bool:
-    older = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
-    return older and x.dtype.kind != "c" and not xp.any(values.imag)
+    return not _ALWAYS_COMPLEX and x.dtype.kind != "c" and not xp.any(values.imag)
 
 
 def eig(a: ArrayLike) -> Any:
