@@ -20,6 +20,7 @@ import numpy as np
 from .._core.compound import Compound, Export
 from .._core.dtypes import real_of
 from .._core.layout import Layout
+from .._core.lock import Lock
 from .._core.operation import Op, Signature
 from .._core.primitives import ASSIGN, Assign, Matmul, Reduce
 from .._core.tensor import Backend, Tensor, map_tensors
@@ -40,7 +41,7 @@ class _Thread(threading.local):
 _PAIRED = frozenset({Op, Signature, Assign, Matmul, Reduce})
 
 _thread = _Thread()
-_lock = threading.Lock()
+_lock = Lock()
 _recording: list[Tape] = []
 
 

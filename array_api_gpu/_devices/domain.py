@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import numbers
-import threading
 import weakref
 
 from .._core.errors import DeviceUnavailableError
+from .._core.lock import Lock
 from .._gpu.backend import GpuBackend
 from .._gpu.probe import calibrate
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
@@ -91,7 +91,7 @@ class Domain:
         calibrate(self._backend)
         guard_untried(self._backend)
         self._uploaded_bytes = self._downloaded_bytes = 0
-        self._counting = threading.Lock()  # never held for long, unlike the back end's
+        self._counting = Lock()  # never held for long, unlike the back end's
         self.gpu = Device(f"domain{self.id}:gpu", self._backend, self)
         if shared:
             self._cpu = Device(f"domain{self.id}:cpu", SharedHostBackend(self._backend), self)

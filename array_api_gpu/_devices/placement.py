@@ -7,26 +7,26 @@ import contextvars
 import copyreg
 import os
 import re
-import threading
 import warnings
 from collections.abc import Iterator
 from typing import TypeAlias
 
 from .._core.errors import DeviceUnavailableError
+from .._core.lock import Lock
 from .device import CPU, Device
 from .domain import DRIVER_ADVICE, Domain, adapters, live_domains
 
 DeviceLike: TypeAlias = Device | str
 
 _GPU_NAME = re.compile(r"gpu(?::([0-9]{1,9}))?")
-_lock = threading.RLock()
+_lock = Lock()
 _named: dict[str | None, Device] = {}
 _chosen: contextvars.ContextVar[Device | None] = contextvars.ContextVar("device", default=None)
 
 
 def _forget_parents_devices() -> None:
     global _lock
-    _lock = threading.RLock()
+    _lock = Lock()
     _named.clear()
     live_domains.clear()
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import itertools
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 from .._core.dtypes import UINT8, DType
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Shape, contiguous
+from .._core.lock import Lock
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Range, Tensor
 from .._runtime import recording
@@ -67,7 +67,7 @@ class GpuBackend(Runner, Gpu):
 
     def _refuse_work(self) -> None:
         """Make every call raise, once the device is lost or left behind by a fork."""
-        self.lock = threading.RLock()  # a thread that the fork dropped may hold the old one
+        self.lock = Lock()  # a thread that the fork dropped may hold the old one
         self.careful = True
 
     def new_graph(self) -> GpuGraph:

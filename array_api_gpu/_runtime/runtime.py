@@ -5,10 +5,10 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
-import threading
 import weakref
 
 from .._core.errors import KernelError
+from .._core.lock import Lock
 from . import workers
 from .adapters import PORTABLE_LIMITS, Adapter
 from .memory import Pool
@@ -28,7 +28,7 @@ class Runtime:
         self.adapter = adapter
         self.portable = portable
         self.memory_limit = memory_limit
-        self.lock = threading.RLock()
+        self.lock = Lock()
         """Held around every use of the stream, the pool and the staging buffers."""
         self.features = frozenset() if portable else adapter.features
         if shared:

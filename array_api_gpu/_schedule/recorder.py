@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import abc
 import sys
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core.dtypes import convert_scalar
 from .._core.layout import Layout
+from .._core.lock import Lock
 from .._core.operation import COPIES
 from .._core.primitives import ASSIGN
 from .._core.storage import Storage
@@ -40,7 +40,7 @@ class Recorder(Backend):
     composites: Mapping[type, Callable[..., Any]] = {}
     """The primitives that are not recorded themselves, but call others, or wait for a size."""
 
-    def __init__(self, lock: threading.RLock) -> None:
+    def __init__(self, lock: Lock) -> None:
         self.lock = lock
         self.careful = False
         """Whether each call goes through `record_carefully`."""

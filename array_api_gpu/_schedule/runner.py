@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import abc
 import sys
-import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._core.errors import KernelError, LimitError, OutOfMemoryError
+from .._core.lock import Lock
 from .._core.operation import COPIES
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor
@@ -48,7 +48,7 @@ class Runner(Recorder):
 
     limits: Limits
 
-    def __init__(self, lock: threading.RLock) -> None:
+    def __init__(self, lock: Lock) -> None:
         super().__init__(lock)
         self.windows_planned = 0
         self._mixtures = self._uploaded = 0
@@ -265,8 +265,10 @@ class Runner(Recorder):
         """Run the calls one at a time, in order. Those that fail stay recipes for whoever asks."""
         versions, failures = self._dissolve()[::-1], 0
         while versions:
+            # This counts through the tuple, since a local's references vary with Python's version.
+            is_wanted = _is_referenced(next(map(sys.getrefcount, versions[-1])))
             version, owner = versions.pop()
-            if version.recipe is None or not _is_referenced(sys.getrefcount(version)):
+            if version.recipe is None or not is_wanted:
                 continue
             inputs = sum(x.storage.nbytes for x in version.recipe.operands if type(x) is Tensor)
             if version.nbytes > 4 * inputs and policy.is_elementwise(version.recipe.primitive):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ import numpy as np
 from ..._core import philox
 from ..._core.dtypes import BOOL, FLOAT64, INT64, DType
 from ..._core.layout import Shape, broadcast_shapes
+from ..._core.lock import Lock
 from ..._core.operation import INTEGRAL, REAL, Signature, check_kind
 from ..._core.primitives import Reduction
 from ..._core.tensor import Tensor, apply, device_mismatch
@@ -25,7 +25,7 @@ Size: TypeAlias = int | Shape | None
 Parameter: TypeAlias = Any
 """A scalar, an array, or a list that becomes one. Once checked, a Python scalar or an `Array`."""
 
-_counting = threading.Lock()
+_counting = Lock()
 
 
 class Rule(NamedTuple):
