@@ -21,6 +21,8 @@ class Storage:
     nbytes: int
     allocation: Any = None
     recipe: Any = None
+    failure: str | None = None
+    """Why the recipe's kernel did not compile, when it was last tried."""
     window: Any = None
     """The last window that used the storage, as number `slot`."""
     slot: int = 0

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core.dtypes import convert_scalar
+from .._core.errors import KernelError
 from .._core.layout import Layout
 from .._core.lock import Lock
 from .._core.operation import COPIES
-from .._core.primitives import ASSIGN
+from .._core.primitives import ASSIGN, Empty
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors
 from .graph import Graph
-from .recipes import whole
+from .recipes import Recipe, whole
 from .selections import Selections
 from .trie import Trie
 from .typings import Typing
@@ -28,6 +29,12 @@ _ONE_OWNER = 2  # what `getrefcount` says of an attribute that nothing else refe
 def is_shared(storage: Storage) -> bool:
     """Whether a recipe still holds the storage's allocation too."""
     return storage.shared and sys.getrefcount(storage.allocation) > _ONE_OWNER
+
+
+def _overwrites(primitive: AnyPrimitive, operands: Sequence[Any], x: Tensor) -> bool:
+    """Whether a call replaces all of the storage of `x`, and so needs none of its values."""
+    is_target = primitive is ASSIGN and x is operands[0] and x.storage is not operands[1].storage
+    return is_target and x.layout.is_contiguous and x.nbytes == x.storage.nbytes
 
 
 class Recorder(Backend):
@@ -147,6 +154,10 @@ class Recorder(Backend):
                     check_devices(getattr(primitive, "name", "operation"), self, operands)
                 storage = x.storage
                 if storage.window is not window:
+                    if storage.failure:
+                        if not _overwrites(primitive, operands, x):
+                            raise KernelError(storage.failure)
+                        storage.recipe = Recipe(Empty(x.dtype), [x.layout], 0)
                     self.enter(storage)
                 key += x.dtype, x.layout, storage.slot
                 offsets.append(x.offset)
@@ -256,7 +267,7 @@ class Recorder(Backend):
         window.storages[slot] = storage
         storage.window = window
         storage.slot = slot
-        storage.recipe = None
+        storage.recipe = storage.failure = None
 
     def _copy(self, x: Tensor) -> Storage:
         return self.record(COPIES[x.dtype], (x,), False).storage

@@ -138,8 +138,9 @@ class Runner(Recorder):
                 self.enter(storage)
                 try:
                     self._run([storage], True)
-                except _FAILURES:
+                except _FAILURES as error:
                     self._dissolve()
+                    storage.failure = str(error) if type(error) is KernelError else None
                     raise
 
     def _tries(self, demanded: Iterable[Storage], lazy: bool = True) -> bool:
@@ -261,6 +262,17 @@ class Runner(Recorder):
         self.commit([(storage, "shared", True) for storage in inputs + kept] + updates)
         return versions
 
+    def _attempt(self, version: Storage) -> str | None:
+        """Run a recipe, or leave it one. Returns the complaint if its kernel does not compile."""
+        self.enter(version)
+        try:
+            self._run([version], True)
+            return None
+        except _FAILURES as error:
+            complaint = str(error) if type(error) is KernelError else None
+        self._dissolve()
+        return complaint
+
     def _salvage(self) -> None:
         """Run the calls one at a time, in order. Those that fail stay recipes for whoever asks."""
         versions, failures = self._dissolve()[::-1], 0
@@ -270,12 +282,15 @@ class Runner(Recorder):
             version, owner = versions.pop()
             if version.recipe is None or not is_wanted:
                 continue
-            inputs = sum(x.storage.nbytes for x in version.recipe.operands if type(x) is Tensor)
-            if version.nbytes > 4 * inputs and policy.is_elementwise(version.recipe.primitive):
+            sources = [x.storage for x in version.recipe.operands if type(x) is Tensor]
+            is_vast = version.nbytes > 4 * sum(source.nbytes for source in sources)
+            failure = next((source.failure for source in sources if source.failure), None)
+            if not failure and is_vast and policy.is_elementwise(version.recipe.primitive):
                 continue
-            self.enter(version)
-            if not self._tries([version]):
-                self._dissolve()
+            failure = failure or self._attempt(version)
+            if failure:
+                version.failure = (owner or version).failure = failure
+            elif version.recipe is not None:
                 failures += 1
             elif owner:
                 shared = [(x, "shared", True) for x in (owner, version)]

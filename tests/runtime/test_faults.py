@@ -14,6 +14,7 @@ import pytest
 from support import assert_same, host, in_own_process
 
 import array_api_gpu as xp
+from array_api_gpu._core.errors import KernelError
 from array_api_gpu._runtime import native
 
 MB = 1 << 20
@@ -69,6 +70,35 @@ def test_impossible_sizes_are_refused_at_the_call(gpu, make):
 def test_impossible_shapes_are_refused_at_the_call(device, shape):
     with pytest.raises(ValueError, match="zeros"):
         xp.zeros(shape, device=device)
+
+
+def test_a_kernel_that_never_compiles_fails_only_those_who_need_it(monkeypatch):
+    gpu = xp.Domain().gpu
+    stream = gpu.domain._runtime.stream
+    compile = stream.compile
+
+    def refuse_tanh(name, *arguments):
+        if "tanh" in name:
+            raise KernelError("the driver refuses tanh")
+        return compile(name, *arguments)
+
+    monkeypatch.setattr(stream, "compile", refuse_tanh)
+    x, written = xp.asarray([1.0, 2.0], device=gpu), xp.asarray([1.0, 2.0], device=gpu)
+    written[:1] = xp.tanh(x[:1])
+    chain = x
+    for _ in range(100):
+        chain = xp.tanh(chain) + 1
+    assert_same(x + 1, [2.0, 3.0])
+    for use in (lambda: host(chain), lambda: chain + 1, lambda: host(written)):
+        with pytest.raises(KernelError, match="refuses tanh"):
+            use()
+    written[...] = x
+    assert_same(written, [1.0, 2.0])
+    with pytest.raises(KernelError, match="refuses tanh"):
+        endless = x
+        while True:
+            endless = xp.tanh(endless)
+    assert_same(x * 3, [3.0, 6.0])
 
 
 @in_own_process

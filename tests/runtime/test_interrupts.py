@@ -68,6 +68,29 @@ def test_interrupts_at_random_moments():
 
 
 @in_own_process
+def test_an_interrupt_leaves_no_lock_held():
+    x, generator = xp.ones(8, device="gpu"), xp.random.default_rng(0, device="gpu")
+
+    def work():
+        return float(xp.sum(x + 1.0 + generator.random(8)))
+
+    work()
+    choices = random.Random(0)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for _ in range(2000):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, choices.uniform(1e-5, 3e-4))
+            while True:
+                x + 1.0, generator.random(8)
+        except KeyboardInterrupt:
+            pass
+    other = threading.Thread(target=work, daemon=True)
+    other.start()
+    other.join(60)
+    os._exit(other.is_alive())
+
+
+@in_own_process
 def test_threads_that_each_write_their_own_row():
     sys.setswitchinterval(1e-5)
     x, wrong = xp.zeros((4, 8), dtype=xp.int32, device="gpu"), []
