@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import sys
+import weakref
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -12,13 +14,52 @@ from .._core.compound import announce_export
 from .._core.dtypes import DType, as_dtype
 from .._core.layout import Shape, inverse, memory_order, strided
 from .._core.storage import Storage
-from .._core.tensor import AnyPrimitive, Backend, Tensor
+from .._core.tensor import AnyPrimitive, Backend, Tensor, map_tensors
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
 from .._host.memory import as_numpy
 from .._runtime.memory import Allocation
 from .._runtime.runtime import Runtime
 from .._runtime.shared import SharedStream, region_of
+
+
+class _Lent(Storage):
+    """A storage that `host_write` has opened.
+
+    NumPy cannot revoke the slices of a view, so its bytes may change unseen from then on.
+    """
+
+    loans: tuple[_WritableLoan, ...] = ()
+
+    @property
+    def facts(self) -> None:
+        return None
+
+    @facts.setter
+    def facts(self, facts: Any) -> None:
+        pass
+
+
+class _WritableLoan:
+    """Tells whether a slice of a `host_write` view has outlived the block."""
+
+    def __init__(self, view: np.ndarray) -> None:
+        # A slice refers to the base of the view, and not to the view.
+        self._view, self._base = weakref.ref(view), weakref.ref(view.base)
+        self._others = self._references()
+
+    def _references(self) -> int:
+        return sys.getrefcount(self._base()) - (self._view() is not None)
+
+    def is_alive(self) -> bool:
+        return self._base() is not None
+
+    def has_slices(self) -> bool:
+        return self.is_alive() and self._references() > self._others
+
+
+def _can_change_unseen(storage: Storage) -> bool:
+    return type(storage) is _Lent and any(loan.has_slices() for loan in storage.loans)
 
 
 class SharedGpuBackend(GpuBackend):
@@ -32,10 +73,17 @@ class SharedGpuBackend(GpuBackend):
 
     def record_carefully(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         # Deferred work is refused now, as it might run only after the memory is unmapped.
-        for x in operands:
-            if type(x) is Tensor and x.backend is self and x.storage.allocation is not None:
-                region_of(x.storage.allocation).refuse_if_open()
-        return super().record_carefully(primitive, operands)
+        storages = [x.storage for x in operands if type(x) is Tensor and x.backend is self]
+        for storage in storages:
+            if storage.allocation is not None:
+                region_of(storage.allocation).refuse_if_open()
+        results = super().record_carefully(primitive, operands)
+        if any(map(_can_change_unseen, storages)):
+            # The call must end now, or it might see a later write by the host, or undo one.
+            map_tensors(lambda x: storages.append(x.storage), results)
+            self.store(storages)
+            self.synchronize()
+        return results
 
     def note_use(self, allocations: list[Allocation]) -> None:
         period = cast(SharedStream, self.runtime.stream).period
@@ -96,10 +144,18 @@ def _open(tensor: Tensor, writable: bool) -> Iterator[np.ndarray]:
     with _mapped(host, tensor) if isinstance(host, SharedHostBackend) else contextlib.nullcontext():
         view = as_numpy(tensor)
         view.flags.writeable &= writable
+        if writable and isinstance(host, SharedHostBackend):
+            _lend(host.gpu, tensor.storage, view)
         try:
             yield view
         finally:
             view.flags.writeable = False
+
+
+def _lend(gpu: GpuBackend, storage: Any, view: np.ndarray) -> None:
+    with gpu.lock:
+        storage.__class__ = _Lent
+        storage.loans = (*(x for x in storage.loans if x.is_alive()), _WritableLoan(view))
 
 
 @contextlib.contextmanager

@@ -170,6 +170,43 @@ def test_a_write_through_a_view_is_seen_by_the_index_check(shared):
         x[index]
 
 
+def surviving_slice(x):
+    with x.host_write() as view:
+        return view[:]
+
+
+def test_nothing_is_remembered_of_memory_that_a_slice_can_still_write(shared):
+    x = xp.arange(4.0, device=shared.gpu)
+    mask, index = x > 2, xp.arange(4, device=shared.gpu)
+    factor = xp.linalg.cholesky(xp.eye(2, device=shared.gpu))
+    chosen, places, entries = map(surviving_slice, (mask, index, factor))
+    assert x[mask].tolist() == [3] and x[index].tolist() == x[index - 1 + 1].tolist()
+    chosen[0], places[2], entries[0, 1] = True, 9, 2
+    assert x[mask].tolist() == [0, 3]
+    for key in (index, index - 1 + 1):
+        with pytest.raises(IndexError):
+            x[key]
+    assert xp.linalg.solve(factor, x[:2]).tolist() == [-2, 1]
+
+
+def test_a_surviving_slice_writes_in_the_programs_order(shared):
+    x = xp.zeros(4, device=shared.gpu)
+    part = surviving_slice(x)
+    before, outer = x + 1, xp.broadcast_to(x, (9, 4)) + 1
+    x[:2] = 3
+    part[1:] = 5
+    assert (before.tolist(), outer.tolist(), x.tolist()) == ([1] * 4, [[1] * 4] * 9, [3, 5, 5, 5])
+
+
+def test_work_is_deferred_again_once_no_slice_survives(shared):
+    x = xp.zeros(4, device=shared.gpu)
+    with x.host_write() as view:
+        view[1:][0] = 1
+    with counting(shared.gpu) as change:
+        y = x * 2 + x
+    assert (change.host_syncs, y.tolist()) == (0, [0, 3, 0, 0])
+
+
 def test_views_of_empty_scalar_and_broadcast_arrays(shared):
     for shape in [(), (0, 3)]:
         with xp.ones(shape, device=shared.gpu).host_write() as view:
