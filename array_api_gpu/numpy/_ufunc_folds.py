@@ -13,6 +13,7 @@ import array_api_gpu as xp
 
 from .._api.array_object import Array
 from .._api.selection import pick
+from ._common import trusted
 
 Combine: TypeAlias = Callable[[Array, Array], Array]
 
@@ -82,6 +83,27 @@ def tree_segments(combine: Combine, totals: Array, x: Array, start: Array, stop:
             totals = xp.where(taken, combine(totals, rows(x, xp.clip(at, 0, len(x) - 1))), totals)
         x, start, stop = _pairs(combine, x), (start + 1) >> 1, stop >> 1
     return totals
+
+
+def restarting_segments(
+    combine: Combine, totals: Array, x: Array, start: Array, stop: Array, restarts: Array
+) -> Array:
+    """`tree_segments` of an idempotent function, over ranges that are not empty.
+
+    An element of `x` at which `restarts` holds takes the place of the total so far.
+    """
+    number = _each_row(xp.arange(len(x), device=x.device), x)
+    latest = rows(tree_scan(xp.maximum, xp.where(restarts, number, -1)), stop - 1)
+    restarted = latest >= _each_row(start, x)
+    first = xp.take_along_axis(x, trusted(xp.maximum(latest, 0), len(x)), axis=0)
+    totals, start = xp.where(restarted, first, totals), xp.maximum(_each_row(start, x), latest)
+    # Each column now has its own ranges, so the columns are folded end to end.
+    shift = xp.arange(x[0].size, device=x.device).reshape(x.shape[1:]) * len(x)
+    flat = [
+        xp.moveaxis(y, 0, -1).reshape(-1)
+        for y in (totals, x, start + shift, _each_row(stop, x) + shift)
+    ]
+    return xp.moveaxis(tree_segments(combine, *flat).reshape((*x.shape[1:], -1)), -1, 0)
 
 
 def serial_segments(combine: Combine, totals: Array, x: Array, start: Array, stop: Array) -> Array:

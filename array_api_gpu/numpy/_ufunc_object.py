@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,14 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array, check_writable
+from .._api.protocols import numpy_namespace
 from .._api.selection import checked
 from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
 from .._core.dtypes import DType, as_dtype
 from .._core.primitives import Scatter, Select
 from . import _ufunc_folds as folds
+from ._common import cut
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, is_scalar, store
 from ._ufunc_call import Elementwise, mask_of
 
@@ -33,6 +34,22 @@ _REORDERABLE = {
     *_PRIMITIVE, "bitwise_and", "bitwise_or", "bitwise_xor", "fmax", "fmin", "gcd", "hypot", "lcm",
     "logaddexp", "logaddexp2", "logical_xor",
 }  # fmt: skip
+# NumPy keeps the order of the last two, but on the bools that they fold it makes no difference.
+_ASSOCIATIVE = _REORDERABLE | {"equal", "not_equal"}
+# The low bits of these depend on the operands' low bits alone.
+_WRAPPING = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
+_EXTREMES = {"maximum", "minimum", "fmax", "fmin"}
+_LOGICAL = {"logical_and", "logical_or", "logical_xor"}
+
+
+def _adder() -> ufunc:
+    """`add`, which folds what `subtract` does once the terms are negated."""
+    return numpy_namespace().add
+
+
+def _fits(number: Any, dtype: DType) -> bool:
+    limits = np.iinfo(dtype)
+    return np.isrealobj(number) and limits.min <= np.asarray(number).item() <= limits.max
 
 
 @functools.cache
@@ -118,8 +135,12 @@ class ufunc(Elementwise):
             total = xp.where(
                 gaps.all(axes), math.nan, (xp.max if largest else xp.min)(numbers, axis=axes)
             )
-        elif self.__name__ in _REORDERABLE:
+        elif self.__name__ in _ASSOCIATIVE and mask is None:
             total = folds.tree_reduce(self._formula, stacked(x))
+        elif self.__name__ == "subtract":
+            x = stacked(x if mask is None else xp.where(mask, x, 0))
+            start, x = (x[0], x[1:]) if start is None else (start, x)
+            total = xp.sum(x, axis=0, dtype=x.dtype)
         elif start is None:
             return folds.serial_reduce(self._formula, stacked(x)[0].copy(), stacked(x)[1:], None)
         else:
@@ -134,10 +155,12 @@ class ufunc(Elementwise):
         name, x = self._folded("accumulate", array, dtype, out)
         axis = self._one_axis(name, x, axis)
         kind = self._primitive(x.dtype)
+        if self.__name__ == "subtract":
+            kind, x = "sum", xp.concat([cut(x, axis, 0, 1), -cut(x, axis, 1)], axis=axis)
         if kind in ("sum", "prod"):
             totals = getattr(xp, f"cumulative_{kind}")(x, axis=axis, dtype=x.dtype)
         else:
-            scan = folds.tree_scan if self.__name__ in _REORDERABLE else folds.serial_scan
+            scan = folds.tree_scan if self.__name__ in _ASSOCIATIVE else folds.serial_scan
             totals = xp.moveaxis(scan(self._formula, xp.moveaxis(x, axis, 0)), 0, axis)
         return _finish(name, totals, out)
 
@@ -157,7 +180,10 @@ class ufunc(Elementwise):
             if backend.ranges([index])[0][0] < 0 and backend.ranges([index], exact=True)[0][0] < 0:
                 raise IndexError(f"{name}: indices cannot be negative")
             stop = xp.concat([start[1:], xp.full_like(start[:1], len(x))])
-            totals = self._segments(self._formula, True)(totals, x, start + 1, stop)
+            function, terms = (_adder(), -x) if self.__name__ == "subtract" else (self, x)
+            is_tree = function.__name__ in _ASSOCIATIVE
+            segments = folds.tree_segments if is_tree else folds.serial_segments
+            totals = segments(function._formula, totals, terms, start + 1, stop)
         return _finish(name, xp.moveaxis(totals, 0, axis), out)
 
     def outer(self, A: ArrayLike, B: ArrayLike, /, **options: Any) -> Any:
@@ -187,28 +213,17 @@ class ufunc(Elementwise):
         # As in NumPy, a Python scalar has its own dtype here.
         values = as_array(name, False if b is None else b, a.device)
         loop = self._loop((a, values)[: self.nin], None, "unsafe")
-        wraps = self.__name__ in ("add", "subtract", "multiply")
-        exact = loop[0] is a.dtype or (
-            loop[0].kind == a.dtype.kind and (wraps or a.dtype.kind in "fc")
-        )
-        exact = exact and loop[-1] is loop[0]
-        kind = self._primitive(a.dtype) if exact else None
-        if exact and self.__name__ == "subtract":
-            kind, values = "sum", -cast_to(values, a.dtype)
-        elif exact and self.__name__ in _REORDERABLE:
-            values = cast_to(values, a.dtype)
+        function, narrowed = self._narrowed(a.dtype, loop, values, b)
+        values = values if narrowed is None else narrowed
         view, spread, *key = scatter_operands(name, a._tensor, indices, values._tensor)
         if not spread.size:
             return
-        if kind:
+        if narrowed is not None and (kind := function._primitive(a.dtype)):
             ScatterAdd(kind)(view, spread, *key)
             return
 
-        def combine(x: Array, y: Array) -> Array:
-            return cast_to(self(*(x, y)[: self.nin]), a.dtype)
-
         # Sorting brings together the values for one element, in their order.
-        flat = [Array(index).ravel() for index in key]
+        flat = [Array(index).reshape(-1) for index in key]
         place = flat[0]
         for index, size in zip(flat[1:], view.shape[1:]):
             place = place * size + index
@@ -217,14 +232,68 @@ class ufunc(Elementwise):
         start, stop = (ordered.searchsorted(place, side) for side in ("left", "right"))
         terms = folds.rows(Array(spread).reshape((place.size, *view.shape[len(key) :])), order)
         key = [index._tensor for index in flat]
-        totals = self._segments(combine, exact)(Array(Select()(view, *key)), terms, start, stop)
+        totals = Array(Select()(view, *key))
+
+        def combine(x: Array, y: Array) -> Array:
+            return cast_to(function(*(x, y)[: self.nin]), a.dtype)
+
+        if narrowed is not None:
+            totals = folds.tree_segments(combine, totals, terms, start, stop)
+        elif self.__name__ in _LOGICAL:
+            truths = cast_to(totals, xp.bool), cast_to(terms, xp.bool)
+            totals = cast_to(folds.tree_segments(self, *truths, start, stop), a.dtype)
+        elif self.__name__ in _EXTREMES and a.dtype.kind in "iu" and loop[0].kind != "c":
+            totals = self._narrowing_extremes(totals, terms, start, stop)
+        else:
+            totals = folds.serial_segments(combine, totals, terms, start, stop)
         Scatter()(view, totals._tensor, *key)
 
-    def _segments(self, combine: folds.Combine, exact: bool) -> Callable[..., Array]:
-        reorderable = exact and self.__name__ in _REORDERABLE
-        return functools.partial(
-            folds.tree_segments if reorderable else folds.serial_segments, combine
-        )
+    def _narrowed(
+        self, dtype: DType, loop: Any, values: Array, given: Any
+    ) -> tuple[ufunc, Array | None]:
+        """A function and values in `dtype` with which `at` may go in any order, if there are any.
+
+        NumPy computes in the dtypes of `loop`, and casts to `dtype` after each element.
+        """
+        name, wide = self.__name__, loop[0]
+        if name not in _ASSOCIATIVE | {"subtract"} or loop[-1] is not wide:
+            return self, None
+        whole = values.dtype.kind in "iu"
+        if wide is dtype or (wide.kind == dtype.kind and dtype.kind in "fc"):
+            harmless = True
+        elif name in _LOGICAL or (dtype.kind == "b" and name in ("subtract", "gcd", "lcm")):
+            harmless = False  # no loop of the function takes the target's dtype and keeps it
+        elif dtype.kind in "fc":
+            harmless = name in ("add", "subtract")  # the imaginary parts are dropped
+        elif dtype.kind != "b" and name in _EXTREMES:
+            harmless = is_scalar(given) and _fits(given, dtype)
+        elif whole and name in (("multiply", "bitwise_or") if dtype.kind == "b" else _WRAPPING):
+            harmless = True
+        else:
+            # This wait takes the place of the one for the length of a serial fold.
+            closed = name in _WRAPPING | _EXTREMES | {"gcd", "lcm"}
+            harmless = closed and bool(xp.all(cast_to(values, dtype) == values))
+        if not harmless:
+            return self, None
+        values = cast_to(values, dtype)
+        return (_adder(), -values) if name == "subtract" else (self, values)
+
+    def _narrowing_extremes(self, totals: Array, terms: Array, start: Array, stop: Array) -> Array:
+        """The segments of a maximum or a minimum, whose terms the integer totals may not hold.
+
+        A term that wins but does not fit replaces the total, so all that came before it is lost.
+        """
+        limits, largest = np.iinfo(totals.dtype), self.__name__ in ("maximum", "fmax")
+        neutral = limits.min if largest else limits.max
+        wide = cast_to(terms, xp.float64) if terms.dtype.kind == "f" else terms
+        above, below = wide > limits.max, wide < limits.min
+        replaces, loses = (above, below) if largest else (below, above)
+        if self.__name__ in ("fmax", "fmin"):
+            loses = loses | xp.isnan(terms)
+        else:
+            replaces = replaces | xp.isnan(terms)
+        terms = xp.where(loses, neutral, cast_to(terms, totals.dtype))
+        return folds.restarting_segments(self._formula, totals, terms, start, stop, replaces)
 
     def _primitive(self, dtype: DType) -> Accumulation | None:
         """The kind of primitive that folds this function in `dtype`, if there is one."""

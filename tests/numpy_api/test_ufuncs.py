@@ -9,6 +9,7 @@ from support import DTYPES, assert_close, assert_same, counting, host
 
 import array_api_gpu as xp
 import array_api_gpu.numpy as gnp
+from array_api_gpu._host.backend import HostBackend
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -264,6 +265,70 @@ def test_at(rng, name, dtype):
         for b in (2, 1.5, rng.integers(1, 4, shape).astype(dtype)):
             check("cpu", name, x.copy(), key, b, method="at")
     check("cpu", "square", x.copy(), ROWS, method="at")
+
+
+MIXED = """
+    add subtract multiply maximum minimum fmax fmin bitwise_and bitwise_or bitwise_xor gcd
+    logical_and logical_or logical_xor
+"""
+
+
+@pytest.mark.parametrize("name", MIXED.split())
+def test_at_casts_after_each_element(rng, name):
+    index = rng.integers(0, 3, 12)
+    for target, source in itertools.product(["bool", "int8", "uint8", "uint32", "int64"], repeat=2):
+        for most in (1, 400):
+            expected = rng.integers(0, 100, (4, 2)).astype(target)
+            values = rng.integers(1 - most, most + 1, (12, 2)).astype(source)
+            if name not in ("subtract", "gcd") or (target, source) != ("bool", "bool"):
+                x = xp.asarray(expected, device="cpu", copy=True)
+                getattr(np, name).at(x, index, xp.asarray(values, device="cpu"))
+                getattr(np, name).at(expected, index, values)
+                assert_same(x, expected)
+
+
+def repeated(name, target, source):
+    def call(lib, n):
+        x, values = lib.full(2, 9, target), (lib.arange(n) % 5 + 1).astype(source)
+        getattr(lib, name).at(x, lib.arange(n) % 2, 1 if source is int else values)
+        return x
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        repeated("add", "uint32", int),
+        repeated("add", "uint64", "int64"),
+        repeated("add", "int32", "float64"),
+        repeated("subtract", "uint8", "int16"),
+        repeated("maximum", "int32", int),
+        repeated("minimum", "uint8", "int64"),
+        repeated("maximum", "int16", "float32"),
+        repeated("bitwise_xor", "uint8", "int64"),
+        repeated("bitwise_or", "bool", int),
+        repeated("logical_xor", "int32", "int64"),
+        repeated("lcm", "int32", "int64"),
+        lambda lib, n: lib.subtract.reduce(lib.arange(n)),
+        lambda lib, n: lib.subtract.accumulate(lib.arange(n)),
+        lambda lib, n: lib.subtract.reduceat(lib.arange(n), [0, 3]),
+        lambda lib, n: lib.not_equal.accumulate(lib.arange(n) % 3 == 0),
+        lambda lib, n: lib.equal.reduce(lib.arange(n) % 3 == 0),
+    ],
+)
+def test_a_fold_takes_no_pass_for_each_element(call, monkeypatch):
+    calls, run = [], HostBackend.run
+    monkeypatch.setattr(HostBackend, "run", lambda *args: calls.append(0) or run(*args))
+    with xp.default_device("cpu"):
+        assert_same(call(gnp, 4000), call(np, 4000))
+    assert len(calls) < 800
+
+
+def test_a_maximum_that_does_not_fit_replaces_the_element(device):
+    x, index = xp.asarray([5, 5, 5], dtype=xp.uint8, device=device), [0, 1, 0, 1, 0, 2]
+    gnp.maximum.at(x, index, xp.asarray([200, 257, 258, 9, 1, -1], device=device))
+    assert x.tolist() == [2, 9, 5]
 
 
 def test_at_on_the_gpu(gpu):
