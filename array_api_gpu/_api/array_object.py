@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import opcode
-import sys
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import array_api_compat as compat
@@ -31,7 +29,6 @@ from .subscript import getitem, setitem
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
-_ADD_IN_PLACE = bytes((opcode.opmap["BINARY_OP"], 13))
 _FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
 
 
@@ -62,8 +59,7 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
     A list is uploaded. The rest is left to the other operand, unless that would end in a download.
     """
     repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
-    extends = reflected and isinstance(other, list) and _is_adding_in_place(sys._getframe(2))
-    if isinstance(other, (list, tuple, range)) and not (repeats or extends):
+    if isinstance(other, (list, tuple, range)) and not repeats:
         operands = x, numpy_namespace("._operands").as_array(function, other, x.device)
         return getattr(namespace(), function)(*(operands[::-1] if reflected else operands))
     if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
@@ -71,12 +67,26 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
             f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
             f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
         )
+    if function in ("equal", "not_equal"):
+        return _equality_with_object(function, x, other)
     return NotImplemented
 
 
-def _is_adding_in_place(frame: FrameType) -> bool:
-    """`rows += x` extends a list, but Python first offers it to `x` as if it were `rows + x`."""
-    return frame.f_code.co_code.startswith(_ADD_IN_PLACE, frame.f_lasti)
+def _equality_with_object(function: str, x: Array, other: Any) -> Any:
+    """`x == other` or `x != other`. Left to itself, Python would give one bool, by identity."""
+    unequal = function == "not_equal"
+    kind: Any = type(other)
+    if other is not None and not isinstance(other, (str, bytes)):
+        answer = (kind.__ne__ if unequal else kind.__eq__)(other, x)
+        if answer is not NotImplemented:
+            return answer
+        holds_numbers = isinstance(other, Sequence) or hasattr(other, "__array__")
+        if holds_numbers or kind.__eq__(other, 0) is not NotImplemented:
+            raise TypeError(
+                f"{function}: cannot compare an array with {kind.__qualname__}; convert it "
+                "with float(y) or asarray(y, device=x.device)"
+            )
+    return namespace().full(x.shape, unequal, device=x.device)
 
 
 def _store(function: str, target: Tensor, result: Tensor) -> None:
@@ -275,8 +285,10 @@ class Array(NumpyMethods, HostValues, Protocols):
 
     @property
     def imag(self) -> Array:
-        """A view of the imaginary parts; zeros for a real array."""
-        return self._component(1) if self.dtype.kind == "c" else namespace().zeros_like(self)
+        """A view of the imaginary parts; for a real array, a broadcast zero."""
+        if self.dtype.kind == "c":
+            return self._component(1)
+        return Array(self._tensor.backend.full((), 0, self.dtype).broadcast_to(self.shape))
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -309,12 +321,15 @@ class Array(NumpyMethods, HostValues, Protocols):
         return Array(x.reinterpret(new))
 
     def copy(self, order: str = "C") -> Array:
-        """A copy: row-major ("C"), column-major ("F"), or ordered like this array ("K", "A")."""
+        """A copy: row-major ("C"), column-major ("F"), or ordered like this array ("K").
+
+        "A" is "F" if this array is column-major, and else "C".
+        """
         if order not in ("C", "F", "K", "A"):
             raise ValueError(f"copy: order must be 'C', 'F', 'K' or 'A', got {order!r}")
-        if order == "F":
+        if order == "F" or (order == "A" and self.flags.f_contiguous):
             return self.T.copy().T
-        return Array(self._tensor.copy() if order == "C" else self._tensor.clone())
+        return Array(self._tensor.clone() if order == "K" else self._tensor.copy())
 
     def __copy__(self) -> Array:
         return Array(self._tensor.clone())
@@ -351,8 +366,7 @@ class Array(NumpyMethods, HostValues, Protocols):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
-        matches = self == value
-        return matches is not False and bool(matches.any())
+        return bool(namespace().asarray(self == value).any())
 
     # Transfers
 
@@ -397,7 +411,7 @@ class Array(NumpyMethods, HostValues, Protocols):
         if not index:
             return self._scalar("item", ValueError)
         if len(index) == 1 and type(index[0]) is not tuple:
-            return self.ravel()[index].item()
+            return self.reshape(-1)[index].item()
         return self[index[0] if len(index) == 1 else index].item()
 
     # Operators

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,8 +37,22 @@ class Flags:
         return flag
 
 
+def _comparison(compare: Callable[[Any, Any], Any]) -> Any:
+    def method(self: Flat, other: Any) -> Any:
+        return compare(
+            self.base.reshape(-1), other.base.reshape(-1) if type(other) is Flat else other
+        )
+
+    return method
+
+
 class Flat:
     """An array's elements in row-major order, to read, write and iterate over."""
+
+    __hash__ = None  # type: ignore[assignment]
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
 
     def __init__(self, base: Any) -> None:
         self.base = base
@@ -46,7 +61,7 @@ class Flat:
         return self.base.size
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.base.ravel())
+        return iter(self.base.reshape(-1))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.base.ravel().__array__(dtype, copy)
@@ -56,7 +71,7 @@ class Flat:
         return self.base.flatten()
 
     def __getitem__(self, key: Any) -> Any:
-        return self.base.ravel()[key].copy()
+        return self.base.reshape(-1)[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Too few values are repeated, and too many are cut short."""
@@ -65,13 +80,13 @@ class Flat:
             raise ValueError(
                 "flat: the array is a broadcast view, so it is read-only; use x.copy()"
             )
-        flat = x.ravel()
+        flat = x.reshape(-1)
         if isinstance(value, (list, tuple, range)):
             value = xp.asarray(value, dtype=x.dtype, device=x.device)
         if type(value) is type(x) and value.ndim:
             if not value.size:
                 return
-            chosen, value = flat[key], value.ravel()
+            chosen, value = flat[key], value.reshape(-1)
             value = xp.tile(value, (-(-chosen.size // value.size),))[: chosen.size]
             value = value.reshape(chosen.shape)
         flat[key] = value

@@ -46,6 +46,8 @@ class _VersionedHeader(ctypes.Structure):
 def allow_implicit_transfers() -> Iterator[None]:
     """Within a `with` block, let `np.asarray(x)` download a GPU array. The bytes are counted.
 
+    The download is read-only, since a write to it could not reach `x`; `np.array(x)` is writable.
+
     The permission belongs to the current thread or asyncio task. Setting
     `ARRAY_API_GPU_IMPLICIT_TRANSFERS=1` gives it to a whole process, such as a worker.
     """
@@ -75,7 +77,10 @@ def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
         )
     if copy is False:
         raise ValueError("asarray: a download is a copy, but copy=False; leave copy= out")
-    return np.asarray(to_numpy(tensor), dtype)
+    download = to_numpy(tensor)
+    # Unless the caller asks for a copy, it may take this for a view, and a write would be lost.
+    download.flags.writeable = bool(copy)
+    return np.asarray(download, dtype)
 
 
 def _host_view(function: str, tensor: Tensor) -> np.ndarray:

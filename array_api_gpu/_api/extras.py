@@ -90,7 +90,7 @@ def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
     if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.ndim and b.ndim):
-        return x1 * x2
+        return Array((x1 * x2)._tensor.contiguous())
     inner = max(b.ndim - 2, 0)
     if a.shape[-1] != b.shape[inner]:
         raise ValueError(

@@ -40,7 +40,7 @@ def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array
     index = as_index("take", indices, tensor)
     check_rank("take", tensor.ndim - 1 + index.ndim)
     (index,) = checked("take", (index,), tensor.shape[axis:], (axis,))
-    return Array(pick(tensor, index, axis))
+    return Array(pick(tensor, index, axis).contiguous())
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:

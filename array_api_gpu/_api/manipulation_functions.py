@@ -185,11 +185,11 @@ def tile(x: Array, repetitions: Shape, /) -> Array:
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each position along `axis`."""
+    """`x[i]` for each position along `axis`: views, or copies of a vector's elements."""
     tensor = tensor_of("unstack", x)
     tensor = tensor.moveaxis(as_axis("unstack", axis, tensor.ndim), 0)
     positions = list(range(tensor.shape[0]))  # fails at once for an empty array's endless axis
-    return tuple(Array(tensor[i]) for i in positions)
+    return tuple(map(Array(tensor).__getitem__, positions))
 
 
 def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
@@ -222,7 +222,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     if lowest_end < 0 or most >= 1 << 63:
         raise ValueError("repeat: the counts add up to more than an int64 can hold")
     sources = Search(True)(ends, tensor.backend.arange(total))
-    return Array(pick(tensor, sources, axis))
+    return Array(pick(tensor, sources, axis).contiguous())
 
 
 def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:

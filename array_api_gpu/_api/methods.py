@@ -192,14 +192,14 @@ class NumpyMethods(ArrayBase):
         self, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
     ) -> Self:
         """The running sum along `axis`, or of the flattened array."""
-        x = self.ravel() if axis is None else self
+        x = self.reshape(-1) if axis is None else self
         return _call("cumulative_sum", out, x, axis=axis, dtype=dtype)
 
     def cumprod(
         self, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
     ) -> Self:
         """The running product along `axis`, or of the flattened array."""
-        x = self.ravel() if axis is None else self
+        x = self.reshape(-1) if axis is None else self
         return _call("cumulative_prod", out, x, axis=axis, dtype=dtype)
 
     # Shapes
@@ -213,15 +213,22 @@ class NumpyMethods(ArrayBase):
         return namespace().reshape(self, _unpacked(shape), copy=copy)
 
     def ravel(self, order: str = "C") -> Self:
-        """The elements in one axis: a view where strides allow one. "K" goes by memory."""
-        if type(order) is str and order == "K":
-            return self.transpose(memory_order(self._tensor.layout)).reshape(-1)
-        return self.reshape(-1, order=order)
+        """The elements in one axis: a view if they are contiguous in `order`, and else a copy.
+
+        "K" is their order in memory.
+        """
+        x = self._in_order("ravel", order)
+        return x.reshape(-1, copy=not x._tensor.layout.is_contiguous)
 
     def flatten(self, order: str = "C") -> Self:
         """A copy of the elements in one axis."""
-        flat = self.ravel(order)
-        return flat.reshape(-1, copy=flat._tensor.storage is self._tensor.storage)
+        return self._in_order("flatten", order).reshape(-1, copy=True)
+
+    def _in_order(self, function: str, order: Any) -> Self:
+        """A view whose row-major order is this array's `order`."""
+        if type(order) is str and order == "K":
+            return self.transpose(memory_order(self._tensor.layout))
+        return self.transpose() if _is_column_major(function, self, order) else self
 
     def squeeze(self, axis: Axes = None) -> Self:
         """A view without the given axes of size 1, or without all of them."""
@@ -296,8 +303,8 @@ class NumpyMethods(ArrayBase):
         return _call("clip", out, self, _listed(min, self), _listed(max, self))
 
     def conj(self) -> Self:
-        """The complex conjugate."""
-        return namespace().conj(self)
+        """The complex conjugate. As in NumPy, that of a real array is the array itself."""
+        return namespace().conj(self) if self._tensor.dtype.kind == "c" else self
 
     conjugate = conj
 
@@ -322,7 +329,7 @@ class NumpyMethods(ArrayBase):
     ) -> Self:
         """The positions that sort the array stably along `axis`, or flattened."""
         _check_sorting("argsort", kind, order)
-        x, axis = (self.ravel(), 0) if axis is None else (self, axis)
+        x, axis = (self.reshape(-1), 0) if axis is None else (self, axis)
         return namespace().argsort(x, axis=axis, descending=descending)
 
     def sort(

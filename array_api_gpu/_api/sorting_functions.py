@@ -17,7 +17,7 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     tensor = tensor_of("argsort", x)
     axis = as_axis("argsort", axis, tensor.ndim)
     order = Argsort(bool(descending))(tensor.moveaxis(axis, -1))
-    return Array(order.moveaxis(-1, axis))
+    return Array(order.moveaxis(-1, axis).contiguous())
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:

@@ -100,18 +100,40 @@ def mean(
     return Array(_divided(total, count_along(tensor, axes)).astype(result))
 
 
+def _correction(function: str, correction: Any, ddof: Any) -> Any:
+    if ddof is not None and correction != 0:
+        raise ValueError(f"{function}: ddof is another name for correction; pass only one")
+    return correction if ddof is None else ddof
+
+
 def var(
-    x: Array, /, *, axis: Axis = None, correction: int | float = 0.0, keepdims: bool = False
+    x: Array,
+    /,
+    *,
+    axis: Axis = None,
+    correction: int | float = 0.0,
+    keepdims: bool = False,
+    ddof: int | float | None = None,
 ) -> Array:
-    """The variance along `axis`, with divisor n - `correction`. A large mean costs no digits."""
-    variance = _variance("var", x, axis, correction, keepdims)
+    """The variance along `axis`, with divisor n - `correction`. A large mean costs no digits.
+
+    `ddof` is NumPy's name for `correction`, which xarray uses.
+    """
+    variance = _variance("var", x, axis, _correction("var", correction, ddof), keepdims)
     return Array(variance.astype(dtypes.real_of(_floating("var", x._tensor, None))))
 
 
 def std(
-    x: Array, /, *, axis: Axis = None, correction: int | float = 0.0, keepdims: bool = False
+    x: Array,
+    /,
+    *,
+    axis: Axis = None,
+    correction: int | float = 0.0,
+    keepdims: bool = False,
+    ddof: int | float | None = None,
 ) -> Array:
     """The standard deviation along `axis`: the square root of `var`."""
+    correction = _correction("std", correction, ddof)
     deviation = apply(ops.SQRT, _variance("std", x, axis, correction, keepdims))
     return Array(deviation.astype(dtypes.real_of(_floating("std", x._tensor, None))))
 

@@ -123,6 +123,14 @@ def is_row_major(x: Array) -> bool:
     return not x.size or x._tensor.layout.is_contiguous
 
 
+def row_major(x: Array) -> Array:
+    """`x`, or a row-major copy, for a result that NumPy gives in that order.
+
+    A write through the result's `ravel` or `reshape` is lost in any other order.
+    """
+    return x if is_row_major(x) else x.copy()
+
+
 def is_column_major(function: str, order: Any, x: Array | None = None) -> bool:
     """Whether `order` means "F". "A" and "K" follow `x`, and need one."""
     order = order.upper() if isinstance(order, str) else order

@@ -106,7 +106,7 @@ def require(a: Any, dtype: Any = None, requirements: Any = None, *, like: Any = 
 
 def copy(a: ArrayLike, order: Any = "K", subok: bool = False) -> Array:
     """A copy, by default laid out like `a`."""
-    return array(a, order=order)
+    return asarray(a).copy("A") if order in ("A", "a") else array(a, order=order)
 
 
 def astype(x: ArrayLike, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:

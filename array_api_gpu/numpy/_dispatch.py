@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -29,6 +30,7 @@ _DOWNLOADING = {
 _CONVERTING = {np.argpartition, np.argsort, np.choose, np.compress, np.reshape, np.take}
 _CONVERTING_LISTS = {np.clip, np.searchsorted}
 
+_REFUSED_WRITE = re.compile("read-only|a download is a copy")
 
 # The second argument of these says what to pick, or where the samples lie. Like an index, it may
 # be a NumPy array.
@@ -137,8 +139,9 @@ def array_function(
     if all(is_readable(array._tensor) for array in arrays):
         try:
             return _in_numpy(function, args, options)
-        except TypeError:  # such as a write in place, for which NumPy wants its own array
-            if others:
+        except (TypeError, ValueError) as error:
+            # To write in place, NumPy wants an array of its own, and one that is not a download.
+            if others or not (isinstance(error, TypeError) or _REFUSED_WRITE.search(str(error))):
                 raise
     if function.__name__ in _PICKING:
         args, options = _with_picks(function.__name__, args, options)

@@ -11,6 +11,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._devices.device import CPU
 from .._devices.placement import as_device
 from ._common import on_host
 from ._creation import placed
@@ -22,12 +23,12 @@ __all__ = [
 
 
 def asnumpy(a: Any, order: Any = "C") -> np.ndarray:
-    """The values as a NumPy array. From a GPU, this is a download.
+    """The values as a new NumPy array. From a GPU, this is a download.
 
     >>> asnumpy(xp.arange(3))
     array([0, 1, 2])
     """
-    return np.asarray(on_host(a), order=order)
+    return np.asarray(a.get() if type(a) is Array else on_host(a), order=order)
 
 
 def downloading(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
@@ -50,8 +51,8 @@ def _uploading(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
     def wrapper(*args: Any, device: Any = None, like: Any = None, **kwargs: Any) -> Any:
         target = as_device(function.__name__, placed(device, like))
         data = function(*args, **kwargs)
-        if isinstance(data, np.lib.npyio.NpzFile):
-            return Archive(data, target)
+        if isinstance(data, list):  # the columns that `unpack` gives, each with its own dtype
+            return [xp.asarray(column, device=target) for column in data]
         return xp.asarray(data, device=target)
 
     wrapper.__doc__ = f"{doc} It takes NumPy's arguments, and `device`."
@@ -87,6 +88,31 @@ class Archive(Mapping[str, Array]):
         self._archive.close()
 
 
+def load(file: Any, mmap_mode: Any = None, *args: Any, device: Any = None, **kwargs: Any) -> Any:
+    """The array in a .npy file, or those in a .npz file by name.
+
+    It takes NumPy's arguments, and `device`. Only "cpu" can map a file for writing.
+    """
+    target = as_device("load", device)
+    writes = mmap_mode in ("r+", "readwrite", "w+", "write")
+    if writes and target is not CPU:
+        raise ValueError(
+            f"load: with mmap_mode={mmap_mode!r}, writes to an array on {target} could not reach "
+            'the file; leave it out and call save afterwards, or pass device="cpu"'
+        )
+    data = np.load(file, mmap_mode, *args, **kwargs)
+    if isinstance(data, np.lib.npyio.NpzFile):
+        return Archive(data, target)
+    if not isinstance(data, np.ndarray):  # the file is a pickle
+        return data
+    if writes and not data.dtype.isnative:
+        raise ValueError(
+            f"load: the file's bytes must be swapped, so with mmap_mode={mmap_mode!r} writes could "
+            "not reach it; leave it out and call save afterwards"
+        )
+    return xp.asarray(data, device=target)
+
+
 save = downloading(np.save, "Write an array to a .npy file.")
 savez = downloading(np.savez, "Write several arrays to a .npz file.")
 savez_compressed = downloading(np.savez_compressed, "Write several arrays to a compressed file.")
@@ -95,7 +121,6 @@ array2string = downloading(np.array2string, "The elements as text, with NumPy's 
 array_repr = downloading(np.array_repr, "The text that `repr` gives for a NumPy array.")
 array_str = downloading(np.array_str, "The text that `str` gives for a NumPy array.")
 
-load = _uploading(np.load, "The array in a .npy file, or those in a .npz file by name.")
 loadtxt = _uploading(np.loadtxt, "The numbers in a text file.")
 genfromtxt = _uploading(np.genfromtxt, "The numbers in a text file that may lack some.")
 frombuffer = _uploading(np.frombuffer, "The vector packed in a buffer.")

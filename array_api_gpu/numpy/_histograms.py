@@ -253,7 +253,7 @@ def histogram2d(
     first, second = as_arrays("histogram2d", x, y)
     if first.shape != second.shape:
         raise ValueError(f"histogram2d: x has shape {first.shape}, but y {second.shape}")
-    if is_sequence(bins) and len(bins) != 2:
-        bins = [bins, bins]
+    same = is_sequence(bins) and len(bins) != 2
+    bins = [bins, bins] if same else bins
     counts, edges = histogramdd([first, second], bins, range, density, weights)
-    return counts, edges[0], edges[1]
+    return counts, edges[0], edges[0 if same else 1]

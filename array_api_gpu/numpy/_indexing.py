@@ -21,6 +21,7 @@ from ._common import (
     flat_unless,
     is_column_major,
     is_row_major,
+    row_major,
     target_of,
     trusted,
 )
@@ -192,7 +193,7 @@ def choose(a: ArrayLike, choices: Any, out: Array | None = None, mode: str = "ra
         raise ValueError("choose: needs at least one choice")
     index = _confined("choose", index, len(choices), mode, strict=True)
     conditions = [index == number for number in range(len(choices))]
-    return store("choose", select(conditions, choices, choices[0]), out)
+    return store("choose", row_major(select(conditions, choices, choices[0])), out)
 
 
 def compress(

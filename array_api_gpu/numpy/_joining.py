@@ -24,6 +24,10 @@ __all__ = [
 ]  # fmt: skip
 
 
+# Each section is a Python object, and this many of them take about a gigabyte.
+_MAX_SECTIONS = 1 << 22
+
+
 def _pieces(function: str, arrays: Any) -> list[Array]:
     if not hasattr(arrays, "__getitem__"):
         raise TypeError(f"{function}: needs a sequence of arrays, got {type(arrays).__name__}")
@@ -159,6 +163,11 @@ def _split(function: str, ary: Any, parts: Any, axis: int, equal: bool = True) -
         count = int(parts)
         if count <= 0:
             raise ValueError(f"{function}: needs at least one section, got {count}")
+        if count > _MAX_SECTIONS:
+            raise ValueError(
+                f"{function}: {count:,} sections are more than the limit of {_MAX_SECTIONS:,}; "
+                "reshape the array instead"
+            )
         size, longer = divmod(x.shape[axis], count)
         if longer and equal:
             raise ValueError(

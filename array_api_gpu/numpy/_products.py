@@ -45,7 +45,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The sum of products over the last axis of each."""
     x, y = as_arrays("inner", a, b)
-    return xp.tensordot(x, y, axes=((-1,), (-1,))) if x.ndim and y.ndim else x * y
+    return xp.tensordot(x, y, axes=((-1,), (-1,))) if x.ndim and y.ndim else xp.dot(x, y)
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:

@@ -38,12 +38,8 @@ def reshape(a: ArrayLike, /, shape: Any, order: Any = "C", *, copy: bool | None 
 
 
 def ravel(a: ArrayLike, order: Any = "C") -> Array:
-    """The elements in one axis: a view where strides allow one."""
-    x = as_array("ravel", a)
-    if order == "K":
-        axes = sorted(range(x.ndim), key=lambda axis: -abs(x.strides[axis]) or -math.inf)
-        return flat(xp.permute_dims(x, tuple(axes)))
-    return reshape(x, x.size, order)
+    """The elements in one axis: a view if they are contiguous in `order`, and else a copy."""
+    return as_array("ravel", a).ravel(order.upper() if isinstance(order, str) else order)
 
 
 def resize(a: ArrayLike, new_shape: Any) -> Array:
@@ -146,7 +142,7 @@ class broadcast:
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each position along `axis`."""
+    """`x[i]` for each position along `axis`: views, or copies of a vector's elements."""
     return xp.unstack(as_array("unstack", x), axis=axis)
 
 

@@ -8,7 +8,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis, as_ints
 from .._api.array_object import Array
-from ._common import check_choice, flat, flat_unless, positions, trusted
+from ._common import check_choice, flat, flat_unless, positions, row_major, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 
 __all__ = [
@@ -210,7 +210,7 @@ def isin(
 ) -> Array:
     """Whether each element equals one of `test_elements`. Every `kind` gives the same result."""
     check_choice("isin", "kind", kind, (None, "sort", "table"))
-    return xp.isin(*as_arrays("isin", element, test_elements), invert=invert)
+    return row_major(xp.isin(*as_arrays("isin", element, test_elements), invert=invert))
 
 
 def in1d(

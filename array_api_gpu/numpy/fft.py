@@ -51,12 +51,12 @@ def _along_several(standard: Callable[..., Array], default: Axes = None) -> Call
         norm: str | None = None,
         out: Array | None = None,
     ) -> Array:
-        x = floating(as_array(name, a))
+        x = as_array(name, a)
         if s is not None and axes is None:
             axes = tuple(range(-len(s), 0))
-        return store(
-            name, standard(x, s=s, axes=axes, norm="backward" if norm is None else norm), out
-        )
+        result = standard(floating(x), s=s, axes=axes, norm="backward" if norm is None else norm)
+        # With no axis to transform, NumPy gives the array itself.
+        return store(name, x if isinstance(axes, (list, tuple)) and not axes else result, out)
 
     doc = f"`{standard.__name__}`, by default over the last two axes."
     return _named(transform, name, doc if default else standard.__doc__)

@@ -11,10 +11,10 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axes, as_ints
+from .._api.arguments import as_axes, as_int, as_ints
 from .._api.array_object import Array
 from .._core.errors import LinAlgError
-from ._common import Axes, check_choice, flat, floating
+from ._common import Axes, check_choice, flat, floating, row_major
 from ._operands import ArrayLike, as_array, as_arrays, store
 
 __all__ = [
@@ -57,7 +57,7 @@ def _adjoint(x: Array) -> Array:
 
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     """The lower triangular L with `a = L @ L.conj().mT`, or with `upper` its adjoint."""
-    return xp.linalg.cholesky(_matrices("cholesky", a), upper=upper)
+    return row_major(xp.linalg.cholesky(_matrices("cholesky", a), upper=upper))
 
 
 def det(a: ArrayLike) -> Array:
@@ -93,8 +93,9 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
 
 
 def matrix_power(a: ArrayLike, n: int) -> Array:
-    """A square matrix to an integer power."""
-    return xp.linalg.matrix_power(_matrices("matrix_power", a), n)
+    """A square matrix to an integer power. As in NumPy, the first power is `a` itself."""
+    x = _matrices("matrix_power", a)
+    return x if as_int("matrix_power", "n", n) == 1 else xp.linalg.matrix_power(x, n)
 
 
 def qr(a: ArrayLike, mode: Any = "reduced") -> Any:

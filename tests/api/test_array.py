@@ -3,6 +3,10 @@
 import copy
 import enum
 import operator
+from collections import deque
+from decimal import Decimal
+from fractions import Fraction
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -83,7 +87,6 @@ def test_host_arrays_are_not_operands(device):
             mix()
     with pytest.raises(TypeError):
         x + "1"
-    assert (x == None) is False  # noqa: E711
 
 
 def test_operands_on_two_devices_name_the_fix(gpu):
@@ -229,8 +232,35 @@ def test_remembered_keys_are_told_apart_from_equal_ones_of_another_type(device):
             x[key]
 
 
-def test_a_list_is_an_operand_but_is_still_extended_in_place(device):
+def test_a_list_is_an_operand_in_place_too(device):
     x, rows = xp.asarray([1, 2], device=device), [10, 20]
     assert (rows + x).tolist() == [11, 22]
     rows += x
-    assert type(rows) is list and list(map(int, rows)) == [10, 20, 1, 2]
+    expected = [10, 20]
+    expected += np.asarray([1, 2])
+    assert_same(rows, expected)
+
+
+@pytest.mark.parametrize("other", [None, "auto", b"1", object(), {}, ..., slice(1)])
+def test_what_is_no_number_differs_from_each_element(device, other):
+    x = xp.asarray(B, device=device)
+    for compare in (operator.eq, operator.ne):
+        assert_same(compare(x, other), compare(B, other))
+        assert_same(compare(other, x), compare(B, other))
+    assert other not in x
+
+
+@pytest.mark.parametrize("other", [Fraction(1), Decimal(1), deque([1, 1]), bytearray(2)], ids=repr)
+def test_equality_never_falls_back_on_identity(other):
+    x = xp.ones(2, device="cpu")
+    for compare in (operator.eq, operator.ne):
+        with pytest.raises(TypeError, match="convert it"):
+            compare(x, other)
+    assert x == ANY
+
+
+def test_flat_compares_its_elements():
+    x = xp.asarray(A, device="cpu")
+    for compare in (operator.eq, operator.ne, operator.lt, operator.ge):
+        assert_same(compare(x.T.flat, 2), compare(A.T.flat, 2))
+        assert_same(compare(x.T.flat, x.flat), compare(A.T.flat, A.flat))

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import scipy.ndimage
 import scipy.special
 from support import assert_close, assert_same, counting, run_script
 
 import array_api_gpu as xp
+import array_api_gpu.numpy as gnp
 
 X = np.asarray([[4.0, 1.0, 2.0], [1.0, 5.0, 0.5], [2.0, 0.5, 6.0]])
 
@@ -83,6 +85,44 @@ def test_numpy_keeps_the_arrays_that_it_may_read(gpu, call):
     for got in results:
         assert type(got) is np.ndarray
         np.testing.assert_array_equal(got, expected, strict=True)
+
+
+LOST_WRITES = """
+    np.asarray(x).fill(0) np.ravel(x).fill(0) np.reshape(x,9).fill(0) np.atleast_2d(x).fill(0)
+    np.asarray(x.T).fill(0) np.asarray(x.flat).fill(0) np.broadcast_arrays(x,x)[0].fill(0)
+    scipy.ndimage.gaussian_filter(X,1.0,output=x) scipy.ndimage.shift(x,1,output=x)
+"""
+
+
+@pytest.mark.parametrize("call", LOST_WRITES.split())
+def test_an_implicit_download_is_read_only(gpu, call):
+    x = xp.asarray(X, device=gpu)
+    with xp.allow_implicit_transfers(), pytest.raises((ValueError, TypeError)):
+        eval(call)
+    assert_same(x, X)
+
+
+def test_a_download_that_is_asked_for_is_a_writable_copy(device):
+    x = xp.asarray(X, device=device, copy=True)
+    with xp.allow_implicit_transfers():
+        for copy in (np.array(x), np.asarray(x, np.float32), x.get(), gnp.asnumpy(x)):
+            copy.fill(0)
+    assert_same(x, X)
+
+
+WRITES = """
+    np.take(x+1,[2,0,1],0,x) np.clip(x,[0,1,2],3,out=x) np.nan_to_num(np.negative(x,x),False)
+    np.fill_diagonal(x,0) np.copyto(x,7) np.put(x,[1],7) np.cumsum(x,0,out=x) np.dot(x+0,x+0,out=x)
+"""
+
+
+@pytest.mark.parametrize("call", WRITES.split())
+def test_numpys_writes_arrive_where_downloads_are_allowed(device, call):
+    x, expected = xp.asarray(X, device=device, copy=True), X.copy()
+    eval(call, globals(), {"x": expected})
+    with xp.allow_implicit_transfers():
+        eval(call)
+    assert_same(x, expected)
 
 
 def test_other_overrides_get_their_turn(gpu):

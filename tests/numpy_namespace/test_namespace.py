@@ -167,6 +167,42 @@ def test_files_take_one_transfer_for_each_array(gpu, tmp_path):
     np.testing.assert_array_equal(np.fromfile(tmp_path / "raw", device=gpu), [1, 2, 3, 4])
 
 
+@pytest.mark.parametrize("mode", ["r+", "readwrite", "w+"])
+def test_a_file_is_not_mapped_for_writing_on_a_gpu(gpu, tmp_path, mode):
+    numpy.save(path := tmp_path / "a.npy", numpy.ones(3))
+    with pytest.raises(ValueError, match="could not reach"):
+        np.load(path, mode, device=gpu)
+    assert np.load(path, mmap_mode="r", device=gpu).tolist() == [1, 1, 1]
+
+
+def test_writes_reach_a_file_that_is_mapped_on_the_cpu(tmp_path):
+    numpy.save(path := tmp_path / "a.npy", numpy.zeros((2, 2), order="F"))
+    np.load(path, mmap_mode="r+", device="cpu")[0] = 7
+    assert numpy.load(path).tolist() == [[7, 7], [0, 0]]
+    numpy.save(path := tmp_path / "b.npy", numpy.zeros(2, numpy.dtype(float).newbyteorder()))
+    with pytest.raises(ValueError, match="swapped"):
+        np.load(path, mmap_mode="r+", device="cpu")
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+@pytest.mark.parametrize(
+    ("reader", "dtype"),
+    [("loadtxt", "i8,f4"), ("loadtxt", float), ("genfromtxt", None), ("genfromtxt", "u8,f2")],
+)
+def test_unpacked_columns_keep_their_dtypes(device, reader, dtype, rows):
+    text = ["1700000000123456789,1.5"] * rows
+    options = {"delimiter": ",", "dtype": dtype, "unpack": True}
+    ours = getattr(np, reader)(text, device=device, **options)
+    for got, wanted in zip(ours, getattr(numpy, reader)(text, **options), strict=True):
+        numpy.testing.assert_array_equal(got.get(), wanted, strict=True)
+
+
+def test_an_absurd_count_of_sections_is_refused_at_once():
+    for split in (np.split, np.array_split, np.hsplit):
+        with pytest.raises(ValueError, match="sections"):
+            split(np.zeros(0, device="cpu"), 10**9)
+
+
 def test_quantiles_of_nothing_are_nan_in_the_usual_shape():
     empty = np.zeros((0, 4), device="cpu")
     for function in (np.quantile, np.nanquantile, np.percentile, np.nanpercentile):
