@@ -1,11 +1,17 @@
 // Running totals along independent lines.
 //
 // A workgroup takes one chunk of each of some lines, and has `along` threads on each, `apart` thread
-// numbers from each other. It walks the chunk in steps. In a step each thread scans ITEMS neighbours,
-// the threads' totals are scanned by doubling in workgroup memory, and the last is carried on.
+// numbers from each other. It walks the chunk in steps, and in a step each thread has ITEMS
+// neighbours.
 //
-// Lines of several chunks take three stages: "reduce" writes the total of each chunk but the last,
-// those are scanned (`nested`), and "continue" starts each chunk from the total before it.
+// The order of the operations is Sklansky's. Blocks nest: a thread's items, four such blocks, four of
+// those, a step, a chunk, and the nodes of a tree over the chunks. From the innermost block outwards,
+// each element is combined with the very number that the element just before its block has reached.
+// Rounding is monotonic, so a sum of non-negative terms never falls, and stands still at a zero. It
+// would be cheaper to combine those numbers with each other first, but that loses both properties.
+//
+// Lines of several chunks take three launches: "reduce" writes the total of each chunk but the last,
+// `tree.wgsl` builds the tree, and "continue" goes through each chunk again.
 //
 // What lies past the end of a line only reaches totals that are never stored, so loads need no guard
 // and no identity is needed.
@@ -26,8 +32,6 @@ fn load_items(position: u32) -> Items {
 {% for i in range(items) %}
     {% if vectors %}
         lift(cast_S_T(vector{{ i // 4 }}[{{ i % 4 }}])),
-    {% elif nested %}
-        load_total_x(position + {{ i }}u * p.x_step),
     {% else %}
         lift(cast_S_T(load_x(position + {{ i }}u * p.x_step))),
     {% endif %}
@@ -38,7 +42,7 @@ fn load_items(position: u32) -> Items {
 {% if stage != "reduce" %}
 fn store_items(position: u32, items: Items, room: u32) {
     {% for i in range(items) %}
-    let item{{ i }} = {{ "" if nested else "lower" }}(items[{{ i }}]);
+    let item{{ i }} = lower(items[{{ i }}]);
     {% endfor %}
     {% if vectors %}
     if room >= ITEMS {
@@ -52,36 +56,70 @@ fn store_items(position: u32, items: Items, room: u32) {
     {% endif %}
     {% for i in range(items) %}
     if room > {{ i }}u {
-        {{ "store_total_out" if nested else "store_out" }}(position + {{ i }}u * p.out_step, item{{ i }});
+        store_out(position + {{ i }}u * p.out_step, item{{ i }});
     }
     {% endfor %}
 }
 {% endif %}
 
-// `total`, preceded by the `carry` of `count` elements, which may be none.
-fn after(carry: Total, count: u32, total: Total) -> Total {
-    if count == 0u {
-        return total;
-    }
-    return combine(carry, total);
+fn preceded(before: Total, items: Items) -> Items {
+    return Items(
+{% for i in range(items) %}
+        combine(before, items[{{ i }}]),
+{% endfor %}
+    );
 }
 
-// Leaves the running totals of each line's threads in one half of `partials`, and returns which.
-fn scan_threads(own: Total, thread: u32, place: u32, last_half: u32) -> u32 {
-    var total = own;
-    var half = last_half ^ THREADS;
-    partials[half + thread] = total;
+// Shows a total to the other threads, and returns where it lies in `partials`.
+fn publish(total: Total, last_slot: u32) -> u32 {
+    let slot = last_slot ^ THREADS;
+    partials[slot] = normalised(total);
     workgroupBarrier();
-    for (var distance = 1u; distance < p.along; distance *= 2u) {
-        if place >= distance {
-            total = combine(partials[half + thread - distance * p.apart], total);
-        }
-        half ^= THREADS;
-        partials[half + thread] = total;
-        workgroupBarrier();
-    }
-    return half;
+    return slot;
 }
+
+// Turns the running totals within each thread into those within the step.
+fn scan_threads(own: Items, place: u32, slot: ptr<function, u32>) -> Items {
+    var items = own;
+    for (var shift = 0u; (1u << shift) < p.along; shift += 2u) {
+        *slot = publish(items[ITEMS - 1u], *slot);
+        let earlier = (place >> shift) & 3u;
+        if earlier > 0u {
+            // The last thread of each earlier block holds that block's total.
+            let block = p.apart << shift;
+            let first = *slot - (place & ((4u << shift) - 1u)) * p.apart + block - p.apart;
+            var before = partials[first];
+            if earlier > 1u {
+                before = combine(before, partials[first + block]);
+            }
+            if earlier > 2u {
+                before = combine(before, partials[first + 2u * block]);
+            }
+            items = preceded(before, items);
+        }
+    }
+    return items;
+}
+
+{% if stage == "continue" %}
+// Turns running totals within a chunk into those within the line.
+fn after_earlier_chunks(own: Items, chunk: u32, line: u32) -> Items {
+    var items = own;
+    var level = 0u;
+    var count = p.leaves;
+    for (var node = chunk; node > 0u; node /= FAN) {
+        if node % FAN > 0u {
+            items = preceded(load_node(level + node - 1u, line), items);
+        }
+        level += count;
+        count /= FAN;
+    }
+    return items;
+}
+{% endif %}
+
+// Integers give the same total in any order, so each thread can first reduce its share of a chunk.
+{% set any_order = stage == "reduce" and T.kind in "iu" %}
 
 fn run(group: u32, thread: u32) {
     let place = thread / p.apart % p.along;
@@ -93,55 +131,48 @@ fn run(group: u32, thread: u32) {
     let stride = p.along * ITEMS;
     let live = line < p.lines;
     let source = line_x(min(line, p.lines - 1u)) + place * ITEMS * p.x_step;
-    let slot = (chunk * p.lines + line) * {{ 2 if scaled else 1 }}u;
-
-    var carry: Total;
-{% if stage == "reduce" %}
-    for (var start = begin; start < end; start += stride) {
-        let items = load_items(source + start * p.x_step);
-        var total = items[0];
-    {% for i in range(1, items) %}
-        total = combine(total, items[{{ i }}]);
-    {% endfor %}
-        carry = after(carry, start - begin, total);
-    }
-    let half = scan_threads(carry, thread, place, 0u);
-    if live && place == p.along - 1u {
-        store_total_totals(slot, partials[half + thread]);
-    }
-{% else %}
-    {% if stage == "continue" %}
-    if chunk > 0u {
-        carry = load_total_totals(slot - p.lines * {{ 2 if scaled else 1 }}u);
-    }
-    {% endif %}
+{% if stage != "reduce" %}
     let destination = line_out(line);
-    var half = 0u;
+{% endif %}
+
+    var slot = thread;
+    var carry = Total();
     var next = load_items(source + begin * p.x_step);
     for (var start = begin; start < end; start += stride) {
         var items = next;
         if start + stride < end {
             next = load_items(source + (start + stride) * p.x_step);
         }
-    {% for i in range(1, items) %}
+{% for i in range(1, items) %}
         items[{{ i }}] = combine(items[{{ i - 1 }}], items[{{ i }}]);
-    {% endfor %}
-        half = scan_threads(items[ITEMS - 1u], thread, place, half);
-
-        var before = carry;
-        if place > 0u {
-            before = after(carry, start, partials[half + thread - p.apart]);
+{% endfor %}
+{% if not any_order %}
+        items = scan_threads(items, place, &slot);
+{% endif %}
+        if start > begin {
+            items = preceded(carry, items);
         }
-        carry = after(carry, start, partials[half + thread + (p.along - 1u - place) * p.apart]);
-        if start + place > 0u {
-    {% for i in range(items) %}
-            items[{{ i }}] = combine(before, items[{{ i }}]);
-    {% endfor %}
-        }
+{% if stage == "reduce" %}
+        carry = normalised(items[ITEMS - 1u]);
+{% else %}
+        slot = publish(items[ITEMS - 1u], slot);
+        carry = partials[slot + (p.along - 1u - place) * p.apart];
+    {% if stage == "continue" %}
+        items = after_earlier_chunks(items, chunk, line);
+    {% endif %}
         let first = start + place * ITEMS;
         if live && first < end {
             store_items(destination + first * p.out_step, items, end - first);
         }
+{% endif %}
+    }
+{% if any_order %}
+    next[ITEMS - 1u] = carry;
+    carry = scan_threads(next, place, &slot)[ITEMS - 1u];
+{% endif %}
+{% if stage == "reduce" %}
+    if live && place == p.along - 1u {
+        store_node(chunk, line, carry);
     }
 {% endif %}
 }

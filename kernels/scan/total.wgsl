@@ -1,8 +1,10 @@
-// What a scan accumulates: `lift` makes a total of an element, and `lower` undoes that.
+// What a scan accumulates: `lift` makes a total of an element, and `lower` undoes that. `combine` is
+// fenced, since every stage must round a total in the same way.
 //
 // A scan multiplies runs of factors that a sequential loop never would. Such a product could
-// overflow, and turn an earlier zero into NaN, so a float product keeps its exponent apart. Between
-// launches it takes two elements.
+// overflow, and turn an earlier zero into NaN, so a float product keeps its exponent apart. A few
+// dozen totals can be combined before one must be `normalised`. Between launches it takes two
+// elements.
 
 {% if scaled %}
 struct Total { value: T, exponent: i32 }
@@ -28,32 +30,45 @@ fn lower(total: Total) -> T {
 }
 
 fn combine(a: Total, b: Total) -> Total {
-    let product = lift(mul_T(a.value, b.value));
-    return Total(product.value, clamp(product.exponent + a.exponent + b.exponent, -1 << 23, 1 << 23));
+    return Total(fenced_mul_T(a.value, b.value), a.exponent + b.exponent);
+}
+
+fn normalised(total: Total) -> Total {
+    let lifted = lift(total.value);
+    return Total(lifted.value, clamp(lifted.exponent + total.exponent, -1 << 23, 1 << 23));
 }
 {% else %}
 alias Total = T;
 
+    {% if kind == "sum" and T.kind == "f" and T.native %}
+// Where addition flushes subnormals, a first element that kept its value would exceed the next total.
+fn lift(x: T) -> Total { return fenced_add_T(x, neg_T(fence_T(T(0)))); }
+    {% else %}
 fn lift(x: T) -> Total { return x; }
+    {% endif %}
 fn lower(total: Total) -> T { return total; }
-fn combine(a: Total, b: Total) -> Total { return {{ "add_T" if kind == "sum" else "mul_T" }}(a, b); }
+fn combine(a: Total, b: Total) -> Total { return {{ "fenced_add_T" if kind == "sum" else "fenced_mul_T" }}(a, b); }
+fn normalised(total: Total) -> Total { return total; }
 {% endif %}
 
-{% for name in ("x", "out", "totals") %}
-fn load_total_{{ name }}(position: u32) -> Total {
-    {% if scaled %}
-    return Total(load_{{ name }}(position), cast_T_i32(load_{{ name }}(position + 1u)));
-    {% else %}
-    return load_{{ name }}(position);
-    {% endif %}
+// The chunks' totals are the leaves of a tree, in which a node has this many children.
+const FAN = {{ fan }}u;
+
+fn load_node(node: u32, line: u32) -> Total {
+    let slot = node * p.lines + line;
+{% if scaled %}
+    return Total(load_tree(2u * slot), cast_T_i32(load_tree(2u * slot + 1u)));
+{% else %}
+    return load_tree(slot);
+{% endif %}
 }
 
-fn store_total_{{ name }}(position: u32, total: Total) {
-    {% if scaled %}
-    store_{{ name }}(position, total.value);
-    store_{{ name }}(position + 1u, cast_i32_T(total.exponent));
-    {% else %}
-    store_{{ name }}(position, total);
-    {% endif %}
+fn store_node(node: u32, line: u32, total: Total) {
+    let slot = node * p.lines + line;
+{% if scaled %}
+    store_tree(2u * slot, total.value);
+    store_tree(2u * slot + 1u, cast_i32_T(total.exponent));
+{% else %}
+    store_tree(slot, total);
+{% endif %}
 }
-{% endfor %}

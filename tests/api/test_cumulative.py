@@ -78,6 +78,55 @@ def test_float_sums_are_accurate_and_repeatable(gpu, rng):
     assert_same(xp.cumulative_sum(x), host(xp.cumulative_sum(x)))
 
 
+def sparse_weights(rng, shape, dtype):
+    """Non-negative, of many magnitudes, and mostly zero."""
+    return (rng.random(shape) ** 8 * (rng.random(shape) < 0.4)).astype(dtype)
+
+
+def check_monotonic(a, x, axis):
+    sums = host(xp.cumulative_sum(x, axis=axis, include_initial=True))
+    steps = np.diff(sums, axis=axis)
+    assert (steps >= 0).all()
+    assert not steps[a == 0].any()
+    exact = np.cumulative_sum(a, axis=axis, dtype=np.longdouble, include_initial=True)
+    limits = np.finfo(a.dtype)
+    np.testing.assert_allclose(sums, exact, rtol=16 * limits.eps, atol=limits.tiny)
+
+
+@pytest.mark.numeric
+@pytest.mark.portable
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((1000,), 0), ((9000,), 0), ((80_001,), 0), ((70, 130), 1), ((9001, 5), 0)]
+    + [((20_000_000,), 0), ((300_000, 40), 0)] * on_hardware(),
+)
+def test_a_sum_of_weights_never_falls_and_stands_still_at_a_zero(shape, axis, dtype, gpu, rng):
+    a = sparse_weights(rng, shape, "float32")
+    a = (a / max(shape[axis] // 100_000, 1)).astype(dtype)
+    check_monotonic(a, xp.asarray(a, device=gpu), axis)
+
+
+@pytest.mark.portable
+def test_a_sum_of_weights_never_falls_between_pages(paged, rng):
+    a = sparse_weights(rng, 20 * PAGE_BYTES // 4 + 12, "float32")
+    check_monotonic(a[::-1], xp.asarray(a, device=paged)[::-1], 0)
+
+
+@pytest.mark.numeric
+def test_a_sum_does_not_fall_after_a_subnormal(gpu):
+    sums = host(xp.cumulative_sum(xp.asarray(np.float32([1e-40, 0, 0]), device=gpu)))
+    assert sums[0] == sums[1] == sums[2]
+
+
+@pytest.mark.numeric
+def test_a_product_of_probabilities_never_rises(gpu, rng):
+    a = 1 - sparse_weights(rng, 80_001, "float32") / 100
+    steps = np.diff(host(xp.cumulative_prod(xp.asarray(a, device=gpu), include_initial=True)))
+    assert (steps <= 0).all()
+    assert not steps[a == 1].any()
+
+
 @pytest.mark.numeric
 def test_special_values_reach_only_what_follows(device):
     a = np.ones(20_000, np.float32)

@@ -16,6 +16,8 @@ from ..paging import MAX_SPAN
 from .pieces import THREADS, groups_for, halves, reach, widened
 
 _ITEMS = 4
+# The children of a node in the tree over a line's chunks.
+_FAN = 8
 # With this many workgroups the lines keep a GPU busy, and are not cut into chunks.
 _ENOUGH_GROUPS = 512
 _CHUNKED_GROUPS = 4096
@@ -59,23 +61,26 @@ def _scan_in_pieces(kind: ScanKind, x: Tensor, out: Tensor, axis: int) -> None:
     first, second = halves(out, cut)
     for part in zip(halves(x, cut), (first, second)):
         _scan_in_pieces(kind, *part, axis)
-    if cut == axis:
+    if cut == axis:  # This is one more level of Sklansky's order, so sums stay monotonic.
         carry = first.narrow(axis, first.shape[axis] - 1, first.shape[axis])
         joined = carry + second if kind == "sum" else carry * second
         x.backend.assign(second, joined)
 
 
-def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int, nested: bool = False) -> None:
+def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int) -> None:
     gpu, dtype = gpu_of(x), out.dtype
     items = 1 if gpu.hardware.types[dtype].cost > 4 else _ITEMS
     length, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
     plan = _plan(length, x.size // length, inner, items)
+    chunks = groups_for(length, plan.span)
+    leaves = chunks - 1
     scaled = kind == "prod" and dtype.kind in "fc"
     sizes, x_strides, out_strides = (
         (*each[:axis], *each[axis + 1 :]) for each in (x.shape, x.strides, out.strides)
     )
     params = {
         **plan._asdict(),
+        "leaves": leaves,
         "x_step": x.strides[axis],
         "out_step": out.strides[axis],
         "line": axes(sizes, x=x_strides, out=out_strides),
@@ -85,18 +90,9 @@ def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int, nested: bool = Fals
         and x.size >= VECTORISE_FROM
         and is_aligned(x, 4, axis)
         and is_aligned(out, 4, axis)
-        and not (scaled and nested)
     )
-    options = {
-        "S": x.dtype,
-        "T": dtype,
-        "R": real_of(dtype),
-        "kind": kind,
-        "scaled": scaled,
-        "nested": scaled and nested,
-        "items": items,
-        "vectors": vectors,
-    }
+    totals = {"T": dtype, "R": real_of(dtype), "kind": kind, "scaled": scaled, "fan": _FAN}
+    options = {**totals, "S": x.dtype, "items": items, "vectors": vectors}
 
     def run(stage: str, chunks: int, reads: dict[str, Tensor], **writes: Tensor) -> None:
         launch(
@@ -109,14 +105,20 @@ def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int, nested: bool = Fals
             lanes={"x": 4, "out": 4} if vectors else {},
         )
 
-    chunks = groups_for(length, plan.span)
     if chunks == 1:
         run("whole", 1, {"x": x}, out=out)
         return
-    totals, carries = (gpu.empty((chunks - 1, plan.lines, 1 + scaled), dtype) for _ in range(2))
-    run("reduce", chunks - 1, {"x": x}, totals=totals)
-    _scan(kind, totals[..., 0], carries[..., 0], 0, nested=True)
-    run("continue", chunks, {"x": x, "totals": carries}, out=out)
+    tree = gpu.empty((leaves + leaves // (_FAN - 1), plan.lines, 1 + scaled), dtype)
+    run("reduce", leaves, {"x": x}, tree=tree)
+    team = min(_power_of_two(groups_for(leaves, _FAN)), THREADS)
+    launch(
+        "scan/tree",
+        groups_for(plan.lines * team),
+        writes={"tree": tree},
+        params={"leaves": leaves, "lines": plan.lines, "team": team},
+        options=totals,
+    )
+    run("continue", chunks, {"x": x, "tree": tree}, out=out)
 
 
 @cached
