@@ -11,7 +11,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from .._core.dtypes import DType, promote
-from .._core.operation import ANY, SAME, Op
+from .._core.operation import ANY, SAME, Op, Signature
 from .._core.tensor import Tensor, apply
 from .._core.user_source import mistake, read_function
 from .._devices.device import Device
@@ -56,16 +56,7 @@ class ElementwiseKernel:
         self._wgsl = wgsl
         self._function = function = read_function(wgsl, name)
         self.__name__ = function.name
-        op = Op(
-            function.name,
-            ANY,
-            SAME,
-            self._refuse_host,
-            cost=function.cost,
-            wgsl=function.unique_name,
-            source=function.source,
-        )
-        self._signature = op.typed(function.inputs, function.output)
+        self._signature: Signature | None = None
         self._checked: weakref.WeakSet[Device] = weakref.WeakSet()
 
     def __repr__(self) -> str:
@@ -80,14 +71,17 @@ class ElementwiseKernel:
         for number, (operand, dtype) in enumerate(zip(operands, inputs), 1):
             self._check_operand(number, operand, dtype)
         tensors = [operand for operand in operands if type(operand) is Tensor]
-        self.check_on(tensors[0].backend.device)
+        device = tensors[0].backend.device
+        signature = self.check_on(device)
         most = cast(Any, tensors[0].backend).limits.arrays - 1
         if len(tensors) > most:
             raise ValueError(
                 f"{name}: a kernel on this device can read {most} arrays, got {len(tensors)}; "
                 "split the function in two"
             )
-        return Array(apply(self._signature, *operands))
+        if self._function.has_loops:
+            return Array(device.domain._apply_with_loops(signature, operands))
+        return Array(apply(signature, *operands))
 
     def _check_operand(self, number: int, operand: Any, dtype: DType) -> None:
         kind: type = type(operand)
@@ -99,15 +93,31 @@ class ElementwiseKernel:
                 "convert it with astype"
             )
 
-    def check_on(self, device: Device) -> None:
+    def check_on(self, device: Device) -> Signature:
         """Compile the source alone, so that a mistake cannot spoil a fused kernel later."""
-        if device in self._checked:
-            return
+        if self._signature and device in self._checked:
+            return self._signature
         if device.domain is None or not _is_gpu(device):
             self._refuse_host()
         if complaint := device.domain._complaint_about(self._function.program):
             raise self._explain(complaint, device)
+        if self._signature is None:
+            self._signature = self._operation(device.domain._repaired(self._function))
         self._checked.add(device)
+        return self._signature
+
+    def _operation(self, source: str) -> Signature:
+        function = self._function
+        op = Op(
+            function.name,
+            ANY,
+            SAME,
+            self._refuse_host,
+            cost=function.cost,
+            wgsl=function.unique_name,
+            source=source,
+        )
+        return op.typed(function.inputs, function.output)
 
     def _explain(self, complaint: str, device: Device) -> Exception:
         if re.search("Capabilities|FLOAT64|SHADER_INT64", complaint):

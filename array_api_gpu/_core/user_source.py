@@ -21,11 +21,13 @@ _DTYPES = {
     "f32": FLOAT32,
     "f64": FLOAT64,
 }
-_TOKEN = re.compile(r"\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|\S")
+TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+TOKEN = re.compile(r"\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|\S")
 _COMMENT_MARK = re.compile(r"//[^\n]*|/\*|\*/")
 _BLOCK_MARK = re.compile(r"/\*|\*/")
 _DECLARERS = ("fn", "const", "struct", "alias")
 _NOT_AT_TOP_LEVEL = ("var", "override", "enable", "requires", "diagnostic")
+_LOOPS = ("loop", "while", "for")
 _STAGES = ("compute", "vertex", "fragment")
 _COLLECTIVE = re.compile(
     r"\w*Barrier|workgroupUniformLoad|(subgroup|quad)[A-Z]\w*|dpd[xy]\w*|fwidth\w*"
@@ -49,12 +51,12 @@ class UserFunction(NamedTuple):
     source: str
     """The user's lines, without comments and with the unique names."""
     cost: int
+    has_loops: bool
 
     @property
     def program(self) -> str:
         """A kernel that calls the function. A compiler checks less of one that is never called."""
-        names = {dtype: name for name, dtype in _DTYPES.items()}
-        call = f"{self.unique_name}({', '.join(f'{names[dtype]}()' for dtype in self.inputs)})"
+        call = f"{self.unique_name}({', '.join(f'{TYPE_NAMES[x]}()' for x in self.inputs)})"
         return f"{self.source}\n@compute @workgroup_size(1) fn main() {{ _ = {call}; }}"
 
 
@@ -74,7 +76,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.code = self._without_comments()
-        self.tokens = list(_TOKEN.finditer(self.code))
+        self.tokens = list(TOKEN.finditer(self.code))
         self.words = [token[0] for token in self.tokens] + [""] * 2
         # The place of each top-level name, and of each name of a struct's member.
         self.declared: dict[str, int] = {}
@@ -146,9 +148,10 @@ class _Reader:
             )
         *inputs, output = self._signature(self.declared[name])
         unique = "user" + hashlib.sha256(f"{name} {self.code}".encode()).hexdigest()[:16]
-        cost = sum(word in "+-*/%(" for word in self.words)
+        cost = min(sum(word in "+-*/%(" for word in self.words), _MAX_COST)
+        has_loops = any(word in _LOOPS for word in self.words)
         source = "".join(self._renamed(name, unique))
-        return UserFunction(name, tuple(inputs), output, unique, source, min(cost, _MAX_COST))
+        return UserFunction(name, tuple(inputs), output, unique, source, cost, has_loops)
 
     def _signature(self, place: int) -> list[DType]:
         """The dtypes of the parameters, then of the result."""

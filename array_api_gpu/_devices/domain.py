@@ -6,11 +6,18 @@ import dataclasses
 import itertools
 import numbers
 import weakref
+from collections.abc import Sequence
+from typing import Any
 
 from .._core.errors import DeviceUnavailableError
 from .._core.lock import Lock
+from .._core.operation import Signature
+from .._core.tensor import Tensor
+from .._core.user_source import UserFunction
 from .._gpu.backend import GpuBackend
+from .._gpu.loop_guard import apply_with_loops
 from .._gpu.probe import calibrate
+from .._gpu.user_repairs import repaired
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
 from .._runtime.staging import LASTING_BACKENDS
@@ -141,6 +148,12 @@ class Domain:
         with self._counting:
             self._uploaded_bytes += uploaded
             self._downloaded_bytes += downloaded
+
+    def _apply_with_loops(self, signature: Signature, operands: Sequence[Any]) -> Tensor:
+        return apply_with_loops(self._backend, signature, operands)
+
+    def _repaired(self, function: UserFunction) -> str:
+        return repaired(function, self._complaint_about)
 
     def _complaint_about(self, wgsl: str) -> str | None:
         with self._backend.lock:

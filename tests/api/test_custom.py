@@ -5,6 +5,7 @@ import pytest
 from support import PAGE_BYTES, assert_close, assert_same, counting, sample
 
 import array_api_gpu as xp
+from array_api_gpu._gpu.loop_guard import _RARE
 
 LERP = "fn lerp(a: f32, b: f32, t: f32) -> f32 { return a + t * (b - a); }"
 COLLATZ = """
@@ -50,6 +51,114 @@ def test_the_same_source_and_other_scalars_compile_nothing(gpu):
 def test_helpers_may_use_the_names_of_the_library(gpu):
     n = xp.asarray([1, 2, 3, 27], dtype=xp.uint32, device=gpu)
     assert_same(xp.elementwise_kernel(COLLATZ)(n), np.uint32([0, 1, 7, 111]))
+
+
+COUNT = """
+fn count(turns: u32) -> %s {
+    var steps = 0u;
+    var state = 1u;
+    while steps < turns && state != 0u {
+        state = state * 3u + 2u;
+        steps++;
+    }
+    return %s;
+}
+"""
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("size", [3, 40_000])
+def test_each_element_has_all_its_turns(gpu, size):
+    turns = np.ones(size, np.uint32)
+    turns[[0, 1, 2, *range(256, size, 1024)]] = 30_000
+    count, x = xp.elementwise_kernel(COUNT % ("u32", "steps")), xp.asarray(turns, device=gpu)
+    assert_same(count(count(count(x))), turns)
+    assert int(xp.count_nonzero(count(x) == x)) == size
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(("type", "result"), [("f32", "f32(steps)"), ("bool", "steps == turns")])
+@pytest.mark.parametrize("turns", [65_530, 65_535, 65_537, 200_000])
+def test_a_long_loop_runs_in_full_or_raises(gpu, type, result, turns):
+    count = xp.elementwise_kernel(COUNT % (type, result))
+    x = xp.asarray(np.uint32([1, turns]), device=gpu)
+    try:
+        total = float(xp.sum(count(x)))
+    except RuntimeError as error:
+        assert "count: this driver ends" in str(error)
+        assert turns > 65_530
+    else:
+        assert total == (2 if type == "bool" else 1 + turns)
+
+
+def test_a_function_with_a_loop_may_return_any_value(gpu):
+    x = xp.asarray(np.uint32([0, 5]), device=gpu)
+    count = xp.elementwise_kernel(COUNT % ("u32", f"steps + {_RARE}u"))
+    assert_same(count(x), np.uint32([_RARE, _RARE + 5]))
+    assert_same(count(x[:0]), np.uint32([]))
+    assert_same(count(x[0]), np.uint32(_RARE))
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("body", "expected", "repairs"),
+    [
+        ("return x % 5;", -2, 1),
+        ("return 1 - 3 * x % -4 * 2 + x % (x + 7);", 3, 2),
+        ("return 1 + -x % bitcast<i32>(9u % 5u) % max(2, x % 3);", 2, 3),
+        ("var v = array(x, 1); v[0] %= 2 + 3; return v[0];", -2, 1),
+        ("let v = vec2<i32>(x, 9) % 4; return 20 % v.x + (v % vec2(2)).x;", 1, 3),
+        ("if 0 > (x) % 2 && x % 3 < 0 { return 1; } return 0;", 1, 2),
+        ("var i = x; for (; i < -4; i %= 4) {} return i;", -3, 1),
+        ("const K = 7 % 4; return K + i32(f32(x) % 4.0);", 0, 0),
+    ],
+)
+def test_a_signed_remainder_has_the_sign_of_its_dividend(gpu, body, expected, repairs):
+    f = xp.elementwise_kernel(f"fn f(x: i32) -> i32 {{ {body} }}")
+    assert_same(f(xp.asarray(np.int32([-7]), device=gpu)), np.int32([expected]))
+    # Only NVIDIA would show a remainder that was left as it is.
+    assert f.check_on(gpu).op.source.count("%") == body.count("%") - repairs
+
+
+def test_the_target_of_a_remainder_is_found_once(gpu):
+    f = xp.elementwise_kernel("""
+        fn next(at: ptr<function, u32>) -> u32 { *at += 1u; return *at; }
+        fn f(x: i32) -> i32 {
+            var values = array(0, x, 100);
+            var at = 0u;
+            values[next(&at)] %= 4;
+            return values[1] + 10 * i32(at);
+        }
+    """)
+    assert_same(f(xp.asarray(np.int32([-7]), device=gpu)), np.int32([7]))
+    assert "%" not in f.check_on(gpu).op.source
+
+
+@pytest.mark.portable
+def test_a_variable_starts_at_zero_in_each_turn(gpu):
+    f = xp.elementwise_kernel("""
+        fn f(n: u32) -> u32 {
+            var total = 0u;
+            for (var i = 0u; i < n; i++) {
+                var fresh: array<u32, 2>;
+                fresh[1] += 1u;
+                total += fresh[1];
+            }
+            return total;
+        }
+    """)
+    assert_same(f(xp.asarray(np.uint32([4]), device=gpu)), np.uint32([4]))
+
+
+def test_64_bit_rounding_and_widening():
+    device = xp.Domain().gpu
+    a = np.array([0.5, -1.5, 2.5, -0.7, 20_000_000.25, -30_000_001.5, 1e300, np.inf])
+    for name in ("trunc", "round"):
+        f = xp.elementwise_kernel(f"fn f(x: f64) -> f64 {{ return {name}(x); }}", device=device)
+        assert_same(f(xp.asarray(a, device=device)), getattr(np, name)(a))
+    source = "fn f(x: i32) -> i64 { return i64(u64(x) >> 32u) + i64(u32(x)); }"
+    f = xp.elementwise_kernel(source, device=device)
+    assert_same(f(xp.asarray(np.int32([-1]), device=device)), [2 * (2**32 - 1)])
 
 
 def test_two_functions_of_one_name_fuse(gpu):
