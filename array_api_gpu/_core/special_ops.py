@@ -16,6 +16,7 @@ DOUBLE = rule(lambda _: FLOAT64)
 # Above the cost of any fused kernel, so that loops of hundreds of turns never end up inside a
 # reduction's own loop.
 _ITERATIVE = 500
+_FAR = 1e4
 
 
 def _scipy(name: str, *arrays: np.ndarray) -> Any:
@@ -30,6 +31,25 @@ def _scipy(name: str, *arrays: np.ndarray) -> Any:
 
 def _special(name: str, cost: int, rule: Rule = FLOATING, wgsl: str | None = None) -> Op:
     return Op(name, REAL, rule, lambda *arrays: _scipy(name, *arrays), cost=cost, wgsl=wgsl)
+
+
+def _bessel(name: str, cost: int) -> Op:
+    """SciPy subtracts a multiple of pi / 4 from the argument, so a huge one loses its phase."""
+    order = int(name[1])
+    shift = (2 * order + 1 + 2 * (name[0] == "y")) * np.pi / 4
+
+    def compute(x: np.ndarray) -> Any:
+        size, mu = np.abs(x, dtype=FLOAT64), 4 * order**2
+        # Hankel's expansion, whose later terms are below 2e-17 where it is used.
+        z = 0.125 / size
+        p = 1 - (mu - 1) * (mu - 9) / 2 * z**2
+        q = (mu - 1) * z * (1 - (mu - 9) * (mu - 25) / 6 * z**2)
+        wave = (p + 1j * q) * np.exp(1j * size) * np.exp(-1j * shift)
+        far = np.sqrt(2 / np.pi) / np.sqrt(size) * wave.real * np.sign(x) ** order
+        is_far = (size > _FAR) & np.isfinite(size) & ((x > 0) | (name[0] == "j"))
+        return np.where(is_far, far, _scipy(name, x))
+
+    return Op(name, REAL, FLOATING, compute, cost=cost)
 
 
 def _signed_factorial(n: np.ndarray) -> Any:
@@ -57,8 +77,8 @@ I0 = _special("i0", 40)
 I0E = _special("i0e", 40)
 I1 = _special("i1", 40)
 I1E = _special("i1e", 40)
-J0 = _special("j0", 70)
-J1 = _special("j1", 70)
+J0 = _bessel("j0", 70)
+J1 = _bessel("j1", 70)
 K0 = _special("k0", 75)
 K1 = _special("k1", 75)
 LOG_NDTR = _special("log_ndtr", 75)
@@ -72,5 +92,5 @@ SIGNED_FACTORIAL = Op("signed_factorial", REAL, DOUBLE, _signed_factorial, cost=
 STDTR = _special("stdtr", _ITERATIVE, DOUBLE)
 XLOG1PY = _special("xlog1py", 27)
 XLOGY = _special("xlogy", 22)
-Y0 = _special("y0", 100)
-Y1 = _special("y1", 100)
+Y0 = _bessel("y0", 100)
+Y1 = _bessel("y1", 100)

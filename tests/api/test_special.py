@@ -116,12 +116,12 @@ def test_beta_at_infinity_and_nan(gpu):
 
 @pytest.mark.portable
 @pytest.mark.parametrize("name", ["j0", "j1", "y0", "y1"])
-def test_bessel_functions_keep_their_phase_far_out(gpu, name):
+def test_bessel_functions_keep_their_phase_far_out(device, name):
     x = np.hstack([np.geomspace(1e-30, 3, 9), np.geomspace(5, 1e300, 20)])
     function = getattr(mpmath, "bessel" + name[0])
     with mpmath.workdps(20):
         expected = np.array([function(int(name[1]), each) for each in x], "float64")
-    assert_close(getattr(xp.special, name)(xp.asarray(x, device=gpu)), expected, 1e-12)
+    assert_close(getattr(xp.special, name)(xp.asarray(x, device=device)), expected, 1e-12)
 
 
 @pytest.mark.portable
