@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core.dtypes import DType
-from .._core.operation import COPY, GATHER
+from .._core.operation import COPY, GATHER, Signature
 from .._schedule.tasks import Expression, Operation
 from .shader.types import Type, Types
 
@@ -71,9 +71,13 @@ def _call(operation: Operation, variables: dict[str, Variable], types: Types) ->
     if op is GATHER:
         table, position = args
         return f"load_{table}(cast_i64_u32({position}))"
-    function = op.wgsl if op.source else f"{op.wgsl}_{types[signature.inputs[-1]].name}"
-    call = f"{function}({', '.join(args)})"
+    call = f"{function_name(signature, types)}({', '.join(args)})"
     return call if op.fenced else f"fence_{types[signature.output].name}({call})"
+
+
+def function_name(signature: Signature, types: Types) -> str:
+    op = signature.op
+    return op.wgsl if op.source else f"{op.wgsl}_{types[signature.inputs[-1]].name}"
 
 
 def _cast(variable: Variable, target: Type) -> str:

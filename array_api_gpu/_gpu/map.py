@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._core.layout import Shape, collapse, common_lanes, contiguous, strided
+from .._schedule.fusion import MAX_CODE
 from .._schedule.tasks import MapTask, Region
 from .expression import Formula, bytes_read, work_per_element
 from .hardware import Hardware
@@ -92,7 +93,8 @@ def map_job(task: MapTask, *, huge: bool = False, span: int = 0) -> Job:
 
     narrowest = min(x.dtype.itemsize for name, x in zip(names, regions) if name not in indices)
     lanes = min(16 // narrowest, 4)
-    if size < VECTORISE_FROM or expression.cost > _MAX_UNROLLED_COST:
+    is_long = expression.cost > _MAX_UNROLLED_COST or lanes * expression.code_size > MAX_CODE
+    if size < VECTORISE_FROM or is_long:
         lanes = 1
     if span:
         is_dense = all(x.layout.is_contiguous and not x.offset for x in targets)

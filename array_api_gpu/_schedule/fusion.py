@@ -6,16 +6,23 @@ either computed inside each kernel that uses it, or stored by one kernel and loa
 
 from __future__ import annotations
 
+import collections
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.layout import compose, same
 from .._core.operation import GATHER, POSITION
+from .chains import piece_ends
 from .graph import Call, Step, Value, View, Write
 
 MAX_SPAN = 1 << 31
 """The most elements that the positions of one launch may cover."""
+
+MAX_CODE = 20_000
+"""The most inlined operations in all copies of a kernel's expression: seconds to compile."""
+# Repeated work is cut sooner, since its pieces share a kernel. Each is still bound by arithmetic.
+_CHAIN_CODE, _PIECE_CODE = 12_000, 3_000
 
 # A launch takes the host as long as a fast GPU needs to move this many bytes.
 _LAUNCH_BYTES = 1 << 23
@@ -30,7 +37,7 @@ class Limits(NamedTuple):
     """What one kernel may hold, and how memory is paged."""
 
     costs: Any
-    """The size of the code of each signature, in additions."""
+    """The time that each signature takes to run, in additions."""
     arrays: int
     bindings: int
     page_bytes: int
@@ -41,6 +48,15 @@ class Limits(NamedTuple):
     """Whether tasks may share a launch."""
     thrifty: bool = False
     """Whether every byte counts."""
+    code_sizes: Any = collections.defaultdict(lambda: 1)
+    """The time that each signature takes to compile, in inlined operations."""
+
+    def load(self, values: Sequence[Value], code: int) -> float:
+        """The share that these values fill of a kernel with room for so much code."""
+        return max(
+            sum([self.costs[x.signature] for x in values]) / self.cost,
+            sum([self.code_sizes[x.signature] for x in values]) / code,
+        )
 
     def pages(self, view: View) -> int:
         """The most pages that a view may touch."""
@@ -62,16 +78,18 @@ class Kernel:
         """The operands of each view of a value that it computes."""
         self.loaded: dict[View, int] = {}
         """The bindings for each view that it loads, unless that comes to be computed too."""
-        self.cost = 0
+        self.cost = self.code_size = 0
         self.is_map = not isinstance(step, Call)
         self.max_cost = limits.cost if self.is_map else step.launcher.fused_cost  # type: ignore[union-attr]
+        self.max_code = MAX_CODE
         self.room = limits.arrays
         """The bindings that are left."""
 
 
 class _Fusion:
-    def __init__(self, limits: Limits, needed: Collection[Value]) -> None:
+    def __init__(self, limits: Limits, needed: Collection[Value], ends: dict[Value, int]) -> None:
         self._limits = limits
+        self._piece_ends = ends
         self._needed = set(needed)
         self._uses: dict[Value, dict[tuple[Kernel, View], None]] = {}
         # The position of the first kernel that needs a value in memory.
@@ -96,6 +114,10 @@ class _Fusion:
         if fused:
             bound = sum(map(self._limits.pages, views))
             kernel.room = min(kernel.room - len(views), self._limits.bindings - bound)
+            # A thread has a copy of the expression for each element of a vector. A kernel that
+            # allows only a low cost has more copies than that.
+            copies = max(min(16 // fused.dtype.itemsize, 4), self._limits.cost // kernel.max_cost)
+            kernel.max_code //= copies
             self._load(kernel, fused)
 
     def _need(self, value: Value, kernel: Kernel) -> None:
@@ -118,6 +140,7 @@ class _Fusion:
         kernel.room += kernel.loaded.pop(view, 0)
         kernel.computed[view] = operands
         kernel.cost += self._limits.costs[signature]
+        kernel.code_size += self._limits.code_sizes[signature]
         if signature.op is GATHER:
             table, *operands = operands
             self._need(table.value, kernel)
@@ -164,9 +187,15 @@ class _Fusion:
     ) -> bool:
         limits, signature = self._limits, value.signature
         assert signature is not None
-        cost = kernel.cost + len(views) * limits.costs[signature]
+        if kernel.position >= self._piece_ends.get(value, math.inf):
+            return False
+        is_full = kernel.cost + len(views) * limits.costs[signature] > kernel.max_cost
+        # A slow compilation is better than storing a huge value that is only reduced.
+        if kernel.is_map or not (value.dwarfs_inputs and value.nbytes >= LARGE_BYTES):
+            code_size = kernel.code_size + len(views) * limits.code_sizes[signature]
+            is_full = is_full or code_size > kernel.max_code
         # A map takes any one operation, since some kernel must.
-        if cost > kernel.max_cost and (kernel.computed or len(views) > 1 or not kernel.is_map):
+        if is_full and (kernel.computed or len(views) > 1 or not kernel.is_map):
             return False
         if len(kernel.computed) + len(views) > limits.steps:
             return False
@@ -215,7 +244,10 @@ class _Fusion:
 
 def fuse(steps: list[Step], needed: Iterable[Value], limits: Limits) -> list[Kernel]:
     """Kernels that run every write and launch and store the `needed` values, in their order."""
-    fusion = _Fusion(limits, list(needed))
+    ends = piece_ends(
+        steps, lambda x: limits.load(x, _CHAIN_CODE), lambda x: limits.load(x, _PIECE_CODE)
+    )
+    fusion = _Fusion(limits, list(needed), ends)
     for position in reversed(range(len(steps))):
         fusion.add(steps[position], position)
     return fusion.kernels[::-1]

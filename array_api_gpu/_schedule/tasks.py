@@ -54,6 +54,8 @@ class Expression(NamedTuple):
     operations: tuple[Operation, ...]
     results: tuple[str, ...]
     cost: int
+    code_size: int = 0
+    """In inlined operations, which set its time to compile."""
 
     @property
     def is_load(self) -> bool:

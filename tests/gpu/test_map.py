@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from support import COMPLEXES, DTYPES, assert_same, counting, sample
+from inlined_size import inlined_operations
+from support import COMPLEXES, DTYPES, assert_same, counting, host, sample
 
 import array_api_gpu as xp
+from array_api_gpu._runtime.native import Connection
 
 pytestmark = [pytest.mark.numeric, pytest.mark.portable]
 
@@ -53,3 +55,34 @@ def test_an_expression_is_one_dispatch_and_rounds_like_numpy(gpu, rng):
         xp.evaluate(result)
     assert (change.dispatches, change.uploaded_bytes) == (1, 0)
     assert_same(result, (a * b + 0.1 * a + 1e4) - 1e4)
+
+
+def test_a_long_chain_compiles_little_and_keeps_its_bits(gpu, rng, monkeypatch):
+    sizes, create = [], Connection.create_pipeline
+
+    def noted(self, source, *arguments):
+        sizes.append(inlined_operations(source, entry_size=40))
+        return create(self, source, *arguments)
+
+    fused = stepwise = xp.asarray(sample(rng, 8, "float32"), device=gpu)
+    for _ in range(100):
+        stepwise = stepwise + 0.01 * xp.sin(stepwise)
+        xp.evaluate(stepwise)
+    monkeypatch.setattr(Connection, "create_pipeline", noted)
+    for _ in range(100):
+        fused = fused + 0.01 * xp.sin(fused)
+    assert_same(fused, host(stepwise))
+    assert sum(sizes) <= 16_000
+
+
+def test_a_long_cheap_formula_is_one_kernel(gpu, rng):
+    a = rng.random(8, np.float32)
+    result = x = xp.asarray(a, device=gpu)
+    expected = a
+    gpu.synchronize()
+    with counting(gpu) as change:
+        for k in range(120):
+            result, expected = result * x + k, expected * a + k
+        xp.evaluate(result)
+    assert change.dispatches == 1
+    assert_same(result, expected)

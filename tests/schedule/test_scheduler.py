@@ -6,11 +6,12 @@ import threading
 
 import pytest
 
+from array_api_gpu._core import ops
 from array_api_gpu._core.dtypes import FLOAT32
 from array_api_gpu._core.layout import contiguous
 from array_api_gpu._core.storage import Storage
-from array_api_gpu._core.tensor import Tensor
-from array_api_gpu._schedule.fusion import Limits
+from array_api_gpu._core.tensor import Tensor, apply
+from array_api_gpu._schedule.fusion import MAX_CODE, Limits
 from array_api_gpu._schedule.graph import Graph
 from array_api_gpu._schedule.recipes import recipe_updates
 from array_api_gpu._schedule.runner import Runner
@@ -113,6 +114,29 @@ def test_a_loop_settles_on_a_few_schedules(backend):
     assert len(backend.kernels) <= 4
     assert backend.windows_planned <= 4
     assert len(backend.tasks) < 300
+
+
+@pytest.mark.parametrize("turns", [30, 41, 300])
+def test_a_costly_chain_is_cut_into_pieces_that_recur(backend, turns):
+    sizes = collections.defaultdict(lambda: 10, {ops.SIN.resolve([FLOAT32]): 900})
+    backend.limits = backend.limits._replace(code_sizes=sizes)
+    u = backend.array(8)
+    for _ in range(turns):
+        u = u + 0.01 * apply(ops.SIN, u)
+    backend.evaluate([u])
+    assert len(backend.kernels) <= 6
+    assert len(backend.tasks) <= turns // 2
+    assert sum(len(operations) for operations, _ in backend.kernels) <= 50
+
+
+def test_work_that_never_repeats_is_cut_by_the_size_of_its_code(backend):
+    backend.limits = backend.limits._replace(code_sizes=collections.defaultdict(lambda: 900))
+    u, choices = backend.array(8), random.Random(0)
+    for _ in range(100):
+        u = apply(choices.choice([ops.SIN, ops.COS, ops.TAN, ops.EXP, ops.LOG]), u)
+    backend.evaluate([u])
+    assert max(task.expression.code_size for task in backend.tasks) <= MAX_CODE
+    assert len(backend.tasks) == 5
 
 
 def test_a_loop_that_branches_settles_on_short_kernels(backend):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..._core.layout import ceil_div
+from ..._schedule.fusion import MAX_CODE
 from ..._schedule.tasks import LaunchTask, MapTask, Region, Task
 from ..hardware import Hardware
 from ..job import Job
@@ -90,9 +91,11 @@ class Bundle:
     def _has_room_for(self, members: Sequence[Any]) -> bool:
         hardware = self._hardware
         accesses: list[Access] = [access for member in members for access in member.accesses()]
-        folds = [fold for member in members if type(member) is Loop for fold in member.folds]
+        loops = [member for member in members if type(member) is Loop]
+        folds = [fold for loop in loops for fold in loop.folds]
         return (
             len(members) <= _MAX_MEMBERS
+            and sum([loop.expression.code_size for loop in loops]) <= MAX_CODE
             and len(accesses) <= min(hardware.max_bindings, _MAX_BINDINGS)
             and sum([workgroup_bytes(fold.stage) for fold in folds]) <= hardware.workgroup_bytes
         )

@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._core.layout import Shape, may_overlap, same
+from ..._schedule.fusion import MAX_CODE
 from ..._schedule.graph import Argument
 from ..._schedule.tasks import Buffer, Expression, LaunchTask, MapTask, Operation, Region, Task
 from ..reduce.plan import Stage
 
 # Past this cost a kernel no longer works on vectors.
 _MAX_COST = 160
+# A reduction has up to four copies of its expression.
+_MAX_CODE = MAX_CODE // 4
 _MAX_FOLDS = 6
 
 
@@ -106,10 +109,12 @@ def joined(a: Loop, b: Loop) -> Loop | None:
     """One loop that does the work of `a` and then that of `b`, if that is possible and pays."""
     folds, targets = [*a.folds, *b.folds], [*a.targets, *b.targets]
     costs = a.expression.cost, b.expression.cost
+    sizes = a.expression.code_size, b.expression.code_size
     if (
         a.shape != b.shape
         or len(folds) > _MAX_FOLDS
         or sum(costs) > max(_MAX_COST, max(costs) + 32)
+        or sum(sizes) > max(_MAX_CODE, min(max(sizes) + _MAX_CODE // 8, MAX_CODE))
     ):
         return None
     if a.folds and b.folds and a.folds[0].stage.order != b.folds[0].stage.order:
@@ -172,4 +177,5 @@ def _concatenated(a: Loop, b: Loop) -> Expression | None:
     ours, theirs = first.results, tuple([names[x] for x in second.results])
     n, m = len(a.targets), len(b.targets)
     results = ours[:n] + theirs[:m] + ours[n:] + theirs[m:]
-    return Expression(sources, scalars, tuple(operations), results, first.cost + second.cost)
+    cost, code_size = first.cost + second.cost, first.code_size + second.code_size
+    return Expression(sources, scalars, tuple(operations), results, cost, code_size)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..._schedule.fusion import MAX_CODE
 from ..._schedule.tasks import Region
 from ..expression import Formula
 from ..job import Job
@@ -13,13 +14,16 @@ from .loops import Access, Loop, clashes
 
 # A product holds a copy of the expression for each element in a row of a thread's block.
 _MAX_COST = 64
+_MAX_CODE = MAX_CODE // 6
 
 
 def as_tail(loop: Loop, result: Region, accesses: Sequence[Access]) -> Loop | None:
     """`loop` as the tail of a launch that makes these accesses and fills `result`, if it can be."""
     expression = loop.expression
     given = [x for x in expression.sources if x.region.buffer is result.buffer]
-    if loop.folds or len(given) != 1 or given[0].kind != "load" or expression.cost > _MAX_COST:
+    if loop.folds or len(given) != 1 or given[0].kind != "load":
+        return None
+    if expression.cost > _MAX_COST or expression.code_size > _MAX_CODE:
         return None
     (name, _, region), outputs = given[0], [x for x in loop.targets if x.buffer is result.buffer]
     if not all(_fills_as(x, result) for x in (result, region, *outputs)):

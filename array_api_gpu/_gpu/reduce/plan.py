@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..._core.dtypes import DType
 from ..._core.layout import Shape, collapse, contiguous
 from ..._core.primitives import Reduction
+from ..._schedule.fusion import MAX_CODE
 from ..._schedule.tasks import Expression, Region, Source
 from ..expression import Formula, bytes_read, work_per_element
 from ..job import Job
@@ -114,12 +115,13 @@ def reduction_job(
     terms, outputs = math.prod(term_sizes), math.prod(kept_sizes)
 
     width, depth, lane_axis = order.width, order.depth, len(kept_sizes) - 1
+    copies = min(_MAX_UNROLLED_COST // cost, MAX_CODE // max(expression.code_size, 1))
     is_blocked = shares_loads(stage, expression)
     if is_blocked and (axis := _shared_axis(stage, kept_sizes, kept, term)) is not None:
         lane_axis = axis
-        width = max(min(most_lanes, _MAX_UNROLLED_COST // (cost * depth)), 1)
+        width = max(min(most_lanes, copies // depth), 1)
     lanes = width * depth
-    unroll = max(min(most_lanes // lanes, _MAX_UNROLLED_COST // (cost * lanes)), 1)
+    unroll = max(min(most_lanes // lanes, copies // lanes), 1)
 
     operands, wide = list[Any](), {}
     for source, k, t in zip(inputs + stores, kept, term):
