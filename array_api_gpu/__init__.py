@@ -29,6 +29,7 @@ from ._core.errors import (
     DeviceUnavailableError as DeviceUnavailableError,
     OutOfMemoryError as OutOfMemoryError,
 )
+from ._core.version import __version__ as __version__
 from ._devices.device import Device as Device
 from ._devices.domain import (
     Domain as Domain,
@@ -39,7 +40,6 @@ from ._devices.domain import (
 from ._devices.placement import default_device as default_device, device_named as device_named
 from ._devices.profile import Profile as Profile, profile as profile
 
-__version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
 _names.publish()

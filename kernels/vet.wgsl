@@ -1,4 +1,4 @@
-// Tries each quick formula against the careful one, and flags those that fail.
+// Tries each quick formula against the careful one or the exact answer, and flags those that fail.
 // The 2^24 trials cover every fraction that a square root can meet.
 
 const FMA_FAULT = 1u;
@@ -46,6 +46,16 @@ fn exp_is_close(x: f32) -> bool {
     return to_bits_f32(quick) - to_bits_f32(careful) + slack <= 2u * slack;
 }
 
+// Whether x, in [1, 4), lies between the squares of the midpoints on either side of `root`. This
+// is decided in integers, since whatever spoils the quick root may spoil the careful one too.
+fn is_rounded_root(root: f32, x: f32) -> bool {
+    let twice = cast_u32_u64(2u * (to_bits_f32(root) - to_bits_f32(1.0) + 0x800000u));
+    let significand = cast_u32_u64((to_bits_f32(x) & 0x7fffffu) | 0x800000u);
+    let square = shl_u64(significand, 25u + u32(exponent_f32(x)));
+    let between = U64((twice - 1) * (twice - 1) < square && square < (twice + 1) * (twice + 1));
+    return between && is_positive_within_f32(root, 0, 2);
+}
+
 fn halves_agree(x: f32, word: u32) -> bool {
     let quick = fence_f32(quick_decode_f16(word));
     let careful = careful_decode_f16(word);
@@ -65,7 +75,7 @@ fn run(group: u32, thread: u32) {
     for (var trial = first; trial < first + p.trials; trial++) {
         faults |= select(EXP_FAULT, 0u, exp_is_close(from_bits_f32((trial << 8u) | (trial & 0xffu))));
         let x = from_bits_f32(to_bits_f32(1.0) + trial);
-        faults |= select(SQRT_FAULT, 0u, fence_f32(quick_sqrt_f32(x)) == careful_sqrt_f32(x));
+        faults |= select(SQRT_FAULT, 0u, is_rounded_root(fence_f32(quick_sqrt_f32(x)), x));
         faults |= select(HALF_FAULT, 0u, halves_agree(from_bits_f32(trial << 8u), trial));
     }
     if faults != 0u {

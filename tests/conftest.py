@@ -11,6 +11,7 @@ import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 from inlined_size import MAX_OPERATIONS, inlined_operations  # noqa: E402
 from support import PAGE_BYTES  # noqa: E402
+from wide_division import dividing_functions  # noqa: E402
 from workgroup_memory import workgroup_bytes  # noqa: E402
 
 import array_api_gpu as xp  # noqa: E402
@@ -31,7 +32,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "numeric: CI repeats it on the newer lavapipe")
+    config.addinivalue_line("markers", "numeric: CI repeats it on newer lavapipe and for Metal")
     config.addinivalue_line("markers", "swiftshader: CI repeats it on SwiftShader")
     config.addinivalue_line("markers", "portable: CI repeats it in the portable profile")
 
@@ -44,6 +45,8 @@ def every_kernel_keeps_its_limits():
         pipeline = create(self, source, *arguments)
         assert workgroup_bytes(source) <= self.limits["max-compute-workgroup-storage-size"]
         assert inlined_operations(source) <= MAX_OPERATIONS
+        # Metal gets other bodies for these two.
+        assert dividing_functions(source) <= {"div_i64", "div_u64"}
         return pipeline
 
     with pytest.MonkeyPatch.context() as patch:

@@ -100,11 +100,18 @@ def _(xp: Any) -> list[Any]:
     return results
 
 
+@_case(TRAPS, "functions keep NaN")
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray([math.nan, 0.5], dtype="float32")
+    return [xp.isnan(f(x)) for f in (xp.atan, xp.asin, xp.tan, xp.tanh, xp.exp, xp.log, xp.sqrt)]
+
+
 @_case(TRAPS, "zeros keep their sign")
 def _(xp: Any) -> list[Any]:
     x = xp.asarray([0.0, -0.0], dtype="float32")
     return [
         *map(xp.signbit, (-x, x * -3, x - x[::-1], x + x, xp.sqrt(x), xp.trunc(x - 0.5))),
+        *map(xp.signbit, (xp.tan(x), xp.sin(x), xp.atan(x), xp.tanh(x), xp.expm1(x))),
         1 / x,
         xp.signbit(xp.imag(xp.exp(x.astype("complex64").conj()))),
         xp.signbit((x - 0.5).astype("int32").astype("float32")),
@@ -256,6 +263,15 @@ def _(xp: Any) -> list[Any]:
     x = xp.asarray(np.ones(64, "float32"))
     with ThreadPoolExecutor(4) as threads:
         return list(threads.map(lambda n: float(xp.sum(x * n)), range(100)))
+
+
+@_case(TRAPS, "launches that a profile times", expected=[[0, 2, 6], 8, True])
+def _(xp: Any) -> list[Any]:
+    x = xp.asarray([0, 1, 2], dtype="int32")
+    with xp.profile() as record:
+        y = x * x + x
+        total = int(xp.sum(y))
+    return [y, total, any(event.kind == "kernel" for event in record.events)]
 
 
 @_case(FAMILIES, "elementwise: float16, complex, strided, broadcast", roundings=8, normwise=True)

@@ -13,7 +13,6 @@ from .._api.array_object import Array
 from .._core.dtypes import BOOL
 from .._devices.device import Device
 from .._devices.placement import default_device
-from .._devices.profile import profile
 from .._gpu.launch import launch
 from . import info
 from .cases import FAMILIES, TRAPS, Case
@@ -46,14 +45,12 @@ def main(device: Device, skip: list[str]) -> int:
     for quirk in _quirks(device):
         print(f"  {quirk}")
     outcomes: list[bool] = []
-    with default_device(device), profile() as record:
+    # No profile is open here, since one changes how kernels are launched. One case opens its own.
+    with default_device(device):
         for title, cases in (("Traps", TRAPS), ("Kernel families", FAMILIES)):
             print(f"\n{title}:")
             outcomes += [_passes(c) for c in cases if not any(text in c.name for text in skip)]
-    compiles = [event for event in record.events if event.kind == "compile"]
-    if compiles:
-        slowest = max(compiles, key=lambda event: event.seconds or 0)
-        print(f"\n{len(compiles)} kernels; the slowest to compile took {slowest.seconds:.1f} s")
+    print(f"\n{device.domain.stats().kernels_compiled} kernels were compiled")
     total, failures = len(outcomes), outcomes.count(False)
     print(f"passed {total - failures} of {total} in {time.perf_counter() - started:.0f} s")
     if failures:
@@ -77,13 +74,14 @@ def _quirks(device: Device) -> list[str]:
 def _passes(case: Case) -> bool:
     # The name goes out first, so that a report that a crash cuts short ends with its cause.
     print(f"  {case.name:<58}", end="", flush=True)
+    started = time.perf_counter()
     try:
         _compare(case)
     except Exception as error:
         details = f"{type(error).__name__}: {str(error).strip()[:1200]}"
         print(f"FAILED\n{textwrap.indent(details, ' ' * 6)}")
         return False
-    print("ok")
+    print(f"ok {time.perf_counter() - started:5.1f} s")
     return True
 
 

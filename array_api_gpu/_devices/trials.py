@@ -1,7 +1,7 @@
 """A short trial of each risky family of kernels, on a kind of adapter that we have never run.
 
 It happens at the family's first use, on a device of its own, and against the host's answers. The
-outcome is remembered for that version of the driver.
+outcome is remembered until the driver, the system, wgpu or this library changes.
 """
 
 from __future__ import annotations

@@ -27,7 +27,7 @@ from .._schedule.runner import Cached, Runner
 from .._schedule.scheduler import Schedule, schedule_table
 from .._schedule.window import Window
 from .builder import GpuPlan, Sized, build
-from .compiler import Compiler
+from .compiler import RECEIPT, Compiler
 from .families import COMPOSITES, GpuGraph
 from .hardware import Hardware
 from .launch import Gpu
@@ -54,6 +54,8 @@ class GpuBackend(Runner, Gpu):
         super().__init__(runtime.lock)
         self.careful = runtime.memory_limit is not None
         self.use(Hardware.reported_by(runtime))
+        if runtime.needs_receipts:
+            self._stream.require_receipts(*self.compiler.kernels([RECEIPT]))
         runtime.stream.connection.retired.append(self._refuse_work)
 
     def use(self, hardware: Hardware) -> None:
@@ -62,6 +64,7 @@ class GpuBackend(Runner, Gpu):
         self.hardware = hardware
         self.limits = hardware.limits()._replace(thrifty=self.runtime.memory_limit is not None)
         self.compiler = Compiler(self._stream, hardware)
+        self._stream.limit_batches(hardware.max_work)
         self.trie.clear()
         self.commit(())
 
@@ -196,6 +199,8 @@ class GpuBackend(Runner, Gpu):
 
     def _timed(self, commands: list[Any], sized: Sized) -> list[Command]:
         stopwatch, timed = self.runtime.stopwatch, list[Any]()
+        if stopwatch:
+            stopwatch.make_room(len(commands))
         for command, launch in zip(commands, sized.launches):
             event = recording.note("kernel", command[0].name, launch[-1])
             timed.append((*command[:-1], stopwatch and stopwatch.timer(event)))

@@ -19,6 +19,7 @@ from .._runtime.native import FOLD, Kernel
 from .._runtime.stream import Stream
 from .._runtime.workers import in_parallel
 from .bindings import Binding, BoundArray
+from .code_size import CodeSizes
 from .expression import Formula
 from .hardware import Hardware
 from .shader.library import Library
@@ -89,6 +90,10 @@ class KernelKey(NamedTuple):
         return " ".join(dict.fromkeys(words + operations))
 
 
+RECEIPT = KernelKey(1, Part("receipt", (), (), (), (), ()), (Binding(1, False, True),))
+"""The kernel with which the stream proves that a pass has run."""
+
+
 class Compiler:
     """Builds kernels, several at a time."""
 
@@ -102,8 +107,10 @@ class Compiler:
             "QUICK_EXP": hardware.quick_exp,
             "QUICK_HALF": hardware.quick_half,
             "QUICK_SQRT": hardware.quick_sqrt,
+            "WIDE_DIVISION": hardware.wide_division,
         }
         self._library = Library(hardware.types, facts)
+        self.code_sizes = CodeSizes(self._library, hardware.software)
         self._kernels: dict[KernelKey, Kernel] = {}
         self._access = functools.lru_cache(maxsize=4096)(self._render_access)
 

@@ -14,6 +14,8 @@ from .shader.types import Types
 
 # With more, an expression's offsets and strides would seldom fit the immediates.
 _MAX_FUSED_ARRAYS = 16
+# Metal reports 31, but the parameters and the buffers' sizes take two of those slots.
+_MAX_METAL_BINDINGS = 29
 PORTABLE_THREADS = PORTABLE_LIMITS["max-compute-invocations-per-workgroup"]
 
 
@@ -47,6 +49,8 @@ class Hardware:
     """Whether threads may write the components of one vector. WGSL does not promise it."""
     inlines_uniforms: bool
     """Whether the driver compiles a kernel again with the values of its uniform buffer."""
+    wide_division: bool
+    """Whether kernels may divide native 64-bit integers. For Metal, wgpu's code cannot compile."""
     subgroup_size: int = 0
     """Zero if there are no subgroups, or their size may vary."""
     fused_fma: bool = False
@@ -63,12 +67,15 @@ class Hardware:
         threads = min(
             limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"]
         )
-        work = 1 << 36 if adapter.type == "discrete" else 1 << 33
+        metal = adapter.backend == "Metal"
+        bindings = _MAX_METAL_BINDINGS if metal else 512
+        # This is what slow memory moves in the time that `probe.py` allows a launch.
+        work = 1 << 30 if metal else 1 << 36 if adapter.type == "discrete" else 1 << 33
         return cls(
             types=Types(int64="shader-int64" in features, float64="shader-f64" in features),
-            max_bindings=min(limits["max-storage-buffers-per-shader-stage"], 512),
+            max_bindings=min(limits["max-storage-buffers-per-shader-stage"], bindings),
             # Metal gives each kernel a limit of its own, and drops a larger launch silently.
-            max_threads=PORTABLE_THREADS if adapter.backend == "Metal" else threads,
+            max_threads=PORTABLE_THREADS if metal else threads,
             workgroup_bytes=limits["max-compute-workgroup-storage-size"],
             page_bytes=runtime.pool.page_bytes,
             unpaged_bytes=runtime.pool.max_unpaged,
@@ -78,6 +85,7 @@ class Hardware:
             separate_components=adapter.backend == "Vulkan" and not runtime.portable,
             inlines_uniforms=adapter.backend == "Vulkan"
             and "llvmpipe" in adapter.driver + adapter.name,
+            wide_division=not metal,
         )
 
     def conservative(self) -> Hardware:

@@ -5,21 +5,26 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import platform
 import time
 import zlib
 from typing import Any
 
 from .._core import disk_cache
 from .._core.dtypes import FLOAT32, FLOAT64, UINT32, DType
+from .._core.version import __version__
 from .._runtime.adapters import Adapter
+from .._runtime.bindings import WGPU_VERSION
 from .backend import GpuBackend
 from .launch import launch
 from .shader.templates import ROOT
 
 NVIDIA = 0x10DE
 
-# Desktops reset a GPU whose job takes two seconds. Estimates of work are rough, so aim well below.
-_LAUNCH_SECONDS = 0.2
+# Desktops reset a GPU whose job takes two seconds, and macOS has killed jobs of a few hundred
+# milliseconds. Estimates of work are rough, so aim at a tenth of that.
+_LAUNCH_SECONDS, _METAL_LAUNCH_SECONDS = 0.2, 0.02
+_VETTING_WORK = 1 << 32
 _TIMED_SECONDS = 0.004
 _THREADS, _CHAINS = 256, 4
 
@@ -31,15 +36,22 @@ def has_one_subgroup_size(adapter: Adapter) -> bool:
 
 
 @functools.cache
-def _kernels_version() -> int:
-    return zlib.crc32(repr([(x.name, x.stat().st_size) for x in sorted(ROOT.rglob("*"))]).encode())
+def _kernels_checksum() -> int:
+    """This tells checkouts apart, which have one version number."""
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(ROOT.rglob("*.wgsl"))))
+
+
+def _system_version() -> tuple[str, ...]:
+    """Metal's compiler and driver have no version of their own: they come with the system."""
+    return platform.system(), platform.release(), platform.version(), platform.mac_ver()[0]
 
 
 def remembered_as(gpu: GpuBackend, subject: str) -> str:
-    """The key on disk of something that holds for this driver, this profile and these kernels."""
+    """The key on disk of something that holds for this profile, until any software changes."""
     adapter, features = gpu.runtime.adapter, sorted(gpu.runtime.features)
+    versions = adapter.driver, _system_version(), WGPU_VERSION, __version__, _kernels_checksum()
     return disk_cache.OF_AN_ADAPTER + repr(
-        (subject, adapter.name, adapter.backend, adapter.driver, features, _kernels_version())
+        (subject, adapter.name, adapter.backend, features, versions)
     )
 
 
@@ -74,7 +86,7 @@ def _basic_facts(gpu: GpuBackend) -> dict[str, Any]:
 def _sound_shortcuts(gpu: GpuBackend) -> dict[str, bool]:
     """The shorter formulas that this adapter gets right."""
     found = gpu.full((1,), 0, UINT32)
-    launch("vet", 1 << 10, atomics={"faults": found}, params={"trials": 1 << 6})
+    launch("vet", 1 << 10, atomics={"faults": found}, params={"trials": 1 << 6}, work=_VETTING_WORK)
     faults = int(gpu.peek(found)[0])
     shortcuts = "stable_fma", "quick_exp", "quick_sqrt", "quick_half"
     return {name: not faults >> bit & 1 for bit, name in enumerate(shortcuts)}
@@ -82,9 +94,10 @@ def _sound_shortcuts(gpu: GpuBackend) -> dict[str, bool]:
 
 def most_work(gpu: GpuBackend) -> dict[str, int]:
     """The limits on a launch, from the adapter's real rates, in the units of a product's plan."""
-    hardware = gpu.hardware
-    single = min(int(_rate(gpu, FLOAT32) * _LAUNCH_SECONDS) // 8, hardware.max_work)
-    double = int(_rate(gpu, FLOAT64) * _LAUNCH_SECONDS) * hardware.types[FLOAT64].cost // 2
+    hardware, metal = gpu.hardware, gpu.runtime.adapter.backend == "Metal"
+    seconds = _METAL_LAUNCH_SECONDS if metal else _LAUNCH_SECONDS
+    single = min(int(_rate(gpu, FLOAT32) * seconds) // 8, hardware.max_work)
+    double = int(_rate(gpu, FLOAT64) * seconds) * hardware.types[FLOAT64].cost // 2
     return {"max_work": single, "max_double_work": min(double, single)}
 
 

@@ -18,12 +18,14 @@ from .._core import disk_cache
 
 
 def _generate() -> str:
+    import wgpu
     from wgpu.backends.wgpu_native import _ffi
 
     source = io.StringIO()
     with contextlib.redirect_stdout(None):
         _ffi.ffi.emit_python_code(source)
-    return f"{source.getvalue()}\nlib = ffi.dlopen({_ffi.lib_path!r})\n"
+    source.write(f"\nlib = ffi.dlopen({_ffi.lib_path!r})\nversion = {wgpu.__version__!r}\n")
+    return source.getvalue()
 
 
 def _key() -> str:
@@ -31,17 +33,17 @@ def _key() -> str:
     spec = importlib.util.find_spec("wgpu")
     installed = spec and spec.origin and (spec.origin, os.stat(spec.origin).st_mtime_ns)
     choices = os.getenv("WGPU_LIB_PATH"), os.getenv("WGPU_DEBUG")
-    return repr(("bindings", installed, _cffi_backend.__version__, choices))
+    return repr(("bindings and version", installed, _cffi_backend.__version__, choices))
 
 
-def _load() -> tuple[Any, Any]:
+def _load() -> tuple[Any, Any, str]:
     source = disk_cache.load(_key())
     if source is None:
         source = _generate().encode()
         disk_cache.store(_key(), source)
     names: dict[str, Any] = {}
     exec(source, names)
-    return names["ffi"], names["lib"]
+    return names["ffi"], names["lib"], names["version"]
 
 
-ffi, lib = _load()
+ffi, lib, WGPU_VERSION = _load()

@@ -76,7 +76,7 @@ FOLD = 512
 """The width of a grid that has more workgroups than one dimension holds."""
 SCRATCH_BYTES = 1 << 20
 MAX_PARAMETER_BYTES = 8192
-_SCRATCH_ALIGNMENT = 256
+SCRATCH_ALIGNMENT = 256
 
 
 class Kernel:
@@ -114,8 +114,8 @@ Command: TypeAlias = tuple[Kernel | None, Any, bytes, int, int, Any]
 its timestamps or None. Without a kernel, the second item is a `Copy` or a `Resolve`."""
 
 _connections: list[weakref.ref[Connection]] = []
-# The callback of each mapping, and the list that it fills. It may come after its device is dropped.
-_mappings: dict[Any, list[int]] = {}
+# Each callback that is awaited, and the list that it fills. It may come after its device is gone.
+_callbacks: dict[Any, list[int]] = {}
 _drivers_loaded = False
 
 
@@ -155,7 +155,7 @@ def _string(text: str) -> tuple[Any, int]:
 def _staged(scratch: bytearray, data: bytes) -> int:
     start = len(scratch)
     scratch += data
-    scratch += bytes(-len(data) % _SCRATCH_ALIGNMENT)
+    scratch += bytes(-len(data) % SCRATCH_ALIGNMENT)
     return start
 
 
@@ -163,6 +163,17 @@ def _read_limits(read: Callable[[Handle, Any], int], handle: Handle) -> dict[str
     limits = ffi.new("WGPULimits *")
     read(handle, limits)
     return {name: getattr(limits, field) for name, field in _LIMITS.items()}
+
+
+def _status_callback(c_type: str) -> tuple[Any, list[int]]:
+    """The description of a callback, and the list to which it will append its status."""
+    statuses: list[int] = []
+    callback = ffi.callback("void(uint32_t)", statuses.append)  # it ignores the other arguments
+    for other, answered in list(_callbacks.items()):
+        if answered:
+            _callbacks.pop(other, None)
+    _callbacks[callback] = statuses
+    return (_NULL, _SPONTANEOUS, ffi.cast(c_type, callback)), statuses
 
 
 # What went wrong in each thread's last call: wgpu's messages, or an interrupt of this callback.
@@ -208,7 +219,8 @@ def _describe(adapter: Handle) -> dict[str, Any]:
         "backend": _BACKENDS.get(info.backendType, "unknown"),
         "type": _ADAPTER_TYPES.get(info.adapterType, "unknown"),
         "vendor_id": info.vendorID,
-        "driver": _text(info.description),
+        # Direct3D leaves the description empty, and has the driver's version in place of its name.
+        "driver": _text(info.description) or _text(info.vendor),
         "features": frozenset(features),
         "limits": _read_limits(lib.wgpuAdapterGetLimits, adapter),
         "subgroup_sizes": (info.subgroupMinSize, info.subgroupMaxSize),
@@ -362,11 +374,10 @@ class Connection:
 
     # Submitting
 
-    def submit(self, commands: list[Command], most_work: int) -> int:
+    def submit(self, commands: list[Command], most_work: int) -> None:
         """Send the first commands, up to about this much work, and take them off the list.
 
-        If this is interrupted, each has either been sent or is still there. Returns the
-        submission's number.
+        If this is interrupted, each has either been sent or is still there.
         """
         self.check()
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device, _NULL)
@@ -379,7 +390,7 @@ class Connection:
             self.check()
         # No signal is handled between these two, since the first calls nothing.
         del commands[:count]
-        return lib.wgpuQueueSubmitForIndex(self._queue, 1, (batch,))
+        lib.wgpuQueueSubmit(self._queue, 1, (batch,))
 
     def _encode(
         self, encoder: Handle, commands: list[Command], most_work: int
@@ -437,26 +448,26 @@ class Connection:
     # Waiting and mapping
 
     def poll(self) -> bool:
-        """Let finished work report back. Returns whether the queue is idle."""
+        """Let finished work report back. Returns whether the queue is idle.
+
+        This never blocks, since on Metal a wait for work that the system has killed can hang.
+        """
         self.check()
         # The header declares a word, but the library sets one byte and leaves garbage in the rest.
         return bool(lib.wgpuDevicePoll(self._device, False, _NULL) & 0xFF)
 
-    def wait_for(self, submission: int) -> None:
+    def start_wait(self) -> list[int]:
+        """A later `poll` puts a status in the list, once what has been submitted is finished."""
         self.check()
-        lib.wgpuDevicePoll(self._device, True, (submission,))
+        callback, statuses = _status_callback("WGPUQueueWorkDoneCallback")
+        lib.wgpuQueueOnSubmittedWorkDone(self._queue, callback)
+        return statuses
 
     def start_map(self, buffer: Handle, mode: int, size: int) -> list[int]:
         """Ask for a buffer's first bytes. A later `poll` puts the status in the list."""
         self.check()
-        statuses: list[int] = []
-        callback = ffi.callback("void(uint32_t)", statuses.append)  # it ignores the other arguments
-        for other, answered in list(_mappings.items()):
-            if answered:
-                _mappings.pop(other, None)
-        _mappings[callback] = statuses
-        function = ffi.cast("WGPUBufferMapCallback", callback)
-        lib.wgpuBufferMapAsync(buffer, mode, 0, size, (_NULL, _SPONTANEOUS, function))
+        callback, statuses = _status_callback("WGPUBufferMapCallback")
+        lib.wgpuBufferMapAsync(buffer, mode, 0, size, callback)
         return statuses
 
     def mapped(self, buffer: Handle, size: int) -> np.ndarray:

@@ -15,6 +15,8 @@ from .stream import Stream
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _QUERIES = 4096  # WebGPU's limit for one set
+_PAIRS = _QUERIES // 2
+_MAX_SETS = 4  # Metal allows a process about 32
 
 Kind = Literal["kernel", "compile", "upload", "download", "wait"]
 
@@ -67,31 +69,56 @@ def _span(kind: Kind, name: str, nbytes: int) -> Iterator[None]:
 
 
 class Stopwatch:
-    """Hands out pairs of timestamps. A kernel that has one runs in a pass of its own."""
+    """Hands out pairs of timestamps. A kernel that has one runs in a pass of its own.
+
+    A set of timestamps is copied to a buffer when it is full, and then used again.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._sets: list[tuple[native.Handle, list[Event]]] = []
+        self._sets: list[native.Handle] = []
+        # The events whose timestamps are in the sets, and those whose timestamps are in buffers.
+        self._events: list[Event] = []
+        self._copied: list[tuple[native.Handle, list[Event]]] = []
 
-    def timer(self, event: Event) -> tuple[native.Handle, int]:
-        if not self._sets or 2 * len(self._sets[-1][1]) == _QUERIES:
-            self._sets.append((self._stream.connection.create_timestamps(_QUERIES), []))
-        queries, events = self._sets[-1]
-        events.append(event)
-        return queries, 2 * len(events) - 2
+    def make_room(self, launches: int) -> None:
+        """Prepare for so many calls of `timer`. Every launch that has a timer is in the stream."""
+        if len(self._events) + launches > _PAIRS:
+            self._copy_out()
 
-    def read(self) -> None:
-        """Wait for the timed kernels, and fill in their times."""
+    def timer(self, event: Event) -> tuple[native.Handle, int] | None:
+        """A set and an index in it, unless all the sets are full."""
+        number, pair = divmod(len(self._events), _PAIRS)
+        if number == _MAX_SETS:
+            return None
+        if number == len(self._sets):
+            self._sets.append(self._stream.connection.create_timestamps(_QUERIES))
+        self._events.append(event)
+        return self._sets[number], 2 * pair
+
+    def _copy_out(self) -> None:
         stream, connection = self._stream, self._stream.connection
-        sets, self._sets = self._sets, []
-        for queries, events in sets:
+        timed, self._events = self._events, []
+        for queries, first in zip(self._sets, range(0, len(timed), _PAIRS)):
+            events = timed[first : first + _PAIRS]
             size = 16 * len(events)
             resolved = connection.create_buffer(size, native.QUERY_RESOLVE | native.COPY_SRC)
             readable = connection.create_buffer(size, native.MAP_READ | native.COPY_DST)
             stream.copy(native.Resolve(queries, 2 * len(events), resolved))
             stream.copy(native.Copy(resolved, 0, readable, 0, size))
-            stream.submit()
+            self._copied.append((readable, events))
+
+    def read(self) -> None:
+        """Wait for the timed kernels, and fill in their times."""
+        stream, connection = self._stream, self._stream.connection
+        self._copy_out()
+        copied, self._copied, self._sets = self._copied, [], []
+        if copied:
+            stream.drain()
+        for readable, events in copied:
+            size = 16 * len(events)
             stream.wait_for_map(connection.start_map(readable, native.MAP_READ, size))
             ticks = connection.mapped(readable, size).view("int64").reshape(-1, 2).tolist()
             for event, (start, end) in zip(events, ticks):
-                event.seconds = max(end - start, 0) * connection.nanoseconds_per_tick() / 1e9
+                if end:  # some versions of macOS give only zeros
+                    event.seconds = max(end - start, 0) * connection.nanoseconds_per_tick() / 1e9

@@ -39,7 +39,10 @@ class Runtime:
         # Lets tests reach arrays of several pages with little memory.
         if page_bytes := os.environ.get("ARRAY_API_GPU_PAGE_BYTES"):
             limits["max-storage-buffer-binding-size"] = int(page_bytes)
-        connection = Connection(adapter._handle, self.features, limits)
+        self.needs_receipts = adapter.backend == "Metal"
+        """Whether work can be cancelled without a report. Other back ends lose the device."""
+        for_receipts = {"mappable-primary-buffers"} if self.needs_receipts else set()
+        connection = Connection(adapter._handle, self.features | for_receipts, limits)
         self.limits = connection.limits
         self.stream = (SharedStream if shared else Stream)(
             connection, software=adapter.type == "software"

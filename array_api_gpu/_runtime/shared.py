@@ -17,7 +17,7 @@ from . import native
 from .memory import Allocation, Block, Pool, size_class
 from .native import Handle
 from .recording import span
-from .staging import Staging, copy_bytes, lasting_bytes
+from .staging import Staging, copy_bytes
 from .stream import Page, Stream
 
 # With MAP_WRITE the memory would be uncached, and the host would read it a hundred times slower.
@@ -105,7 +105,7 @@ class SharedPool(Pool):
 
     def _create_pages(self, size: int) -> tuple[Page, ...]:
         buffer = self._stream.connection.create_buffer(size, _USAGE)
-        region = Region(lasting_bytes(self._stream, buffer, size))
+        region = Region(self._stream.lasting_bytes(buffer, size))
         step = size if size <= self.max_unpaged else self.page_bytes
         return tuple(
             _Window(buffer, at, min(step, size - at), region) for at in range(0, size, step)

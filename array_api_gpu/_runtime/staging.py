@@ -39,6 +39,15 @@ class _Piece(NamedTuple):
     host: np.ndarray
 
 
+class _Read(NamedTuple):
+    """A piece on its way to a staging buffer."""
+
+    piece: _Piece
+    staging: Handle
+    outcome: list[int]
+    receipt: int
+
+
 def _pieces(allocation: Allocation, start: int, host: np.ndarray) -> Iterator[_Piece]:
     page_bytes, done = allocation.pages[0].size, 0
     while done < host.size:
@@ -51,15 +60,6 @@ def _pieces(allocation: Allocation, start: int, host: np.ndarray) -> Iterator[_P
 
 def _whole_words(nbytes: int) -> int:
     return nbytes + -nbytes % 4
-
-
-def lasting_bytes(stream: Stream, buffer: Handle, size: int) -> np.ndarray:
-    """A buffer's memory, valid while it lives. wgpu takes it for unmapped, so work may use it."""
-    connection = stream.connection
-    stream.wait_for_map(connection.start_map(buffer, native.MAP_READ, size))
-    memory = connection.mapped(buffer, size)
-    connection.unmap(buffer)
-    return memory
 
 
 def copy_bytes(target: np.ndarray, source: np.ndarray, owner: object) -> None:
@@ -102,12 +102,12 @@ class Staging:
             usage = native.MAP_READ | native.STORAGE | native.COPY_SRC
             outbox = stream.connection.create_buffer(OUTBOX_BYTES, usage)
             self.outbox = Allocation.of((Page(outbox, 0, OUTBOX_BYTES),))
-            self._outbox_bytes = lasting_bytes(stream, outbox, OUTBOX_BYTES)
+            self._outbox_bytes = stream.lasting_bytes(outbox, OUTBOX_BYTES)
         # Other short reads land here, which saves mapping and unmapping a buffer for each.
         self._inbox: tuple[Handle, np.ndarray] | None = None
         if backend in LASTING_BACKENDS:
             inbox = stream.connection.create_buffer(_SMALL, native.MAP_READ | native.COPY_DST)
-            self._inbox = inbox, lasting_bytes(stream, inbox, _SMALL)
+            self._inbox = inbox, stream.lasting_bytes(inbox, _SMALL)
         self._writable: collections.deque[tuple[Handle, list[int]]] = collections.deque()
         self._readable: dict[int, list[Handle]] = {_SMALL: [], _CHUNK: []}
         # One item for each chunk that a coroutine waits for. Popping one needs no lock.
@@ -161,15 +161,15 @@ class Staging:
             stream.drain()
             data[:] = arrived[skipped:end]
             return
-        waiting: collections.deque[tuple[_Piece, Handle, list[int]]] = collections.deque()
+        waiting: collections.deque[_Read] = collections.deque()
         for piece in _pieces(allocation, start, data):
             waiting.append(self._start_read(piece))
             if len(waiting) == _CHUNKS_IN_FLIGHT:
-                self._finish_read(*waiting.popleft())
+                self._finish_read(waiting.popleft())
         for started in waiting:
-            self._finish_read(*started)
+            self._finish_read(started)
 
-    def _start_read(self, piece: _Piece) -> tuple[_Piece, Handle, list[int]]:
+    def _start_read(self, piece: _Piece) -> _Read:
         connection, skipped = self._stream.connection, piece.at % 4
         size = _whole_words(skipped + piece.host.size)
         capacity = _SMALL if size <= _SMALL else _CHUNK
@@ -177,17 +177,19 @@ class Staging:
         staging = kept.pop() if kept else connection.create_buffer(capacity, usage)
         self._stream.copy(Copy(piece.buffer, piece.at - skipped, staging, 0, size))
         self._stream.submit()
-        return piece, staging, connection.start_map(staging, native.MAP_READ, size)
+        outcome = connection.start_map(staging, native.MAP_READ, size)
+        return _Read(piece, staging, outcome, self._stream.last_receipt())
 
-    def _finish_read(self, piece: _Piece, staging: Handle, outcome: list[int]) -> None:
-        copy_bytes(piece.host, self._arrived(piece, staging, outcome), staging)
-        self._keep(piece, staging)
+    def _finish_read(self, read: _Read) -> None:
+        copy_bytes(read.piece.host, self._arrived(read), read.staging)
+        self._keep(read.piece, read.staging)
 
-    def _arrived(self, piece: _Piece, staging: Handle, outcome: list[int]) -> np.ndarray:
-        skipped = piece.at % 4
-        end = skipped + piece.host.size
-        self._stream.wait_for_map(outcome)
-        return self._stream.connection.mapped(staging, _whole_words(end))[skipped:end]
+    def _arrived(self, read: _Read) -> np.ndarray:
+        skipped = read.piece.at % 4
+        end = skipped + read.piece.host.size
+        self._stream.wait_for_map(read.outcome)
+        self._stream.confirm(read.receipt)
+        return self._stream.connection.mapped(read.staging, _whole_words(end))[skipped:end]
 
     def _keep(self, piece: _Piece, staging: Handle) -> None:
         self._stream.connection.unmap(staging)
@@ -210,7 +212,7 @@ class Staging:
 
     async def _read_piece(self, piece: _Piece, lock: threading.RLock) -> None:
         async with _holding(lock):
-            _, staging, outcome = self._start_read(piece)
+            _, staging, outcome, _ = read = self._start_read(piece)
         start = time.perf_counter()
         while not outcome:
             waited = time.perf_counter() - start
@@ -218,7 +220,7 @@ class Staging:
             async with _holding(lock):
                 self._stream.connection.poll()
         async with _holding(lock):
-            arrived = self._arrived(piece, staging, outcome)
+            arrived = self._arrived(read)
         if arrived.size < _BYTES_PER_COPIER:
             copy_bytes(piece.host, arrived, staging)
         else:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import collections
 import math
 import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .._core.errors import DeviceLostError
-from .native import FOLD, MAPPED, Command, Connection, Copy, Handle, Kernel, Resolve
+from .native import FOLD, MAP_READ, MAPPED, Command, Connection, Copy, Handle, Kernel, Resolve
+from .receipts import RING_BYTES, RING_USAGE, Receipts
 
 MAX_GROUPS = FOLD * 65535
 
@@ -20,7 +22,8 @@ _BATCH_WORK = 1 << 28
 _MAX_BATCH_WORK = 8 * _BATCH_WORK
 LEAST_WORK = _BATCH_WORK // 64
 """What every command counts for, beside its own work."""
-_MAX_IN_FLIGHT = 32
+# The host stays at most two rounds of batches ahead of the GPU.
+_BATCHES_PER_ROUND = 16
 # After a fault, NVIDIA's driver neither finishes the queue nor reports a loss.
 _STALL_SECONDS = 300.0
 _MAX_BIND_GROUPS = 8192
@@ -47,7 +50,8 @@ class Stream:
         self.commands: list[Command] = []
         self.work = 0
         """That of the commands, which have not been submitted yet."""
-        self.batch_work = _BATCH_WORK
+        self.batch_work = self._first_batch_work = _BATCH_WORK
+        self._max_batch_work = _MAX_BATCH_WORK
         self.bind_groups: dict[tuple[Any, ...], Handle] = {}
         """By a kernel's layout and its pages."""
         self.kernels_compiled = self.dispatches = self.host_syncs = self.bind_groups_made = 0
@@ -57,7 +61,21 @@ class Stream:
         self._spin_seconds = 0.0 if software else 0.05
         self._patience = math.inf if software else _STALL_SECONDS
         self._layouts: dict[tuple[tuple[bool, ...], bool], Handle] = {}
-        self._in_flight: collections.deque[int] = collections.deque()
+        self._receipts: Receipts | None = None
+        self._batches_in_round = 0
+        # The list that is filled when the previous round has finished, and its last receipt.
+        self._previous_round: tuple[list[int], int] | None = None
+
+    def limit_batches(self, most_work: int) -> None:
+        """Keep batches this short, since a watchdog times a batch as a whole."""
+        self.batch_work = self._first_batch_work = min(_BATCH_WORK, most_work)
+        self._max_batch_work = min(_MAX_BATCH_WORK, most_work)
+
+    def require_receipts(self, kernel: Kernel) -> None:
+        """From now on, a wait raises if any work has been cancelled. `kernel` writes a receipt."""
+        buffer = self.connection.create_buffer(RING_BYTES, RING_USAGE)
+        memory = self.lasting_bytes(buffer, RING_BYTES)
+        self._receipts = Receipts(self.connection, kernel, buffer, memory)
 
     def takes_immediates(self, parameter_bytes: int) -> bool:
         return parameter_bytes <= self.connection.limits["max-immediate-size"]
@@ -108,17 +126,41 @@ class Stream:
             self.submit()
 
     def submit(self) -> None:
-        connection, in_flight = self.connection, self._in_flight
-        while self.commands:
-            in_flight.append(connection.submit(self.commands, self.batch_work))
-            self.batch_work = min(self.batch_work + _BATCH_WORK, _MAX_BATCH_WORK)
-            if len(in_flight) > _MAX_IN_FLIGHT or self.exiting:
-                connection.wait_for(in_flight.popleft())
+        receipts = self._receipts
+        while self.commands or (receipts and receipts.batch):
+            if self._batches_in_round >= _BATCHES_PER_ROUND:
+                self._end_round()
+            self._batches_in_round += 1
+            (receipts or self.connection).submit(self.commands, self.batch_work)
+            self.batch_work = min(self.batch_work + _BATCH_WORK, self._max_batch_work)
         self.work = 0
+        if self.exiting:
+            self.wait_until(bool)
+
+    def _end_round(self) -> None:
+        """Wait for the previous round, while this one keeps the GPU busy."""
+        finished, receipt = self._previous_round or ([0], 0)
+        if not self._poll_until(lambda idle: idle or finished):
+            self.confirm(receipt)
+            self._previous_round = self.connection.start_wait(), self.last_receipt()
+            self._batches_in_round = 0
+
+    def last_receipt(self) -> int:
+        """What `confirm` takes to check all the work that has been submitted so far."""
+        return self._receipts.sent if self._receipts else 0
+
+    def confirm(self, receipt: int) -> None:
+        """Raise if any work up to this receipt was cancelled. It has been waited for."""
+        if self._receipts:
+            self._receipts.confirm(receipt)
 
     def wait_until(self, done: Callable[[bool], Any]) -> None:
         """Poll until `done(idle)`. Unlike a wait inside the driver, Ctrl-C interrupts this."""
-        self.batch_work = _BATCH_WORK
+        self.batch_work = self._first_batch_work
+        self._poll_until(done)
+
+    def _poll_until(self, done: Callable[[bool], Any]) -> bool:
+        """Returns whether the queue is idle."""
         poll, start, slept = self.connection.poll, time.perf_counter(), 0.0
         while not done(idle := poll()):
             waited = time.perf_counter() - start
@@ -128,7 +170,10 @@ class Stream:
                 if slept > self._patience:
                     self.connection.give_up(f"the GPU has not finished in {slept:.0f} seconds")
         if idle:
-            self._in_flight.clear()
+            if self._receipts:
+                self._receipts.confirm(self._receipts.sent)
+            self._previous_round, self._batches_in_round = None, 0
+        return idle
 
     def wait_for_map(self, statuses: list[int]) -> None:
         if not statuses:
@@ -136,6 +181,14 @@ class Stream:
         if statuses[0] != MAPPED:
             self.connection.check()
             raise DeviceLostError("the driver refused to map a buffer; continue on a new Domain()")
+
+    def lasting_bytes(self, buffer: Handle, size: int) -> np.ndarray:
+        """A buffer's memory, valid while it lives. wgpu takes it for unmapped, so work can run."""
+        connection = self.connection
+        self.wait_for_map(connection.start_map(buffer, MAP_READ, size))
+        memory = connection.mapped(buffer, size)
+        connection.unmap(buffer)
+        return memory
 
     def drain(self) -> None:
         """Wait for all the commands."""

@@ -37,9 +37,12 @@ fn divide_T(a: T, b: T) -> T {
     return negate_if_T(size, signbit_T(a) != signbit_T(b));
 }
 
-// By Tuckerman's test, a neighbour is nearer if x lies beyond its product with the estimate.
+// Under fast math the adapter's root may be several ULP off, and a Newton step brings it within one.
+// By Tuckerman's test, a neighbour is then nearer if x lies beyond its product with the estimate.
 fn careful_sqrt_T(x: T) -> T {
-    let estimate = T(fence(root(x)));
+    let rough = T(fence(root(x)));
+    let improved = T(fence(rough + residual(x, rough, rough) / (rough + rough)));
+    let estimate = select_T(rough, improved, is_normal_T(rough));
     let below = from_bits_T(max(to_bits_T(estimate), 1u) - 1u);
     let above = from_bits_T(to_bits_T(estimate) + 1u);
     let lower = T(select(estimate, below, residual(x, below, estimate) <= 0));

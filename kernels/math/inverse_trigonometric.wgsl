@@ -52,7 +52,8 @@ fn atan_arc_T(slope: Slope_T) -> Arc_T {
 
 fn atan_T(x: T) -> T {
     let arc = atan_arc_T(slope_T(abs_T(limited_T(x, 60)), T(1)));
-    return copysign_T(arc_join_T(arc), x);
+    // A compiler that sorts the slope's sides with `min` and `max` loses NaN.
+    return select_T(copysign_T(arc_join_T(arc), x), x, isnan_T(x));
 }
 
 // |x| + i |y|, scaled to a moderate size in the same direction. The origin lies along the real axis.

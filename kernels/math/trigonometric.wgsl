@@ -148,5 +148,6 @@ fn tan_T(x: T) -> T {
     let inverse = T(1 / bottom.high);
     let first = fenced_mul_T(top.high, inverse);
     let error = T(residual(top.high, first, bottom.high) + (top.low - first * bottom.low));
-    return negate_if_T(T(fma(error, inverse, first)), odd != signbit_T(x));
+    // Under fast math, a zero that is computed may have either sign.
+    return select_T(negate_if_T(T(fma(error, inverse, first)), odd != signbit_T(x)), x, iszero_T(x));
 }

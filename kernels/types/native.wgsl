@@ -25,7 +25,11 @@ fn add_T(a: T, b: T) -> T { return a + b; }
 fn sub_T(a: T, b: T) -> T { return a - b; }
 fn mul_T(a: T, b: T) -> T { return a * b; }
 // Integers round towards zero. A float32 quotient may be 2 ULP off; `divide` rounds correctly.
+{% if T.size == 8 and T.kind != "f" and not WIDE_DIVISION %}
+fn div_T(a: T, b: T) -> T { return long_division_T(a, b); }
+{% else %}
 fn div_T(a: T, b: T) -> T { return a / b; }
+{% endif %}
 
 fn eq_T(a: T, b: T) -> bool { return a == b; }
 fn lt_T(a: T, b: T) -> bool { return a < b; }
@@ -40,7 +44,7 @@ fn fence_T(x: T) -> T { return bitcast<T>(bitcast<U>(x) + {{ U.name }}(p.zero));
 fn minus_T(x: T) -> T { return T(0) - x; }
 // Rounds once where FUSED_FMA, else twice.
 fn fma_T(a: T, b: T, c: T) -> T { return fma(a, b, c); }
-// May be 1 ULP off; `sqrt` rounds correctly.
+// May be a few ULP off; `sqrt` rounds correctly.
 fn root_T(x: T) -> T { return sqrt(x); }
 fn round_down_T(x: T) -> T { return floor(x); }
 {% if T.size == 4 %}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import platform
 import warnings
 
 import numpy as np
@@ -59,6 +60,30 @@ def test_a_family_that_is_always_wrong_raises(stranger, monkeypatch):
         with pytest.raises(xp.DeviceUnavailableError, match="products wrong.*selftest"):
             x @ x
     assert_same(x + 1, np.full((3, 3), 2, "float32"))
+
+
+@pytest.mark.parametrize("updated", ["driver", "system", "macOS", "wgpu", "library"])
+def test_a_failed_trial_is_repeated_after_an_update(stranger, monkeypatch, updated):
+    def product(adapter):
+        x = xp.ones((3, 3), dtype=xp.float32, device=xp.Domain(adapter).gpu)
+        return x @ x
+
+    with monkeypatch.context() as patch, pytest.raises(xp.DeviceUnavailableError):
+        patch.setattr(trials._Trials, "_passes", lambda *_: False)
+        product(stranger)
+    with pytest.raises(xp.DeviceUnavailableError):
+        product(stranger)
+    if updated == "driver":
+        stranger = dataclasses.replace(stranger, driver="newer")
+    else:
+        changes = {
+            "system": (platform, "version", lambda: "newer"),
+            "macOS": (platform, "mac_ver", lambda: ("newer", (), "")),
+            "wgpu": (probe, "WGPU_VERSION", "newer"),
+            "library": (probe, "__version__", "newer"),
+        }
+        monkeypatch.setattr(*changes[updated])
+    assert_same(product(stranger), np.full((3, 3), 3, "float32"))
 
 
 @pytest.mark.portable

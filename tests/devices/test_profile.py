@@ -30,9 +30,14 @@ def test_a_profile_names_each_event_and_its_line(tmp_path):
     assert [entry["cat"] for entry in entries] == kinds
 
 
-def test_more_kernels_than_one_set_of_queries():
-    x = xp.asarray([1.0], device=xp.Domain().gpu)
+def test_one_set_of_queries_times_any_number_of_kernels(monkeypatch):
+    domain, sets = xp.Domain(), []
+    connection = domain._runtime.stream.connection
+    create = connection.create_timestamps
+    monkeypatch.setattr(connection, "create_timestamps", lambda n: sets.append(n) or create(n))
+    x = xp.asarray([1.0], device=domain.gpu)
     with xp.profile() as profile:
-        for _ in range(2100):
+        for _ in range(4200):
             xp.evaluate(x + x)
-    assert len([event for event in profile.events if event.seconds is not None]) == 2101
+    assert len([event for event in profile.events if event.seconds is not None]) == 4201
+    assert len(sets) == 1

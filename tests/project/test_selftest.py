@@ -6,6 +6,7 @@ import pytest
 import array_api_gpu as xp
 from array_api_gpu.__main__ import main
 from array_api_gpu._cli import cases, selftest
+from array_api_gpu._runtime import recording
 
 
 @pytest.mark.numeric
@@ -25,6 +26,13 @@ def test_wrong_answers_and_errors_are_reported(monkeypatch, capsys):
     assert main(["selftest"]) == 1
     report = capsys.readouterr().out
     assert report.count("FAILED") == 2 and "negative size" in report and "passed 1 of 3" in report
+
+
+def test_cases_launch_the_ordinary_way(monkeypatch):
+    unprofiled = cases.Case("no profile", lambda _: [len(recording.active)], expected=[0])
+    monkeypatch.setattr(selftest, "TRAPS", [unprofiled])
+    monkeypatch.setattr(selftest, "FAMILIES", [])
+    assert main(["selftest"]) == 0
 
 
 def test_it_needs_a_gpu(capsys):

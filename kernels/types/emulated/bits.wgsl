@@ -1,5 +1,7 @@
 // Steps on 64 bits that the emulations share.
 
+struct Words { low: u32, high: u32 }
+
 // The high word of a product.
 fn wide_carry(a: u32, b: u32) -> u32 {
 {% if types.u64.native %}
@@ -49,17 +51,3 @@ fn wide_whole(x: f32) -> Words {
 // Quotient digits are guessed in float32. This factor outweighs the rounding errors of a guess,
 // which is then never too large, and too small by less than one part in 2^19.
 const WIDE_CAUTION = {{ 1 - 2.0 ** -20 }}f;
-
-// Long division with digits of 19 bits: at most five turns. Like WGSL's, x / 0 is x.
-fn wide_quotient(a: Words, b: Words) -> Words {
-    let divisor = U64(select(b, 1, b == 0));
-    let inverse = WIDE_CAUTION / wide_estimate(divisor);
-    var quotient = U64(0);
-    var rest = a;
-    while U64(rest >= divisor) {
-        let digit = wide_whole(max(wide_estimate(rest) * inverse, 1.0));
-        quotient = U64(quotient + digit);
-        rest = U64(rest - digit * divisor);
-    }
-    return quotient;
-}

@@ -12,16 +12,7 @@ fn mul_T(a: T, b: T) -> T {
     return Words(a.low * b.low, wide_carry(a.low, b.low) + a.low * b.high + a.high * b.low);
 }
 fn fma_T(a: T, b: T, c: T) -> T { return T(a * b + c); }
-
-// Rounds towards zero.
-fn div_T(a: T, b: T) -> T {
-{% if T.kind == "u" %}
-    return wide_quotient(a, b);
-{% else %}
-    let size = wide_quotient(T(select(a, -a, a < 0)), T(select(b, -b, b < 0)));
-    return T(select(size, -size, (a ^ b) < 0));
-{% endif %}
-}
+fn div_T(a: T, b: T) -> T { return long_division_T(a, b); }
 
 {% set Half = "i32" if T.kind == "i" else "u32" %}
 fn eq_T(a: T, b: T) -> bool { return ((a.low ^ b.low) | (a.high ^ b.high)) == 0u; }

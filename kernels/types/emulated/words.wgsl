@@ -1,8 +1,6 @@
 // Where the adapter lacks a 64-bit type, its bits are held in two words.
 // Types: emulated real
 
-struct Words { low: u32, high: u32 }
-
 alias T = Words;
 
 fn decode_T(words: vec2<u32>) -> T { return Words(words.x, words.y); }
