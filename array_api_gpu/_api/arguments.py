@@ -14,6 +14,7 @@ from .._core.dtypes import FLOAT64, SCALAR_TYPES, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
+from .._core.smooth import StraightThrough
 from .._core.tensor import Tensor, apply, device_mismatch
 from .array_object import Array, as_operand, new
 
@@ -75,6 +76,11 @@ def binary(op: Op, x1: Any, x2: Any) -> Array:
     x, result = x1._tensor, new(Array)
     result._tensor = x.backend.bind_pair(op, x, x2)
     return result
+
+
+def straight_through(value: Array, surrogate: Array) -> Array:
+    """`value`, with the derivatives of `surrogate`, the same function without shortcuts."""
+    return Array(StraightThrough()(value._tensor, surrogate._tensor))
 
 
 def unboxed(value: Any) -> Any:

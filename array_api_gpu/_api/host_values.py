@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import os
 import pickle
@@ -10,9 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core.compound import announce_export, announce_number
 from .._devices.transfer import is_on_host, to_numpy
 from . import exchange, printing
 from .base import ArrayBase
+
+# These hand over the value itself. The other conversions are flat between their steps, or text.
+_EXACT = ("float", "complex", "item")
 
 
 class HostValues(ArrayBase):
@@ -56,6 +61,8 @@ class HostValues(ArrayBase):
                 f"{function}: needs an array of one element, got shape {self._tensor.shape}; "
                 "index it, or reduce it with any, all or sum"
             )
+        if function in _EXACT:
+            announce_number(function, self._tensor)
         return to_numpy(self._tensor, None).item()
 
     def __bool__(self, /) -> bool:
@@ -81,6 +88,14 @@ class HostValues(ArrayBase):
         places = None if ndigits is None else max(operator.index(ndigits), -400)
         return round(self._scalar("round"), places)
 
+    # Without these two, `math` would go through `float`, which a gradient refuses.
+
+    def __floor__(self, /) -> int:
+        return math.floor(self._scalar("floor"))
+
+    def __ceil__(self, /) -> int:
+        return math.ceil(self._scalar("ceil"))
+
     def __repr__(self) -> str:
         return printing.as_repr(self._tensor)
 
@@ -91,6 +106,7 @@ class HostValues(ArrayBase):
         return format(self._scalar("format"), spec) if spec else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        announce_export("asarray", self._tensor)  # before any advice to download it
         return exchange.export_numpy(self._tensor, dtype, copy)
 
     def __dlpack__(

@@ -9,6 +9,7 @@ from .._core import ops, special_ops
 from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
 from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import REAL, Op, check_kind
+from .._core.smooth import StopGradient, StraightThrough
 from .._core.tensor import Tensor, apply, check_devices, where
 from .arguments import as_axes, as_float, binary, operands_of, tensor_of, unary
 from .array_object import Array
@@ -273,6 +274,16 @@ def polygamma(n: Array | int, x: Real) -> Array:
     return Array(result.astype(dtype))
 
 
+def _weighted(x: Tensor, powers: Tensor, weights: Tensor, largest: Tensor) -> Tensor:
+    """The terms of `logsumexp`. One of weight zero is zero, and has a derivative by its weight."""
+    unused, empty = apply(ops.EQUAL, weights, 0), apply(ops.EQUAL, largest, -math.inf)
+    # In these terms the derivative by the exponent, which is zero, would be zero times infinity.
+    fixed = empty | (unused & ~apply(ops.ISFINITE, powers))
+    terms = where(fixed, StopGradient()(powers), powers) * weights
+    terms = where(empty & apply(ops.EQUAL, x, -math.inf), StopGradient()(terms), terms)
+    return StraightThrough()(where(unused, 0, terms), terms)
+
+
 def logsumexp(
     a: Array,
     axis: int | Shape | None = None,
@@ -288,25 +299,28 @@ def logsumexp(
     x = tensor_of("logsumexp", a)
     operands = [x] if b is None else operands_of("logsumexp", a, b)
     dtype = _result_dtype("logsumexp", operands)
-    x = x.astype(accumulator_of(dtype))
+    counted = x = x.astype(accumulator_of(dtype))
     if b is not None:
         if type(operands[1]) is Tensor:
             check_devices("logsumexp", x.backend, operands)
             broadcast_shapes("logsumexp", x.shape, operands[1].shape)
         # A term of weight zero is left out, even if it is infinite.
         weights = apply(ops.MULTIPLY, operands[1], x.backend.full((), 1, x.dtype))
-        x = where(apply(ops.EQUAL, weights, 0), -math.inf, x)
+        counted = where(apply(ops.EQUAL, weights, 0), -math.inf, x)
+        x = x.broadcast_to(counted.shape)
     axes = tuple(sorted(as_axes("logsumexp", axis, x.ndim)))
     kept = tuple(1 if i in axes else n for i, n in enumerate(x.shape))
     shape = kept if keepdims else tuple(n for i, n in enumerate(x.shape) if i not in axes)
 
     if x.size:
-        largest = reduced("max", x, axes)
+        largest = reduced("max", counted, axes)
         shift = where(apply(ops.ISFINITE, largest), largest, 0)
         terms = apply(ops.EXP, x - shift)
-        terms = terms if b is None else terms * weights
+        terms = terms if b is None else _weighted(x, terms, weights, largest)
         leading = abs(terms) >= (1 if b is None else reduced("max", abs(terms), axes))
         logarithm, total = log_of_sum(terms, leading, axes)
+        if b is None:  # an infinite result is the largest element, and has its derivative
+            logarithm = where(apply(ops.ISINF, largest), largest, logarithm)
     else:
         shift = total = x.backend.full(kept, 0, x.dtype)
         logarithm = apply(ops.LOG, total)

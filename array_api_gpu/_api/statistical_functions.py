@@ -134,7 +134,9 @@ def std(
 ) -> Array:
     """The standard deviation along `axis`: the square root of `var`."""
     correction = _correction("std", correction, ddof)
-    deviation = apply(ops.SQRT, _variance("std", x, axis, correction, keepdims))
+    deviation = _variance("std", x, axis, correction, keepdims)
+    if deviation.size != x.size:  # that of one element is always 0, where the root has no slope
+        deviation = apply(ops.SQRT, deviation)
     return Array(deviation.astype(dtypes.real_of(_floating("std", x._tensor, None))))
 
 

@@ -105,8 +105,8 @@ class _Trace:
         for x in found:
             if type(x) is not Array:
                 raise TypeError(
-                    f"{function}: the function must return arrays, got {type(x).__name__}. No "
-                    "gradient passes through float(x) or x.item(); return the array itself"
+                    f"{function}: the function must return arrays, got {type(x).__name__}; "
+                    "return the array itself, or make one with asarray"
                 )
         self.result = result
         self.outputs = [_blank(x._tensor) for x in found]

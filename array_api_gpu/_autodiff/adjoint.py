@@ -2,11 +2,15 @@
 
 Most storages are only ever read whole, and their cotangent is a plain sum, which fuses. The others
 get a buffer that mirrors them, so that any view of the one is the same view of the other.
+
+A cotangent that came through `where` also has a *support*: a mask outside which the result does not
+depend on the elements at all. That tells a zero which must stay zero, even times an infinite slope,
+from a slope that only happens to be zero.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core import ops
 from .._core.accumulation import ScatterAdd
@@ -25,6 +29,13 @@ from .memory import dense_size, over, unbroadcast, whole
 
 # Updates of views wait, so that those of one view become one write. Each holds an array.
 _MOST_WAITING = 8
+
+
+class Masked(NamedTuple):
+    """A cotangent with its support, which broadcasts against it."""
+
+    g: Tensor
+    support: Tensor | None
 
 
 @cached
@@ -196,6 +207,8 @@ class Adjoints(dict[Any, Adjoint]):
     def __init__(self) -> None:
         self._totals: dict[Any, Tensor] = {}
         """In place of an `Adjoint`, while a storage has been seen only through its first view."""
+        self._supports: dict[Any, Tensor] = {}
+        """For the first view of each storage, if all that was added to it had a support."""
 
     def __missing__(self, cell: Any) -> Adjoint:
         adjoint = self[cell] = Adjoint()
@@ -205,8 +218,36 @@ class Adjoints(dict[Any, Adjoint]):
     def reaches(self, cell: Any) -> bool:
         return cell in self or cell in self._totals
 
-    def add(self, place: Tensor, g: Tensor) -> None:
+    def support(self, place: Tensor) -> Tensor | None:
+        """The support of the cotangent of a place, if one is known."""
         cell: Any = place.storage
+        mask = self._supports.get(cell)
+        if mask is None or place.dtype is not cell.dtype or not _covers(place):
+            return None
+        return _relaid(mask, cell.layout, place.layout)
+
+    def _widen_support(self, place: Tensor, mask: Tensor | None) -> None:
+        cell: Any = place.storage
+        before = self._supports.pop(cell, None)
+        if mask is None or (before is None and self.reaches(cell)):
+            return
+        place = place.view(unbroadcast(place.layout))
+        if cell.layout is None or place.dtype is not cell.dtype or not _covers(place):
+            return
+        if axes := _stretched_axes(mask.shape, place.shape):
+            mask = mask.backend.reduce("max", mask, axes)
+        mask = _relaid(mask.reshape(place.shape), place.layout, cell.layout)
+        self._supports[cell] = mask if before is None or before is mask else before | mask
+
+    def writable(self, place: Tensor) -> Tensor:
+        """The cotangent of a place, to be changed in place."""
+        self._supports.pop(place.storage, None)
+        return self[place.storage].writable(place)
+
+    def add(self, place: Tensor, g: Tensor, support: Tensor | None = None) -> None:
+        cell: Any = place.storage
+        if support or self._supports:
+            self._widen_support(place, support and support.broadcast_to(g.shape))
         if place.layout is not cell.layout or place.dtype is not cell.dtype or cell in self:
             self[cell].add(place, g)
             return
@@ -224,13 +265,17 @@ class Adjoints(dict[Any, Adjoint]):
                 continue
             if type(g) is Tensor:
                 self.add(place, g)
+            elif type(g) is Masked:
+                self.add(place, *g)
             elif g:
-                g(self[place.storage].writable(place))
+                g(self.writable(place))
 
     def finish(self, place: Tensor | None) -> Tensor | None:
         """The cotangent of a cell's first place, before which it has no history."""
         if place is None:
             return None
+        if self._supports:
+            self._supports.pop(place.storage, None)
         if total := self._totals.pop(place.storage, None):
             return total
         adjoint = self.pop(place.storage, None)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._core import ops
 from .._core.dtypes import BOOL
 from .._core.layout import Layout, Shape, cached, permuted, strided
 from .._core.primitives import MATMUL, Scan
+from .._core.smooth import SechSquared
 from .._core.tensor import Tensor, apply, where
 
 
@@ -42,6 +44,19 @@ def imag(x: Tensor) -> Tensor:
 def nonzero(x: Tensor) -> Tensor:
     """`x` with 1 for 0, to divide by."""
     return where(equal(x, 0), 1, x)
+
+
+def logistic_slope(x: Tensor) -> Tensor:
+    return SechSquared()(x * 0.5) * 0.25
+
+
+def horner(coefficients: Sequence[float], x: Tensor) -> Tensor:
+    """A polynomial of degree 1 or more, from its lowest power up."""
+    *lower, last = coefficients
+    result: Any = last
+    for coefficient in reversed(lower):
+        result = x * result + coefficient
+    return result
 
 
 def plus(a: Tensor | None, b: Tensor) -> Tensor:

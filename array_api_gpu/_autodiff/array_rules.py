@@ -11,7 +11,7 @@ from .._core.dtypes import INT64, accumulator_of
 from .._core.layout import inverse
 from .._core.operation import GATHER
 from .._core.tensor import Tensor, apply, where
-from .adjoint import add_at, repeats
+from .adjoint import Masked, add_at, repeats
 from .algebra import adjoint, equal, product, products_before, products_of_others, total, with_axes
 from .rules import ALL, RESULT, Call, constant, refuse, rule
 
@@ -33,21 +33,25 @@ def _reduce_needs(reduce: p.Reduce) -> tuple[int, ...]:
 
 
 @rule(p.Reduce, needs=_reduce_needs)
-def _reduce(call: Call, g: Tensor, x: Tensor) -> Tensor:
+def _reduce(call: Call, g: Tensor, x: Tensor) -> Masked:
     kind, axes = call.primitive.kind, call.primitive.axes
-    g = with_axes(g, axes)
+    g, support = with_axes(g, axes), call.support and with_axes(call.support, axes)
     if kind == "sum":
-        return g.broadcast_to(x.shape)
+        return Masked(g.broadcast_to(x.shape), support)
+    if support:  # the rows that do not matter may hold anything
+        x = where(support, x, 1)
     count, wide = math.prod(x.shape[axis] for axis in axes), accumulator_of(x.dtype)
     if kind == "deviance":
-        return g * 2 * (x - total(x.astype(wide), axes) / count)
+        return Masked(g * 2 * (x - total(x.astype(wide), axes) / count), support)
     if kind == "prod":
         order = (*(axis for axis in range(x.ndim) if axis not in axes), *axes)
         moved = x.permute(order)
         others = products_of_others(moved.reshape((x.size // count, count)))
-        return g * others.reshape(moved.shape).permute(inverse(order)).conj()
-    chosen = x.backend.bind_pair(ops.EQUAL, x, with_axes(call.result, axes)).astype(wide)
-    return g / total(chosen, axes) * chosen
+        return Masked(g * others.reshape(moved.shape).permute(inverse(order)).conj(), support)
+    extreme = with_axes(call.result, axes)
+    chosen = equal(x, extreme) | apply(ops.ISNAN, x)  # a row with a NaN has that for its result
+    chosen = chosen & support if support else chosen
+    return Masked(where(chosen, g / total(chosen.astype(wide), axes), 0), chosen)
 
 
 @rule(p.Scan, needs=lambda scan: (0,) if scan.kind == "prod" else ())
@@ -123,9 +127,10 @@ def _scatter_add(call: Call, g: Tensor, target: Tensor, values: Tensor, *indices
 
 
 @rule(p.Compress, needs=[1])
-def _compress(call: Call, g: Tensor, x: Tensor, mask: Tensor) -> Tensor:
+def _compress(call: Call, g: Tensor, x: Tensor, mask: Tensor) -> Masked:
     ranks = p.Scan("sum", 0, INT64)(mask.reshape((mask.size,))) - 1
-    return where(mask, p.Select()(g, apply(ops.MAXIMUM, ranks, 0)).reshape(mask.shape), 0)
+    picked = p.Select()(g, apply(ops.MAXIMUM, ranks, 0)).reshape(mask.shape)
+    return Masked(where(mask, picked, 0), mask)
 
 
 @rule(p.Histogram, needs=[0])

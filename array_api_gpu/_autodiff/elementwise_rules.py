@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._core import activations, numpy_ops, ops
-from .._core.dtypes import complex_of
+from .._core import activations, numpy_ops, ops, smooth
+from .._core.dtypes import BOOL, complex_of
 from .._core.operation import COPY, POSITION, WHERE, WRAP
 from .._core.tensor import Tensor, apply, where
-from .algebra import equal, exp, log, nonzero, real, sign, sqrt
+from .adjoint import Masked
+from .algebra import equal, exp, horner, log, logistic_slope, nonzero, real, sign, sqrt
 from .rules import constant, partials
 
 constant(
@@ -23,10 +24,13 @@ constant(
 constant(
     "it is flat between its steps", ops.CEIL, ops.FLOOR, ops.FLOOR_DIVIDE, ops.ROUND, ops.TRUNC
 )
+constant("that is what it is for", smooth.StopGradient)
 
 # Arithmetic
 
 partials(COPY, lambda g: g)
+partials(smooth.StraightThrough, None, lambda g: g)
+partials(smooth.UndefinedSlope, lambda g, y: where(y, math.nan, g), None, analytic=False)
 partials(ops.POSITIVE, lambda g: g)
 partials(ops.NEGATIVE, lambda g: -g)
 partials(ops.ADD, lambda g: g, lambda g: g)
@@ -44,11 +48,22 @@ partials(
 # Choices
 
 
-def _share(g: Tensor, wins: Tensor, x: Any, y: Any) -> Tensor:
-    return where(wins, g, where(equal(x, y), g * 0.5, 0))
+def _share(g: Tensor, wins: Tensor, x: Any, y: Any) -> Masked:
+    tie = equal(x, y)
+    return Masked(where(wins, g, where(tie, g * 0.5, 0)), wins | tie)
 
 
-partials(WHERE, None, lambda g, x: where(x, g, 0), lambda g, x: where(x, 0, g), analytic=False)
+def _only(chosen: Tensor, g: Tensor) -> Masked:
+    return Masked(where(chosen, g, 0), chosen)
+
+
+partials(
+    WHERE,
+    None,
+    lambda g, x: _only(x.astype(BOOL), g),
+    lambda g, x: _only(~x.astype(BOOL), g),
+    analytic=False,
+)
 partials(
     ops.MAXIMUM,
     lambda g, x, y: _share(g, x > y, x, y),
@@ -63,14 +78,14 @@ partials(
 )
 partials(
     activations.CLIP_BELOW,
-    lambda g, x, y: where(x < y, 0, g),
-    lambda g, x, y: where(x < y, g, 0),
+    lambda g, x, y: _only(~(x < y), g),
+    lambda g, x, y: _only(x < y, g),
     scalars=True,
 )
 partials(
     activations.CLIP_ABOVE,
-    lambda g, x, y: where(x > y, 0, g),
-    lambda g, x, y: where(x > y, g, 0),
+    lambda g, x, y: _only(~(x > y), g),
+    lambda g, x, y: _only(x > y, g),
     scalars=True,
 )
 
@@ -107,7 +122,10 @@ def _power(x: Tensor, n: Any) -> Tensor:
 
 def _by_base(g: Tensor, x: Tensor, y: Any) -> Tensor | None:
     if type(y) is Tensor:
-        return g * y * apply(ops.POW, where(equal(x, 0) & equal(y, 0), 1, x), y - 1)
+        power = apply(ops.POW, where(equal(x, 0) & equal(y, 0), 1, x), y - 1)
+        if x.dtype.kind == "c":  # the general power goes through log(x), which 0 does not have
+            power = where(equal(x, 0) & equal(y, 1), apply(ops.WHOLE_POWER, x, y - 1), power)
+        return g * y * power
     if y in (0, 1):
         return g if y else None
     return g * y * (x if y == 2 else _power(x, y - 1))
@@ -144,8 +162,9 @@ def _sigmoid(x: Tensor) -> Tensor:
     return apply(activations.SIGMOID, x)
 
 
-def _weight(x: Tensor, y: Tensor) -> Tensor:
-    return _sigmoid(where(apply(ops.ISINF, x) & equal(x, y), 0, x - y))
+def _lead(x: Tensor, y: Tensor) -> Tensor:
+    """x - y, and zero for equal infinities."""
+    return where(apply(ops.ISINF, x) & equal(x, y), 0, x - y)
 
 
 partials(ops.EXP, lambda g, out: g * out)
@@ -154,7 +173,16 @@ partials(ops.LOG, lambda g, x: g / x)
 partials(ops.LOG1P, lambda g, x: g / (x + 1))
 partials(ops.LOG2, lambda g, x: g / x * math.log2(math.e))
 partials(ops.LOG10, lambda g, x: g / x * math.log10(math.e))
-partials(ops.LOGADDEXP, lambda g, x, y: g * _weight(x, y), lambda g, x, y: g * _weight(y, x))
+partials(
+    ops.LOGADDEXP,
+    lambda g, x, y: g * _sigmoid(_lead(x, y)),
+    lambda g, x, y: g * _sigmoid(_lead(y, x)),
+)
+partials(
+    smooth.LogAddExp2,
+    lambda g, x, y: g * _sigmoid(_lead(x, y) * math.log(2)),
+    lambda g, x, y: g * _sigmoid(_lead(y, x) * math.log(2)),
+)
 
 # Trigonometry
 
@@ -164,12 +192,31 @@ def _over_squares(top: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return top / radius / radius
 
 
+def _tan(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    # Far from the real axis the tangent tends to i or -i, and 1 + out**2 would cancel.
+    slope = 1 + out * out
+    if x.dtype.kind == "c":
+        slope = where(abs(slope) < 0.5, smooth.SechSquared()(x * 1j), slope)
+    return g * slope
+
+
+_SINC_SLOPE = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 10)]
+
+
+def _sinc(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    # Near 0 the two terms cancel, and the Taylor series takes over.
+    near = x * horner(_SINC_SLOPE, x * x)
+    return g * where(abs(x) < 1, near, (apply(ops.COS, x) - out) / x)
+
+
+partials(smooth.Sinc, _sinc)
+partials(smooth.SechSquared, lambda g, x, out: g * -2 * out * apply(ops.TANH, x))
 partials(ops.SIN, lambda g, x: g * apply(ops.COS, x))
 partials(ops.COS, lambda g, x: -g * apply(ops.SIN, x))
-partials(ops.TAN, lambda g, out: g * (1 + out * out))
+partials(ops.TAN, _tan)
 partials(ops.SINH, lambda g, x: g * apply(ops.COSH, x))
 partials(ops.COSH, lambda g, x: g * apply(ops.SINH, x))
-partials(ops.TANH, lambda g, out: g * (1 - out * out))
+partials(ops.TANH, lambda g, x: g * smooth.SechSquared()(x))
 partials(ops.ASIN, lambda g, x: g / sqrt((1 - x) * (1 + x)))
 partials(ops.ACOS, lambda g, x: -g / sqrt((1 - x) * (1 + x)))
 partials(ops.ATAN, lambda g, x: g / (1 + x * x))
@@ -198,7 +245,13 @@ partials(
 # Activations
 
 
+def _within(x: Tensor, limit: float) -> Tensor:
+    """`x`, clipped where a slope has long been constant, so that infinity never meets zero."""
+    return apply(activations.CLIP_ABOVE, apply(activations.CLIP_BELOW, x, -limit), limit)
+
+
 def _gelu(g: Tensor, x: Tensor) -> Tensor:
+    x = _within(x, 50)
     # gelu(x) / x is the distribution function, which the host has no other way to without SciPy.
     small = abs(x) < 1e-3
     away = where(small, 1, x)
@@ -208,11 +261,10 @@ def _gelu(g: Tensor, x: Tensor) -> Tensor:
 
 
 def _silu(g: Tensor, x: Tensor) -> Tensor:
-    gate = _sigmoid(x)
-    return g * gate * (1 + x * (1 - gate))
+    return g * (_sigmoid(x) + _within(x, 1000) * logistic_slope(x))
 
 
 partials(activations.GELU, _gelu)
 partials(activations.SILU, _silu)
-partials(activations.SIGMOID, lambda g, out: g * out * (1 - out))
+partials(activations.SIGMOID, lambda g, x: g * logistic_slope(x))
 partials(activations.SOFTPLUS, lambda g, x: g * _sigmoid(x))

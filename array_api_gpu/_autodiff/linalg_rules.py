@@ -9,18 +9,11 @@ import numpy as np
 
 from .._core import primitives as p
 from .._core.lu import Lu, RowOrder, rows_to, substituted
+from .._core.smooth import UndefinedSlope
 from .._core.tensor import Tensor, where
 from .._core.triangular import SolveUpper
-from .algebra import (
-    adjoint,
-    anywhere,
-    equal,
-    imag,
-    plus,
-    product,
-    products_of_others,
-    real,
-)
+from .algebra import adjoint, anywhere, equal, imag, plus, product, real
+from .cofactors import Cofactors
 from .kept_factors import with_kept_factors
 from .rules import RESULT, Call, constant, rule
 
@@ -133,9 +126,7 @@ def _det(call: Call, g: Tensor, a: Tensor) -> Tensor:
     inverted, failed = p.Solve()(a)
     if not anywhere(failed):
         return (g * call.result.conj())[..., None, None] * adjoint(inverted)
-    _, s, (u, vh) = p.Svd(True)(a)  # which gives the cofactors of a singular matrix too
-    scale = g * (p.Det()(u) * p.Det()(vh)).conj()
-    return product(u * (scale[..., None] * products_of_others(s))[..., None, :], vh)
+    return g[..., None, None] * Cofactors()(a)
 
 
 @rule(p.Slogdet, needs=[0, RESULT])
@@ -195,6 +186,16 @@ def _over_gaps(top: Tensor, values: Tensor, *overlaps: Tensor | None) -> Tensor:
     return top / where(idle | equal(_depth(gaps), 0), 1, gaps)
 
 
+def _unless_repeated(g: Tensor, values: Tensor, *, or_zero: bool = False) -> Tensor:
+    """The cotangent of some values, which has no derivative of its own where two are equal.
+
+    The term that is missing there is a limit of 0 / 0, and `_over_gaps` may take it for zero.
+    """
+    gaps = values[..., None, :] - values[..., None]
+    ties = where(equal(_depth(gaps), 0), or_zero and equal(values, 0)[..., None], equal(gaps, 0))
+    return UndefinedSlope()(g, ties.backend.reduce("max", ties, (ties.ndim - 1,)))
+
+
 def _check_phases(function: str, overlap: Tensor, scale: Tensor) -> None:
     if overlap.dtype.kind == "c":
         _check_unique(function, "a vector's phase", imag(overlap.diagonal())[..., None], scale)
@@ -204,6 +205,7 @@ def _check_phases(function: str, overlap: Tensor, scale: Tensor) -> None:
 def _eigh(call: Call, g: list[Any], a: Tensor) -> Tensor:
     (_, values, (v,)), (_, g_values, g_v) = call.result, g
     if g_v is None:
+        g_values = _unless_repeated(g_values, values)
         return _folded(product(v * g_values[..., None, :], adjoint(v)))
     overlap = product(adjoint(v), g_v)
     _check_phases("eigh", overlap, g_v)
@@ -216,7 +218,7 @@ def _eig(call: Call, g: list[Any], a: Tensor) -> Tensor:
     (_, values, (v,)), (_, g_values, g_v) = call.result, g
     vh = adjoint(v)
     if g_v is None:
-        right = g_values[..., None] * vh
+        right = _unless_repeated(g_values, values)[..., None] * vh
     else:
         overlap = product(vh, g_v)
         _check_phases("eig", overlap, g_v)
@@ -239,6 +241,7 @@ def _svd(call: Call, g: list[Any], a: Tensor) -> Tensor:
     u, v, vh = u[..., :k], v[..., :k], vh[..., :k, :]
     across, down = s[..., None, :], s[..., None]
     if g_u is None and g_v is None:
+        g_s = _unless_repeated(g_s, s, or_zero=a.shape[-2] != a.shape[-1] or a.dtype.kind == "c")
         return product(u * g_s[..., None, :], vh)
 
     left, right = g_u and product(adjoint(u), g_u), g_v and product(vh, g_v)

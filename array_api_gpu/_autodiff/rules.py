@@ -36,7 +36,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 class Call:
     """What a rule knows of the call that it differentiates."""
 
-    __slots__ = ("operands", "primitive", "result", "sources")
+    __slots__ = ("operands", "primitive", "result", "sources", "support")
 
     primitive: Any
     operands: list[Any]
@@ -44,6 +44,8 @@ class Call:
     """For each operand, where its cotangent goes, or None if it has none."""
     result: Any
     """Set only if the rule needs it."""
+    support: Tensor | None
+    """For a single result, a mask of the elements that matter, if one is known."""
 
     def wants(self, place: int) -> bool:
         """Whether the operand at `place` needs a cotangent."""
@@ -105,7 +107,8 @@ def rule(
 
     It returns a tensor for the first operand, or a sequence for the leading ones. Each is summed
     over broadcast axes and cast as needed. None or False stands for zero, and a function adds the
-    cotangent in place to the tensor that it is given, which is laid out like the operand.
+    cotangent in place to the tensor that it is given, which is laid out like the operand. A rule
+    that chooses among elements returns a `Masked` cotangent.
 
     If the primitive writes to its first operand, `g` is that operand's cotangent, and the rule
     changes it in place to what it was before the write.
@@ -148,7 +151,7 @@ _PLACES = {"x": 0, "y": 1, "z": 2, "out": RESULT}
 
 
 def partials(
-    op: Op,
+    op: Kind,
     *formulas: Callable[..., Any] | str | None,
     analytic: bool = True,
     scalars: bool = False,

@@ -6,7 +6,7 @@ import math
 
 from .._core import ops, rejection, special_ops as special
 from .._core.tensor import Tensor, apply, where
-from .algebra import equal, exp, log, nonzero, sign
+from .algebra import equal, exp, horner, log, logistic_slope, sign
 from .rules import constant, missing, partials
 
 _SHAPE = "its derivative by a shape parameter or by degrees of freedom is not built"
@@ -28,9 +28,19 @@ def _ratio(x: Tensor, y: Tensor) -> Tensor:
     return x / where(equal(x, 0) & equal(y, 0), 1, y)
 
 
-def _over(out: Tensor, x: Tensor) -> Tensor:
-    """A Bessel function of order 1, divided by its argument."""
-    return where(equal(x, 0), 0.5, out / nonzero(x))
+_I1_OVER_X = [0.5 / (4**k * math.factorial(k) * math.factorial(k + 1)) for k in range(7)]
+
+
+def _over(out: Tensor, x: Tensor, square: Tensor, scale: Tensor | float = 1) -> Tensor:
+    """A Bessel function of order 1, divided by its argument.
+
+    Near 0 the quotient's derivatives would cancel, so it is `scale` times a series in `square`.
+    """
+    return where(abs(x) < 0.25, horner(_I1_OVER_X, square) * scale, out / x)
+
+
+def _i1e(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    return g * (apply(special.I0E, x) - sign(x) * out - _over(out, x, x * x, exp(-abs(x))))
 
 
 def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
@@ -76,7 +86,7 @@ partials(special.ERFINV, lambda g, out: g * exp(out * out) * (_ROOT_PI / 2))
 partials(special.NDTR, lambda g, x: g * exp(x * x * -0.5) / _ROOT_TAU)
 partials(special.NDTRI, lambda g, out: g * exp(out * out * 0.5) * _ROOT_TAU)
 partials(special.LOG_NDTR, _log_ndtr)
-partials(special.EXPIT, lambda g, out: g * out * (1 - out))
+partials(special.EXPIT, lambda g, x: g * logistic_slope(x))
 partials(special.LOGIT, lambda g, x: g / (x * (1 - x)))
 
 partials(special.ENTR, lambda g, x: -g * (log(x) + 1))
@@ -114,11 +124,11 @@ partials(special.BETAINCC, _SHAPE, _SHAPE, lambda g, x, y, z: -g * _beta_density
 partials(special.STDTR, _SHAPE, lambda g, x, y: g * _student_density(x, y))
 
 partials(special.I0, lambda g, x: g * apply(special.I1, x))
-partials(special.I1, lambda g, x, out: g * (apply(special.I0, x) - _over(out, x)))
+partials(special.I1, lambda g, x, out: g * (apply(special.I0, x) - _over(out, x, x * x)))
 partials(special.I0E, lambda g, x, out: g * (apply(special.I1E, x) - sign(x) * out))
-partials(special.I1E, lambda g, x, out: g * (apply(special.I0E, x) - sign(x) * out - _over(out, x)))
+partials(special.I1E, _i1e)
 partials(special.J0, lambda g, x: -g * apply(special.J1, x))
-partials(special.J1, lambda g, x, out: g * (apply(special.J0, x) - _over(out, x)))
+partials(special.J1, lambda g, x, out: g * (apply(special.J0, x) - _over(out, x, -x * x)))
 partials(special.Y0, lambda g, x: -g * apply(special.Y1, x))
 partials(special.Y1, lambda g, x, out: g * (apply(special.Y0, x) - out / x))
 partials(special.K0, lambda g, x: -g * apply(special.K1, x))

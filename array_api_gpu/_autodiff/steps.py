@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from .._core.tensor import Tensor
-from .adjoint import Adjoints
+from .._core.tensor import Tensor, where
+from .adjoint import Adjoints, Masked
 from .rules import Call
 
 
@@ -26,6 +26,7 @@ class Computation(Call):
     def pull(self, adjoints: Adjoints) -> None:
         g: Any
         if type(self.places) is Tensor:
+            self.support = adjoints.support(self.places)
             if (g := adjoints.finish(self.places)) is None:
                 return
         elif not any(g := [adjoints.finish(place) for place in self.places]):
@@ -43,10 +44,18 @@ class Elementwise:
     """That operand's place, its formula, and the values which the formula takes."""
 
     def pull(self, adjoints: Adjoints) -> None:
+        support = adjoints.support(self.place)
         if g := adjoints.finish(self.place):
             for source, formula, values in self.terms:
-                if term := formula(g, *values):
-                    adjoints.add(source, term)
+                term = formula(g, *values)
+                if type(term) is Masked:
+                    term, chosen = term
+                    adjoints.add(source, term, chosen & support if support else chosen)
+                elif term:
+                    # Outside the support, the formula may have met an infinite value or a NaN.
+                    if support and Tensor in map(type, values):
+                        term = where(support, term, 0)
+                    adjoints.add(source, term, support)
 
 
 class Update(Call):
@@ -62,7 +71,7 @@ class Update(Call):
     def pull(self, adjoints: Adjoints) -> None:
         cell = self.target.storage
         if adjoints.reaches(cell):
-            cotangents = self.pullback(self, adjoints[cell].writable(self.target), *self.operands)
+            cotangents = self.pullback(self, adjoints.writable(self.target), *self.operands)
             if self.first:
                 del adjoints[cell]
             adjoints.spread(self.sources, cotangents)
@@ -79,10 +88,11 @@ class Assignment:
     def pull(self, adjoints: Adjoints) -> None:
         cell = self.target.storage
         if adjoints.reaches(cell):
+            support = adjoints.support(self.target)
             g = (
                 adjoints.finish(self.target)
                 if self.first
                 else adjoints[cell].take(self.target, False)
             )
             if g and self.source:
-                adjoints.add(self.source, g)
+                adjoints.add(self.source, g, support)

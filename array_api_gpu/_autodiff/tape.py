@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.compound import Compound, Export
+from .._core.compound import Compound, Export, ReadNumber
 from .._core.dtypes import real_of
 from .._core.layout import Layout
 from .._core.lock import Lock
@@ -36,6 +36,10 @@ class _Thread(threading.local):
     tape: Tape | None = None
     """The next to see a call."""
     recording = 0
+
+
+class TracedNumberError(TypeError):
+    """A traced array was read as a Python number."""
 
 
 _PAIRED = frozenset({Op, Signature, Assign, Matmul, Reduce})
@@ -129,6 +133,11 @@ class Tape:
                     backend.observer = _observe
             _thread.tape, _thread.recording = self, depth + 1
             result = function()
+        except ValueError as error:
+            # For `host[0] = x`, NumPy hides the refusal behind a complaint about sequences.
+            if isinstance(error.__cause__, TracedNumberError):
+                raise TracedNumberError(*error.__cause__.args) from error
+            raise
         finally:
             _thread.tape, _thread.recording = self.outer, depth
             with _lock:
@@ -231,14 +240,12 @@ class Tape:
         return result, [self.trace(x) for x in tensors_in(result)]
 
     def _forward(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
-        segment = self.segment
-        places = segment and [segment.place(x) for x in operands]
-        for n in primitive.written:
-            self.keeper.release(operands[n].storage)
-        result = self._next(backend, primitive, operands)
-        if segment:
-            segment.note(backend, primitive, places or [], result)
-        return result
+        def run() -> Any:
+            for n in primitive.written:
+                self.keeper.release(operands[n].storage)
+            return self._next(backend, primitive, operands)
+
+        return self.segment.record(backend, primitive, operands, run) if self.segment else run()
 
     def _fill(
         self, step: Any, rule: Rule, primitive: Any, operands: Any, sources: list[Any]
@@ -281,6 +288,12 @@ class Tape:
         return result
 
     def _export(self, backend: Backend, export: Export, x: Tensor, traced: bool) -> None:
+        if traced and type(export) is ReadNumber:
+            raise TracedNumberError(
+                f"{export.function}: a gradient is being taken through this array, and cannot "
+                "follow it into a Python number. Use array functions, such as xp.exp for math.exp "
+                "and astype for float64(x), or read stop_gradient(x) if it is meant as a constant"
+            )
         if traced or (export.written and self.cells.find(x.storage)):
             raise TypeError(
                 f"{export.function}: a gradient is being taken through this array, and cannot "
@@ -291,7 +304,7 @@ class Tape:
         if export.written:
             self.keeper.release(x.storage)
             if self.segment:
-                self.segment.cells.pop(id(x.storage), None)
+                self.segment.disown(x.storage)
         self._next(backend, export, (x,))
 
     @contextlib.contextmanager

@@ -36,6 +36,15 @@ class ExportForWriting(Export):
     written = (0,)
 
 
+class ReadNumber(Export):
+    """(x): its one value is about to become a Python number."""
+
+
+def announce_number(function: str, x: Tensor) -> None:
+    """Raises if a gradient is being taken through `x`."""
+    ReadNumber(function)(x)
+
+
 def announce_export(function: str, x: Tensor, *, writable: bool = False) -> None:
     """Raises if a gradient is being taken through `x`."""
     if x.backend.observer:

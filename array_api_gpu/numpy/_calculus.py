@@ -9,7 +9,7 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axes, as_axis
+from .._api.arguments import as_axes, as_axis, straight_through
 from .._api.array_object import Array
 from ._common import Axes, along, cut, flat, floating, from_parts, trusted
 from ._operands import ArrayLike, as_array, as_arrays, as_operands, cast_to, device_of
@@ -57,7 +57,8 @@ def _slopes(f: Array, axis: int, spacing: Any, edge_order: int) -> Array:
         chords = (part(f, 1) - part(f, None, -1)) / steps
         middle = (part(chords, None, -1) * after + part(chords, 1) * before) / (before + after)
         # As in NumPy, even steps leave the middle value out, which matters if that is NaN.
-        middle = xp.where(xp.all(steps == step), across / (2.0 * step), middle)
+        value = xp.where(xp.all(steps == step), across / (2.0 * step), middle)
+        middle = straight_through(value, xp.where(xp.isfinite(middle), middle, value))
         first, last = part(chords, 0, 1), part(chords, -1)
     else:
         middle = across / (2.0 * spacing)
@@ -113,14 +114,17 @@ trapz = trapezoid
 def _between(x: Array, knots: Array, values: Array, left: Any, right: Any) -> Array:
     """Real linear interpolation."""
     last = knots.size - 1
-    low = trusted(xp.clip(xp.searchsorted(knots, x, side="right") - 1, 0, last), knots.size)
+    after = xp.searchsorted(knots, x, side="right")
+    low = trusted(xp.clip(after - 1, 0, max(last - 1, 0)), knots.size)
     high = trusted(xp.minimum(low + 1, last), knots.size)
     (x0, y0), (x1, y1) = ((xp.take(knots, i), xp.take(values, i)) for i in (low, high))
-    slope = (y1 - y0) / xp.where(low == last, 1.0, x1 - x0)
-    y = slope * (x - x0) + y0
+    slope = (y1 - y0) / (x1 - x0 if last else 1.0)
+    y = line = slope * (x - x0) + y0
     # An infinite end spoils the line that is drawn from it, but not that from the other end.
     y = xp.where(xp.isnan(y), slope * (x - x1) + y1, y)
     y = xp.where((x == x0) | (xp.isnan(y) & (y0 == y1) & ~(xp.isnan(x) & (last > 0))), y0, y)
+    y = xp.where(x == x1, y1, y)
+    y = straight_through(y, xp.where(xp.isfinite(line), line, y))
     return xp.where(x < knots[0], left, xp.where(x > knots[-1], right, y))
 
 
@@ -179,7 +183,7 @@ def unwrap(
     half = period // 2 if whole else period / 2
     wrapped = (steps + half) % period - half
     if not (whole and period % 2):  # a step of exactly half a period keeps its sign
-        wrapped = xp.where((wrapped == -half) & (steps > 0), half, wrapped)
+        wrapped = xp.where((wrapped == -half) & (steps > 0), wrapped + period, wrapped)
     jumps = xp.where(abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
     total = xp.cumulative_sum(jumps, axis=axis, include_initial=True)
     return cast_to(x + cut(total, axis, 0, x.shape[axis]), dtype)

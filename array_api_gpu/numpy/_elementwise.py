@@ -9,8 +9,11 @@ import numpy as np
 
 import array_api_gpu as xp
 
+from .._api.arguments import binary
 from .._api.array_object import Array
+from .._core.activations import CLIP_ABOVE, CLIP_BELOW
 from .._core.dtypes import SCALAR_TYPES
+from .._core.smooth import Sinc
 from ._common import check_choice, cut, flat_unless, floating, from_parts, positions, resized
 from ._operands import (
     ArrayLike,
@@ -66,7 +69,7 @@ def clip(
 def _limited(x: Array, end: Any, upper: bool) -> Array:
     dtype = xp.result_type(x, end)
     if dtype.kind != "c":
-        return xp.minimum(x, end) if upper else xp.maximum(x, end)
+        return binary(CLIP_ABOVE if upper else CLIP_BELOW, x, end)
     x, end = cast_to(x, dtype), xp.asarray(end, dtype=dtype, device=x.device)
     low, high = (end, x) if upper else (x, end)
     beyond = (low.real < high.real) | ((low.real == high.real) & (low.imag < high.imag))
@@ -183,8 +186,7 @@ def nan_to_num(
 def sinc(x: ArrayLike) -> Array:
     """sin(pi x) / (pi x), which is 1 at 0."""
     turns = floating(as_array("sinc", x)) * math.pi
-    safe = xp.where(turns == 0, 1.0, turns)
-    return xp.where(turns == 0, 1.0, xp.sin(safe) / safe)
+    return Array(Sinc()(turns._tensor))
 
 
 @numpy_for_scalars

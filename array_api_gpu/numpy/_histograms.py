@@ -107,7 +107,7 @@ def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) ->
     if isinstance(bins, str):
         check_choice(function, "bins", bins, _RULES)
         inside = x if given is None else x[(x >= low) & (x <= high)]
-        width = _width(bins, inside, (low, high)) if inside.size else 0
+        width = _width(bins, xp.stop_gradient(inside), (low, high)) if inside.size else 0
         width = max(width, 1) if width and x.dtype.kind in "iu" else width
         bins = math.ceil((float(high) - float(low)) / width) if width else 1
     try:

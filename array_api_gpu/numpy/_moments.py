@@ -77,23 +77,27 @@ def spread(
         moment = getattr(xp, function[-3:])(x, axis=axis, correction=ddof, keepdims=keepdims)
         return deliver(function, cast_to(moment, result), out)
     x, _ = _widened(x, None)
+    alone = None
     if where is True and centre is None:
-        count = math.prod(x.shape[i] for i in as_axes(function, axis, x.ndim))
-        if count > ddof:
+        if math.prod(x.shape[i] for i in as_axes(function, axis, x.ndim)) > ddof:
             variance = xp.var(x, axis=axis, correction=ddof, keepdims=keepdims)
         else:
             variance = xp.var(x, axis=axis, keepdims=keepdims) / 0.0
     else:
         mask = mask_of(function, x, where)
-        centre = _mean_where(x, mask, axis, True) if centre is None else centre
+        count = xp.sum(mask, axis=axis, keepdims=keepdims)
+        if centre is None:
+            centre, alone = _mean_where(x, mask, axis, True), count == 1
         gaps = xp.where(mask, x - as_array(function, centre, x.device), 0)
         squares = (
             gaps.real * gaps.real + gaps.imag * gaps.imag if gaps.dtype.kind == "c" else gaps * gaps
         )
         total = xp.sum(squares, axis=axis, keepdims=keepdims)
-        freedom = xp.astype(xp.sum(mask, axis=axis, keepdims=keepdims), total.dtype) - ddof
+        freedom = xp.astype(count, total.dtype) - ddof
         variance = total / xp.where(freedom > 0, freedom, math.nan if "nan" in function else 0.0)
     moment = xp.sqrt(variance) if function.endswith("std") else variance
+    if alone is not None and function.endswith("std"):
+        moment = xp.where(alone, variance, moment)  # always 0, where the root has no slope
     return deliver(function, cast_to(moment, result), out)
 
 

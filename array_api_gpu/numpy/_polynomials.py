@@ -1,18 +1,26 @@
-"""Polynomials as vectors of coefficients, highest power first."""
+"""Polynomials as vectors of coefficients, highest power first.
+
+NumPy drops leading zeros, but a coefficient that is zero still has a derivative. So a vector that
+has lost some remembers them, and the functions here take their derivatives from the whole.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_int
+from .._api.arguments import as_int, straight_through
 from .._api.array_object import Array
+from .._core.smooth import StopGradient
+from .._core.tensor import Tensor
+from .._devices.transfer import to_numpy
 from . import linalg
-from ._common import check_ndim, floating, on_host, positions
+from ._common import check_ndim, floating, positions
 from ._grids import vander
 from ._operands import ArrayLike, as_array, as_arrays, is_scalar
 from ._shapes import trim_zeros, with_axes
@@ -22,10 +30,13 @@ __all__ = [
     "polyval", "roots",
 ]  # fmt: skip
 
+_DROPPED: weakref.WeakKeyDictionary[Tensor, Array] = weakref.WeakKeyDictionary()
+"""The leading zeros that belong before a vector of coefficients."""
+
 
 def _coefficients(function: str, *polynomials: Any) -> list[Array]:
     plain = [p.coeffs if isinstance(p, poly1d) else p for p in polynomials]
-    return [with_axes(x, 1) for x in as_arrays(function, *plain)]
+    return [x if x.ndim else with_axes(x, 1) for x in as_arrays(function, *plain)]
 
 
 def _as_given(result: Array, *polynomials: Any) -> Any:
@@ -36,9 +47,49 @@ def _extended(x: Array, size: int) -> Array:
     return xp.concat([xp.zeros(max(size - x.size, 0), dtype=x.dtype, device=x.device), x])
 
 
+def _whole(x: Array) -> Array:
+    """`x` after the leading zeros that it has lost."""
+    dropped = _DROPPED.get(x._tensor)
+    return x if dropped is None else xp.concat([dropped, x])
+
+
+def _remembering(x: Array, whole: Array) -> Array:
+    """`x`, which is the end of `whole`, with a note of the rest."""
+    if whole.size > x.size and x.dtype.kind in "fc":
+        rest = whole[: whole.size - x.size]
+        _DROPPED[x._tensor] = straight_through(xp.zeros_like(rest), rest)
+    return x
+
+
 def _trimmed(x: Array) -> Array:
     """Without leading zeros, but with one coefficient at least."""
-    return _extended(trim_zeros(x, "f"), 1)
+    size = max(trim_zeros(x, "f").size, 1)
+    return _remembering(_extended(x[-size:], 1), _whole(x))
+
+
+def _computed(function: Callable[..., Array], *polynomials: Array) -> Array:
+    """A function from polynomials to a polynomial, with derivatives by their lost zeros too."""
+    result = function(*polynomials)
+    if not any(x._tensor in _DROPPED for x in polynomials):
+        return result
+    whole = _extended(function(*map(_whole, polynomials)), result.size)
+    return _remembering(straight_through(result, whole[whole.size - result.size :]), whole)
+
+
+def _sum(a: Array, b: Array) -> Array:
+    return _extended(a, b.size) + _extended(b, a.size)
+
+
+def _difference(a: Array, b: Array) -> Array:
+    return _extended(a, b.size) - _extended(b, a.size)
+
+
+def _derivative(x: Array) -> Array:
+    return x[:-1] * xp.arange(x.size - 1, 0, -1, device=x.device)
+
+
+def _antiderivative(x: Array, constant: Array) -> Array:
+    return xp.concat([x / xp.arange(x.size, 0, -1, device=x.device), constant[None]])
 
 
 def polyval(p: Any, x: Any) -> Any:
@@ -49,7 +100,7 @@ def polyval(p: Any, x: Any) -> Any:
     else:
         terms, x = as_arrays("polyval", getattr(p, "coeffs", p), x)
         result = xp.zeros_like(x)
-    for term in terms:
+    for term in _whole(terms):
         result = result * x + term
     return result
 
@@ -57,31 +108,42 @@ def polyval(p: Any, x: Any) -> Any:
 def polyadd(a1: Any, a2: Any) -> Any:
     """The sum of two polynomials."""
     a, b = _coefficients("polyadd", a1, a2)
-    return _as_given(_extended(a, b.size) + _extended(b, a.size), a1, a2)
+    return _as_given(_computed(_sum, a, b), a1, a2)
 
 
 def polysub(a1: Any, a2: Any) -> Any:
     """The difference of two polynomials."""
     a, b = _coefficients("polysub", a1, a2)
-    return _as_given(_extended(a, b.size) - _extended(b, a.size), a1, a2)
+    return _as_given(_computed(_difference, a, b), a1, a2)
 
 
 def polymul(a1: Any, a2: Any) -> Any:
     """The product of two polynomials."""
     a, b = map(_trimmed, _coefficients("polymul", a1, a2))
-    return _as_given(xp.convolve(a, b), a1, a2)
+    return _as_given(_computed(xp.convolve, a, b), a1, a2)
 
 
-def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
-    """The quotient and the remainder of two polynomials."""
-    a, b = map(floating, _coefficients("polydiv", u, v))
+def _long_division(a: Array, b: Array) -> tuple[Array, Array]:
     rest, steps = xp.astype(a, xp.result_type(a, b)), a.size - b.size + 1
     quotient = xp.zeros(max(steps, 1), dtype=rest.dtype, device=rest.device)
     for k in range(steps):
         quotient[k] = rest[k] / b[0]
         rest[k : k + b.size] -= quotient[k] * b
+    return quotient, rest
+
+
+def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
+    """The quotient and the remainder of two polynomials."""
+    a, b = map(floating, _coefficients("polydiv", u, v))
+    quotient, rest = whole_quotient, whole_rest = _long_division(a, b)
+    if a._tensor in _DROPPED:
+        whole_quotient, whole_rest = _long_division(_whole(a), b)
+        quotient = straight_through(quotient, whole_quotient[-quotient.size :])
+        rest = straight_through(rest, whole_rest[-rest.size :])
     significant = ~(abs(rest) <= 1e-8) | (positions(rest.size, rest) == rest.size - 1)
-    return _as_given(quotient, u, v), _as_given(rest[int(xp.argmax(significant)) :], u, v)
+    # The terms from the divisor's degree up are zero whatever the coefficients are.
+    rest = _remembering(rest[int(xp.argmax(significant)) :], whole_rest[-max(b.size - 1, 1) :])
+    return _as_given(_remembering(quotient, whole_quotient), u, v), _as_given(rest, u, v)
 
 
 def _order(function: str, m: Any) -> int:
@@ -94,7 +156,7 @@ def polyder(p: Any, m: int = 1) -> Any:
     """The `m`-th derivative."""
     (x,) = _coefficients("polyder", p)
     for _ in range(_order("polyder", m)):
-        x = x[:-1] * xp.arange(x.size - 1, 0, -1, device=x.device)
+        x = _computed(_derivative, x)
     return _as_given(x, p)
 
 
@@ -105,16 +167,24 @@ def polyint(p: Any, m: int = 1, k: ArrayLike = None) -> Any:
     if 1 != constants.size < m:
         raise ValueError(f"polyint: needs one constant or {m}, got {constants.size}")
     for i in range(m):
-        constant = constants[i % constants.size]
-        x = xp.concat([x / xp.arange(x.size, 0, -1, device=x.device), constant[None]])
+        x = _computed(_antiderivative, x, constants[i % constants.size])
     return _as_given(x, p)
+
+
+def _polished(zeros: Array, p: Array) -> Array:
+    """The zeros of `p`, with the derivatives that two of Newton's steps from them have."""
+    near, slopes = Array(StopGradient()(zeros._tensor)), _derivative(p)
+    for _ in range(2):
+        slope = polyval(slopes, near)
+        near = near - xp.where(slope == 0, 0, polyval(p, near) / slope)
+    return straight_through(zeros, near)
 
 
 def roots(p: Any) -> Array:
     """The zeros of a polynomial: the eigenvalues of its companion matrix."""
     (x,) = _coefficients("roots", p)
     check_ndim("roots", x, 1, 1)
-    leading = floating(trim_zeros(x, "f"))
+    whole, leading = _whole(x), floating(trim_zeros(x, "f"))
     x = trim_zeros(leading, "b")
     found = xp.empty(0, device=x.device)
     if x.size > 1:
@@ -123,7 +193,9 @@ def roots(p: Any) -> Array:
         found = xp.linalg.eigvals(companion)
         if x.dtype.kind != "c" and not xp.any(found.imag):
             found = found.real
-    return xp.concat([found, xp.zeros(leading.size - x.size, dtype=found.dtype, device=x.device)])
+    found = xp.concat([found, xp.zeros(leading.size - x.size, dtype=found.dtype, device=x.device)])
+    # The companion matrix has left out the zeros at both ends, on which the result also depends.
+    return _polished(found, whole) if whole.size > x.size and found.size else found
 
 
 def poly(seq_of_zeros: ArrayLike) -> Any:
@@ -209,25 +281,29 @@ class poly1d:
         return iter(self.coeffs)
 
     def __getitem__(self, power: int) -> Array:
-        return (
-            self.coeffs[-1 - power] if 0 <= power <= self.order else xp.zeros_like(self.coeffs[0])
-        )
+        terms = self.coeffs if power <= self.order else _whole(self.coeffs)
+        return terms[-1 - power] if 0 <= power < terms.size else xp.zeros_like(terms[0])
 
     def __setitem__(self, power: int, value: Any) -> None:
-        self.coeffs = _extended(self.coeffs, _order("poly1d", power) + 1)
+        size = max(self.coeffs.size, _order("poly1d", power) + 1)
+        whole = _extended(_whole(self.coeffs), size)
+        self.coeffs = _remembering(whole[-size:], whole)
         self.coeffs[-1 - power] = value
 
     def __repr__(self) -> str:
-        return repr(np.poly1d(on_host(self.coeffs)))
+        return repr(np.poly1d(to_numpy(self.coeffs._tensor, None)))
 
     def __str__(self) -> str:
-        return str(np.poly1d(on_host(self.coeffs), variable=self.variable))
+        return str(np.poly1d(to_numpy(self.coeffs._tensor, None), variable=self.variable))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, poly1d) and xp.array_equal(self.coeffs, other.coeffs)
 
+    def _each(self, function: Callable[[Array], Array]) -> poly1d:
+        return poly1d(_computed(function, self.coeffs))
+
     def __neg__(self) -> poly1d:
-        return poly1d(-self.coeffs)
+        return poly1d(-_whole(self.coeffs))
 
     def __pos__(self) -> poly1d:
         return self
@@ -242,13 +318,13 @@ class poly1d:
         return polysub(other, self)
 
     def __mul__(self, other: Any) -> poly1d:
-        return poly1d(self.coeffs * other) if is_scalar(other) else polymul(self, other)
+        return self._each(lambda x: x * other) if is_scalar(other) else polymul(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Any) -> Any:
         scalar = is_scalar(other) or (type(other) is Array and not other.ndim)
-        return poly1d(self.coeffs / other) if scalar else polydiv(self, other)
+        return self._each(lambda x: x / other) if scalar else polydiv(self, other)
 
     def __rtruediv__(self, other: Any) -> Any:
         return poly1d(other / self.coeffs) if is_scalar(other) else polydiv(other, self)
@@ -256,7 +332,7 @@ class poly1d:
     def __pow__(self, power: int) -> poly1d:
         result = xp.ones_like(self.coeffs[:1])
         for _ in range(_order("poly1d", as_int("poly1d", "the power", power))):
-            result = xp.convolve(result, self.coeffs)
+            result = _computed(xp.convolve, result, self.coeffs)
         return poly1d(result)
 
     def deriv(self, m: int = 1) -> poly1d:

@@ -9,6 +9,7 @@ import numpy as np
 
 import array_api_gpu as xp
 
+from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES
 from ._common import Axes, check_choice, check_ndim, flat, floating, rows_of, trusted
@@ -120,13 +121,15 @@ def _interpolated(function: str, rows: Array, q: Array, method: str, dtype: Any)
     ordered = xp.sort(rows)
     n = xp.astype(_count(function, ordered), xp.float64)
     rank = xp.clip(_rank(method, n, q), 0.0, xp.maximum(n - 1, 0.0))
-    below = xp.floor(rank)
-    result = _at(ordered, below)
-    if method not in _DISCRETE:
-        low, high = cast_to(result, dtype), cast_to(_at(ordered, xp.ceil(rank)), dtype)
-        part, gap = cast_to(rank - below, dtype), high - low
-        between = xp.where(part < 0.5, low + gap * part, high - gap * (1 - part))
-        result = xp.where(part == 0, low, between)
+    if method in _DISCRETE:
+        return _spoiled(function, ordered, _at(ordered, xp.floor(rank)))
+    # A rank that is whole still lies on a line between two elements, which gives it a slope.
+    below = xp.minimum(xp.floor(rank), xp.maximum(n - 2, 0.0))
+    low, high = (cast_to(_at(ordered, at), dtype) for at in (below, xp.minimum(below + 1, n - 1)))
+    part, gap = cast_to(rank - below, dtype), high - low
+    between = xp.where(part < 0.5, low + gap * part, high - gap * (1 - part))
+    result = xp.where(part == 0, low, xp.where(rank == below + 1, high, between))
+    result = straight_through(result, xp.where(xp.isfinite(gap), between, result))
     return _spoiled(function, ordered, result)
 
 

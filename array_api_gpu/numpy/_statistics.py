@@ -6,6 +6,7 @@ from typing import Any
 
 import array_api_gpu as xp
 
+from .._api.arguments import straight_through
 from .._api.array_object import Array
 from ._common import check_choice, check_ndim, from_parts
 from ._operands import ArrayLike, as_array, as_arrays, cast_to
@@ -75,8 +76,10 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: A
     scale = xp.sqrt(xp.diagonal(matrix).real)
     matrix = matrix / scale[:, None] / scale
     if matrix.dtype.kind == "c":
-        return from_parts(xp.clip(matrix.real, -1, 1), xp.clip(matrix.imag, -1, 1))
-    return xp.clip(matrix, -1, 1)
+        clipped = from_parts(xp.clip(matrix.real, -1, 1), xp.clip(matrix.imag, -1, 1))
+    else:
+        clipped = xp.clip(matrix, -1, 1)
+    return straight_through(clipped, matrix)  # the clip only takes off rounding errors
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:

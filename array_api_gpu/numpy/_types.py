@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._api.array_object import Array
+from .._api.gradients import stop_gradient
 from ._common import is_column_major
 from ._creation import empty
 from ._operands import ArrayLike, as_array, device_of
@@ -90,7 +91,9 @@ size = _on_outlines(np.size, "The number of elements, in all or along an axis.")
 
 def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:
     """The smallest dtype that holds a scalar; for an array with axes, its dtype."""
-    return np.min_scalar_type(a.item() if type(a) is Array and not a.ndim else _outline(a))
+    if type(a) is Array and not a.ndim:
+        return np.min_scalar_type(stop_gradient(a).item())
+    return np.min_scalar_type(_outline(a))
 
 
 def isfortran(a: ArrayLike) -> bool:

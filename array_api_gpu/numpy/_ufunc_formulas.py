@@ -14,9 +14,10 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import binary, unary
+from .._api.arguments import binary, straight_through, unary
 from .._api.array_object import Array
 from .._core import numpy_ops
+from .._core.smooth import LogAddExp2
 
 Formula = Callable[..., Any]
 
@@ -104,14 +105,18 @@ def divmod(a: Array, b: Array) -> tuple[Array, Array]:
 
 def fmod(a: Array, b: Array) -> Array:
     if a.dtype.kind == "f":
-        return xp.copysign(abs(a) % abs(b), a)
+        # `abs` and `copysign` would have a slope of zero at 0, and at each multiple of `b`.
+        negative = xp.signbit(a)
+        rest = xp.where(negative, -a, a) % abs(b)
+        return straight_through(xp.copysign(rest, a), xp.where(negative, -rest, rest))
     rest = a % b
     return rest if a.dtype.kind == "u" else xp.where((rest != 0) & ((a ^ b) < 0), rest - b, rest)
 
 
 def modf(x: Array) -> tuple[Array, Array]:
     whole = xp.trunc(x)
-    return xp.copysign(xp.where(xp.isinf(x), 0, x - whole), x), whole
+    rest = xp.where(xp.isinf(x), 0, x - whole)
+    return straight_through(xp.copysign(rest, x), rest), whole
 
 
 def gcd(a: Array, b: Array) -> Array:
@@ -144,7 +149,7 @@ def exp2(x: Array) -> Array:
 
 @_widened
 def logaddexp2(a: Array, b: Array) -> Array:
-    return xp.where(a == b, a + 1, xp.maximum(a, b) + xp.log1p(exp2(-abs(a - b))) / _LN2)
+    return Array(LogAddExp2()(a._tensor, b._tensor))
 
 
 def frexp(x: Array) -> tuple[Array, Array]:

@@ -173,7 +173,8 @@ def pinv(
         raise ValueError("pinv: takes rcond or rtol, not both")
     x = _whole(_matrices("pinv", a, square=hermitian), hermitian)
     cutoff = rtol if rtol is not ... else 1e-15 if rcond is None else rcond
-    return xp.linalg.pinv(x, rtol=cutoff if cutoff is None else as_array("pinv", cutoff, x.device))
+    plain = cutoff is None or isinstance(cutoff, float)
+    return xp.linalg.pinv(x, rtol=cutoff if plain else as_array("pinv", cutoff, x.device))
 
 
 def matrix_rank(

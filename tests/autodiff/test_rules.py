@@ -241,7 +241,8 @@ def test_everything_has_a_rule_or_a_reason():
             if isinstance(value, Op) or (isinstance(value, type) and issubclass(value, Primitive)):
                 found.add(value)
     # Bases, what the tape handles itself, and what only a back end calls, behind the door.
-    inner = {"Primitive", "Compound", "Export", "ExportForWriting", "Launch", "Planned"}
+    inner = {"Primitive", "Compound", "Export", "ExportForWriting", "ReadNumber"}
+    inner |= {"Launch", "Planned"}
     assert len(found) > 130
     assert not [x for x in found if x not in RULES and getattr(x, "__name__", None) not in inner]
     assert all(rule.pullback or rule.partials or rule.reason for rule in RULES.values())

@@ -6,6 +6,7 @@ import gc
 import math
 import pickle
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -84,9 +85,9 @@ def test_a_complex_gradient_points_uphill():
 def test_branches_loops_and_prints(capsys):
     def root(a):
         x = a
-        while float(xp.abs(x * x - a)) > 1e-14:
+        while xp.abs(x * x - a) > 1e-14:
             x = (x + a / x) / 2
-        print(x, repr(x), f"{x:.2f}", x.item())
+        print(x, repr(x), f"{x:.2f}", xp.stop_gradient(x).item())
         return x if x > 0 else -x
 
     assert float(xp.grad(root)(cpu(4))) == pytest.approx(0.25)
@@ -237,7 +238,7 @@ def test_repeated_eigenvalues():
         (lambda x: xp.grad(xp.sin)(x), TypeError, r"grad: .*shape \(2,\).*jacobian"),
         (lambda x: xp.grad(lambda x: xp.sum(x) * 1j)(x), TypeError, "complex128.*real"),
         (lambda x: xp.grad(xp.argmax)(x), TypeError, "real floating scalar"),
-        (lambda x: xp.grad(lambda x: float(x[0]))(x), TypeError, "return the array"),
+        (lambda x: xp.grad(lambda x: 1.0)(x), TypeError, "return the array"),
         (lambda x: xp.grad(lambda x: (x[0], x))(x), TypeError, "has_aux"),
         (lambda x: xp.grad(xp.sum, has_aux=True)(x), TypeError, "a pair"),
         (lambda x: xp.grad(xp.sum, 1)(x), TypeError, "1 positional"),
@@ -415,3 +416,71 @@ def test_another_thread_cannot_use_a_traced_array():
     pool = concurrent.futures.ThreadPoolExecutor(1)
     with pool, pytest.raises(RuntimeError, match="another thread"):
         slope(lambda x: pool.submit(xp.sin, x).result(), [1])
+
+
+def into_a_host_element(x):
+    np.zeros(1)[0] = x
+
+
+@pytest.mark.parametrize(
+    "read",
+    [float, complex, math.exp, np.float64, np.float32, np.complex128, into_a_host_element]
+    + [lambda x: x.item(), lambda x: x[None].item(0), lambda x: xp.var(x, correction=x)],
+)
+def test_a_traced_number_is_refused(read, device):
+    x = xp.asarray(0.5, device=device)
+    with pytest.raises(TypeError, match="stop_gradient"):
+        xp.grad(lambda x: (read(x), x)[1])(x)
+    with pytest.raises(TypeError, match="stop_gradient"):
+        xp.grad(lambda x: xp.grad(lambda y: (read(x), y)[1])(x))(x)
+
+
+def test_reads_that_lose_no_gradient_are_allowed():
+    def f(x):
+        steps = int(x) + round(x) + math.floor(x) + math.ceil(x) + bool(x) + (x > 2).item()
+        return x * (steps + float(xp.floor(x)) + float(xp.stop_gradient(x)))
+
+    assert float(xp.grad(f)(cpu(2.25))) == 15.25
+
+
+def by_slices(history, i):
+    history[i] = xp.sin(history[i - 1]) * history[i - 1]
+
+
+def by_index_arrays(history, i):
+    at = xp.asarray([i], device=history.device)
+    history[at] = xp.sin(history[at - 1]) * xp.take(history, at - 1, axis=0)
+
+
+def by_columns_and_totals(history, i):
+    history[:, i] *= xp.cos(history[::-1, i - 1] * xp.mean(history))
+
+
+def by_sweeps(history, i):
+    for _ in range(8):
+        history[1:] = xp.sin(history[:-1])
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "share"),
+    [(by_slices, 40, 2), (by_index_arrays, 40, 2), (by_columns_and_totals, 40, 2)]
+    + [(by_sweeps, 5, 0.5)],
+)
+def test_a_checkpoint_keeps_only_the_parts_that_it_reads(step, count, share):
+    def gradient_and_peak(step):
+        def f(history):
+            for i in range(1, count):
+                step(history, i)
+            return xp.sum(history * history)
+
+        tracemalloc.start()
+        try:
+            gradient = xp.grad(f)(start)
+            return host(gradient), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    start = cpu(np.random.default_rng(0).uniform(1, 2, (300, 300)))
+    (plain, plain_peak), (found, peak) = map(gradient_and_peak, (step, xp.checkpoint(step)))
+    np.testing.assert_allclose(found, plain, rtol=1e-12)
+    assert peak < share * plain_peak

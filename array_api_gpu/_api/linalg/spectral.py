@@ -145,7 +145,7 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     tolerance = _tolerance("pinv", "rtol", rtol, x)
     matrix = as_floating(a)
     _, values, (u, vh) = _svd("pinv", matrix, vectors=True)
-    invert = _whole_if(rtol is None, Pseudoinverse())
+    invert = _whole_if(rtol is None or _is_rounding(tolerance, matrix), Pseudoinverse())
     return as_result(invert(matrix, u, values, vh, _significant(values, tolerance)), a)
 
 
@@ -175,7 +175,9 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
 
     _, values, (u, vh) = _svd("lstsq", matrix, vectors=True)
     kept = _significant(values, tolerance)
-    solution = _whole_if(rcond is None, LeastSquares())(matrix, u, values, vh, kept, right)
+    solution = _whole_if(rcond is None or _is_rounding(tolerance, matrix), LeastSquares())(
+        matrix, u, values, vh, kept, right
+    )
     rank = _total(kept.astype(INT64), -1)
     backend = matrix.backend
     if m > n and (not rank.size or backend.peek(_least(rank)) == n):
@@ -290,6 +292,13 @@ def _default_tolerance(function: str, dtype: DType, a: Tensor) -> float:
 
 def _significant(values: Tensor, tolerance: Tensor | float) -> Tensor:
     return (values > values[..., :1] * tolerance) & (values > 0)
+
+
+def _is_rounding(tolerance: Tensor | float, a: Tensor) -> bool:
+    """Whether a tolerance is as small as the defaults of NumPy's `pinv` and `polyfit`."""
+    return (
+        isinstance(tolerance, float) and tolerance <= max(5, *a.shape[-2:]) * sys.float_info.epsilon
+    )
 
 
 def _whole_if(drops_only_zeros: bool, step: Compound) -> Callable[..., Tensor]:
