@@ -97,7 +97,7 @@ def dot(x1: Array, x2: Array, /) -> Array:
             f"dot: the last axis of shape {a.shape} and axis {inner} of {b.shape} must be equal"
         )
     as_shape("dot", a.shape[:-1] + b.shape[:inner] + b.shape[inner + 1 :])
-    return tensordot(x1, x2, axes=((a.ndim - 1,), (inner,)))
+    return Array(tensordot(x1, x2, axes=((a.ndim - 1,), (inner,)))._tensor.contiguous())
 
 
 def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "full") -> Array:

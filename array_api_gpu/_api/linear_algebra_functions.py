@@ -93,7 +93,7 @@ def tensordot(
             )
         ends = range(a.ndim - count, a.ndim), range(count)
         contracting = _as_pair("tensordot", "axes", ends, a, b)
-    return Array(_contracted("tensordot", a, b, contracting, ((), ()))._tensor.contiguous())
+    return _contracted("tensordot", a, b, contracting, ((), ()))
 
 
 def dot_general(

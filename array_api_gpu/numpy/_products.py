@@ -9,7 +9,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from ._common import flat, is_column_major
+from ._common import flat, is_column_major, row_major
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import sum as total
 from ._shapes import with_axes
@@ -45,7 +45,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The sum of products over the last axis of each."""
     x, y = as_arrays("inner", a, b)
-    return xp.tensordot(x, y, axes=((-1,), (-1,))) if x.ndim and y.ndim else xp.dot(x, y)
+    return tensordot(x, y, ((-1,), (-1,))) if x.ndim and y.ndim else xp.dot(x, y)
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
@@ -56,7 +56,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Array:
     """The sum of products over pairs of axes: a number of last and first ones, or two lists."""
-    return xp.tensordot(*as_arrays("tensordot", a, b), axes=axes)
+    return row_major(xp.tensordot(*as_arrays("tensordot", a, b), axes=axes))
 
 
 @numpy_for_scalars
