@@ -12,7 +12,7 @@ import array_api_gpu as xp
 from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._core.dtypes import SCALAR_TYPES
-from ._common import Axes, check_choice, check_ndim, flat, floating, rows_of, trusted
+from ._common import Axes, check_choice, check_ndim, flat, floating, row_major, rows_of, trusted
 from ._moments import aligned_weights
 from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import deliver
@@ -179,7 +179,8 @@ def _quantile(
         given = cast_to(as_array(function, weights, x.device), xp.float64)
         given, _ = rows_of(function, aligned_weights(function, x, given, axis), axis, False)
         result = _weighted(function, rows, given, fractions)
-    return store(function, xp.reshape(xp.moveaxis(result, -1, 0), shape), out, casting="unsafe")
+    result = row_major(xp.reshape(xp.moveaxis(result, -1, 0), shape))
+    return store(function, result, out, casting="unsafe")
 
 
 def quantile(

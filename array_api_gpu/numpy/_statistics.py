@@ -8,7 +8,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import straight_through
 from .._api.array_object import Array
-from ._common import check_choice, check_ndim, from_parts
+from ._common import check_choice, check_ndim, from_parts, row_major
 from ._operands import ArrayLike, as_array, as_arrays, cast_to
 from ._shapes import with_axes
 
@@ -96,5 +96,5 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
         check_ndim("correlate", vector, 1, 1)
     y = xp.conj(y) if y.dtype.kind == "c" else y
     if x.size < y.size:  # "same" then rounds its centre the other way
-        return xp.flip(xp.convolve(xp.flip(x), y, mode))
+        return row_major(xp.flip(xp.convolve(xp.flip(x), y, mode)))
     return xp.convolve(x, xp.flip(y), mode)
