@@ -62,8 +62,10 @@ class GpuBackend(Runner, Gpu):
         """Plan for this hardware from now on."""
         self.flush()
         self.hardware = hardware
-        self.limits = hardware.limits()._replace(thrifty=self.runtime.memory_limit is not None)
         self.compiler = Compiler(self._stream, hardware)
+        self.limits = hardware.limits()._replace(
+            thrifty=self.runtime.memory_limit is not None, code_sizes=self.compiler.code_sizes
+        )
         self._stream.limit_batches(hardware.max_work)
         self.trie.clear()
         self.commit(())
