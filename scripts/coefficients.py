@@ -190,8 +190,17 @@ def declarations(bits, exponent_bits):
     with mp.workprec(32 * count + 64):
         digits = int(mp.ldexp(2 / mp.pi, 32 * count))
     words = [f"{digits >> 32 * i & 0xFFFFFFFF:#010x}u" for i in reversed(range(count + 2))]
-    text += "\n// The bits of 2 / pi, with the point after the second word.\n"
-    return text + f"const two_over_pi_T = array(\n{wrapped(words, 7, ' ' * 4)});\n"
+    text += (
+        "\n// A word of 2 / pi, with the point after the second. Lavapipe would turn a lookup in\n"
+        "// an array into branches, which compile several times slower than the rest of `sin`.\n"
+        "fn two_over_pi_T(index: u32) -> u32 {\n"
+        "    let row = index / 4u;\n    var words = vec4(0u);\n"
+    )
+    words += ["0u"] * (-len(words) % 4)
+    for row in range(len(words) // 4):
+        four = ", ".join(words[4 * row : 4 * row + 4])
+        text += f"    words = select(words, vec4({four}), row == {row}u);\n"
+    return text + "    return words[index % 4u];\n}\n"
 
 
 def source():

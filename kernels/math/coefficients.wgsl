@@ -106,11 +106,16 @@ fn gelu_series_T(x: T) -> T {
     ));
 }
 
-// The bits of 2 / pi, with the point after the second word.
-const two_over_pi_T = array(
-    0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u,
-    0x3c439041u, 0xfe5163abu, 0xdebbc561u,
-);
+// A word of 2 / pi, with the point after the second. Lavapipe would turn a lookup in
+// an array into branches, which compile several times slower than the rest of `sin`.
+fn two_over_pi_T(index: u32) -> u32 {
+    let row = index / 4u;
+    var words = vec4(0u);
+    words = select(words, vec4(0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u), row == 0u);
+    words = select(words, vec4(0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u), row == 1u);
+    words = select(words, vec4(0xfe5163abu, 0xdebbc561u, 0u, 0u), row == 2u);
+    return words[index % 4u];
+}
 {% else %}
 fn ln2_high_T() -> T { return T(0.6931471805592082); }
 fn ln2_low_T() -> T { return T(7.371002565167799e-13); }
@@ -237,13 +242,21 @@ fn gelu_series_T(x: T) -> T {
     ));
 }
 
-// The bits of 2 / pi, with the point after the second word.
-const two_over_pi_T = array(
-    0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u,
-    0x3c439041u, 0xfe5163abu, 0xdebbc561u, 0xb7246e3au, 0x424dd2e0u, 0x06492eeau, 0x09d1921cu,
-    0xfe1deb1cu, 0xb129a73eu, 0xe88235f5u, 0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u, 0x3991d639u,
-    0x835339f4u, 0x9c845f8bu, 0xbdf9283bu, 0x1ff897ffu, 0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu,
-    0x6d367ecfu, 0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du, 0x7527bac7u, 0xebe5f17bu, 0x3d0739f7u,
-    0x8a5292eau, 0x6bfb5fb1u, 0x1f8d5d08u, 0x56033046u, 0xfc7b6babu,
-);
+// A word of 2 / pi, with the point after the second. Lavapipe would turn a lookup in
+// an array into branches, which compile several times slower than the rest of `sin`.
+fn two_over_pi_T(index: u32) -> u32 {
+    let row = index / 4u;
+    var words = vec4(0u);
+    words = select(words, vec4(0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u), row == 0u);
+    words = select(words, vec4(0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u), row == 1u);
+    words = select(words, vec4(0xfe5163abu, 0xdebbc561u, 0xb7246e3au, 0x424dd2e0u), row == 2u);
+    words = select(words, vec4(0x06492eeau, 0x09d1921cu, 0xfe1deb1cu, 0xb129a73eu), row == 3u);
+    words = select(words, vec4(0xe88235f5u, 0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u), row == 4u);
+    words = select(words, vec4(0x3991d639u, 0x835339f4u, 0x9c845f8bu, 0xbdf9283bu), row == 5u);
+    words = select(words, vec4(0x1ff897ffu, 0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu), row == 6u);
+    words = select(words, vec4(0x6d367ecfu, 0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du), row == 7u);
+    words = select(words, vec4(0x7527bac7u, 0xebe5f17bu, 0x3d0739f7u, 0x8a5292eau), row == 8u);
+    words = select(words, vec4(0x6bfb5fb1u, 0x1f8d5d08u, 0x56033046u, 0xfc7b6babu), row == 9u);
+    return words[index % 4u];
+}
 {% endif %}

@@ -46,9 +46,9 @@ fn reduced_huge_T(x: T) -> Angle_T {
     // The leading words of x / (2 pi) modulo 1, by long multiplication from the last.
     var turns = vec4(0u);
     var carry = U64(0);
-    var later = two_over_pi_T[start / 32u + {{ words }}u];
+    var later = two_over_pi_T(start / 32u + {{ words }}u);
     for (var i = {{ words }}u + p.zero; i > 0u; i--) {
-        let earlier = two_over_pi_T[start / 32u + i - 1u];
+        let earlier = two_over_pi_T(start / 32u + i - 1u);
         let word = (earlier << shift) | ((later >> 1u) >> (31u - shift));
         let sum = U64(word_product_T(digits.x, word) + (carry & 0xffffffff));
         carry = U64(word_product_T(digits.y, word) + (carry >> 32) + (sum >> 32));
