@@ -64,7 +64,7 @@ def _remembering(x: Array, whole: Array) -> Array:
 def _trimmed(x: Array) -> Array:
     """Without leading zeros, but with one coefficient at least."""
     size = max(trim_zeros(x, "f").size, 1)
-    return _remembering(_extended(x[-size:], 1), _whole(x))
+    return _remembering(x[-size:] if x.size else _extended(x, 1), _whole(x))
 
 
 def _computed(function: Callable[..., Array], *polynomials: Array) -> Array:
@@ -285,9 +285,10 @@ class poly1d:
         return terms[-1 - power] if 0 <= power < terms.size else xp.zeros_like(terms[0])
 
     def __setitem__(self, power: int, value: Any) -> None:
-        size = max(self.coeffs.size, _order("poly1d", power) + 1)
-        whole = _extended(_whole(self.coeffs), size)
-        self.coeffs = _remembering(whole[-size:], whole)
+        size = _order("poly1d", power) + 1
+        if size > self.coeffs.size:
+            whole = _extended(_whole(self.coeffs), size)
+            self.coeffs = _remembering(whole[-size:], whole)
         self.coeffs[-1 - power] = value
 
     def __repr__(self) -> str:
