@@ -237,7 +237,8 @@ class Adjoints(dict[Any, Adjoint]):
         if axes := _stretched_axes(mask.shape, place.shape):
             mask = mask.backend.reduce("max", mask, axes)
         mask = _relaid(mask.reshape(place.shape), place.layout, cell.layout)
-        self._supports[cell] = mask if before is None or before is mask else before | mask
+        # A view of its own, since a checkpoint takes the memory back from the tensors that it lent.
+        self._supports[cell] = mask.view(mask.layout) if before is None else before | mask
 
     def writable(self, place: Tensor) -> Tensor:
         """The cotangent of a place, to be changed in place."""

@@ -192,6 +192,15 @@ def _over_squares(top: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return top / radius / radius
 
 
+def _plus_one(x: Tensor) -> Tensor:
+    """On a branch cut the sign of an imaginary zero picks the side. Only a subtraction keeps it."""
+    return x - -1
+
+
+def _cosine_of_asin(x: Tensor) -> Tensor:
+    return sqrt((-(x - 1) if x.dtype.kind == "c" else 1 - x) * _plus_one(x))
+
+
 def _tan(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
     # Far from the real axis the tangent tends to i or -i, and 1 + out**2 would cancel.
     slope = 1 + out * out
@@ -217,11 +226,11 @@ partials(ops.TAN, _tan)
 partials(ops.SINH, lambda g, x: g * apply(ops.COSH, x))
 partials(ops.COSH, lambda g, x: g * apply(ops.SINH, x))
 partials(ops.TANH, lambda g, x: g * smooth.SechSquared()(x))
-partials(ops.ASIN, lambda g, x: g / sqrt((1 - x) * (1 + x)))
-partials(ops.ACOS, lambda g, x: -g / sqrt((1 - x) * (1 + x)))
+partials(ops.ASIN, lambda g, x: g / _cosine_of_asin(x))
+partials(ops.ACOS, lambda g, x: -g / _cosine_of_asin(x))
 partials(ops.ATAN, lambda g, x: g / (1 + x * x))
 partials(ops.ASINH, lambda g, out: g / apply(ops.COSH, out))
-partials(ops.ACOSH, lambda g, x: g / (sqrt(x - 1) * sqrt(x + 1)))
+partials(ops.ACOSH, lambda g, x: g / (sqrt(x - 1) * sqrt(_plus_one(x))))
 partials(ops.ATANH, lambda g, x: g / ((1 - x) * (1 + x)))
 partials(
     ops.ATAN2,

@@ -6,7 +6,7 @@ import math
 
 from .._core import ops, rejection, special_ops as special
 from .._core.tensor import Tensor, apply, where
-from .algebra import equal, exp, horner, log, logistic_slope, sign
+from .algebra import equal, exp, horner, log, logistic_slope, sign, sqrt
 from .rules import constant, missing, partials
 
 _SHAPE = "its derivative by a shape parameter or by degrees of freedom is not built"
@@ -39,8 +39,24 @@ def _over(out: Tensor, x: Tensor, square: Tensor, scale: Tensor | float = 1) -> 
     return where(abs(x) < 0.25, horner(_I1_OVER_X, square) * scale, out / x)
 
 
+def _scaled_bessel_slope(order: int, x: Tensor, near: Tensor) -> Tensor:
+    """The slope of `i0e` or `i1e` at |x|. Far out, the terms of `near` cancel, and Hankel's
+    expansion takes over."""
+    coefficients, term = [], 1 / _ROOT_TAU
+    for k in range(16):
+        coefficients.append(-(k + 0.5) * term)
+        term *= ((2 * k + 1) ** 2 - 4 * order**2) / (8 * (k + 1))
+    inverse = 1 / abs(x)
+    return where(abs(x) > 40, horner(coefficients, inverse) * inverse * sqrt(inverse), near)
+
+
+def _i0e(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    return g * sign(x) * _scaled_bessel_slope(0, x, abs(apply(special.I1E, x)) - out)
+
+
 def _i1e(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
-    return g * (apply(special.I0E, x) - sign(x) * out - _over(out, x, x * x, exp(-abs(x))))
+    near = apply(special.I0E, x) - sign(x) * out - _over(out, x, x * x, exp(-abs(x)))
+    return g * _scaled_bessel_slope(1, x, near)
 
 
 def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
@@ -125,7 +141,7 @@ partials(special.STDTR, _SHAPE, lambda g, x, y: g * _student_density(x, y))
 
 partials(special.I0, lambda g, x: g * apply(special.I1, x))
 partials(special.I1, lambda g, x, out: g * (apply(special.I0, x) - _over(out, x, x * x)))
-partials(special.I0E, lambda g, x, out: g * (apply(special.I1E, x) - sign(x) * out))
+partials(special.I0E, _i0e)
 partials(special.I1E, _i1e)
 partials(special.J0, lambda g, x: -g * apply(special.J1, x))
 partials(special.J1, lambda g, x, out: g * (apply(special.J0, x) - _over(out, x, -x * x)))

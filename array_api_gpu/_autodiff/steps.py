@@ -49,8 +49,8 @@ class Elementwise:
             for source, formula, values in self.terms:
                 term = formula(g, *values)
                 if type(term) is Masked:
-                    term, chosen = term
-                    adjoints.add(source, term, chosen & support if support else chosen)
+                    chosen = term.support
+                    adjoints.add(source, term.g, chosen & support if chosen and support else chosen)
                 elif term:
                     # Outside the support, the formula may have met an infinite value or a NaN.
                     if support and Tensor in map(type, values):

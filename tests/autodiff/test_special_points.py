@@ -130,9 +130,10 @@ def is_floating(result):
     return type(result) is xp.Array and result.dtype.kind in "fc"
 
 
-@pytest.mark.parametrize(
-    "name", public("xp", "xp.special", "xp.nn", "xp.linalg", "np", "np.linalg", "linalg")
-)
+MODULES = "xp xp.special xp.nn xp.linalg xp.fft np np.linalg np.emath linalg ndimage"
+
+
+@pytest.mark.parametrize("name", public(*MODULES.split()))
 def test_every_function(name):
     function, found = eval(name, NAMES), []
     # The second argument of `pinv` is a tolerance, with which it differentiates singular vectors.
@@ -188,6 +189,10 @@ SHORTCUTS = [
     ("np.linalg.pinv(x), np.linalg.lstsq(x, x.T, 1e-15)[0]", [[1, 0], [0, 1]]),
     ("np.polyfit(x, x * x, 1)", [-1, 0, 1]),
     ("np.histogram(x, 'fd', (0, 4))[0] * x[0]", [0.3, 1.2, 3.4]),
+    ("1e4 * special.i0e(x), 1e4 * special.i1e(x)", [-41, 39, 40, 41]),
+    ("[f(xp.astype(x, 'complex128')) for f in (xp.asin, xp.acos, xp.acosh, xp.atanh)]", [-3, 3]),
+    ("[f(-xp.astype(x, 'complex128')) for f in (xp.asin, xp.acos, xp.acosh, xp.sqrt)]", [-3, 3]),
+    ("xp.asinh(x * 1j), xp.atan(x * 1j), (x + 0j) ** 0.3, (x + 0j) ** 1.5", [-3, 3]),
     ("np.linalg.norm(x, 3), np.linalg.norm(x, 4)", [0, 1]),
     ("xp.linalg.det(x)", [[1, 0, 0], [0, 0, 1], [0, 0, 0]]),
     ("xp.linalg.det(x + 1j * x.T[::-1] * x[0, 0])", [[1, 2, 0], [3, 0, 0], [0, 0, 0]]),
@@ -208,6 +213,7 @@ LEFT_OUT = [
     ("np.where(x[0] > 0.1, np.prod(np.log(x), axis=0), 0)", [[0, 2], [0, 3]]),
     ("x / np.maximum(np.linalg.norm(x), 0.1)", [0, 0]),
     ("np.clip(np.log(x * x), -5, 5), np.minimum(1 / x**2, 9), np.max(np.log(x * x))", [0, 2]),
+    ("xp.checkpoint(lambda y: np.where(y > 0, y, 0))(np.sqrt(x))", [-1, 4]),
     ("np.log(x)[x > 0.1]", [-1, 0, 4]),
     ("np.nansum(np.sqrt(x)), np.nanmean(np.log(x)), np.nanmax(np.sqrt(x))", [-1, 1, 4]),
     ("np.nan_to_num(np.sqrt(x)), np.sum(np.log(x), where=x > 0)", [-1, 1, 4]),
@@ -306,6 +312,18 @@ TAILS = {
         FAR,
         logistic,
         bell,
+    ),
+    "i0e": (
+        xp.special.i0e,
+        [1e6, 1e13],
+        lambda x: -0.5 * x**-1.5 / np.sqrt(2 * np.pi),
+        lambda x: 0.75 * x**-2.5 / np.sqrt(2 * np.pi),
+    ),
+    "i1e": (
+        xp.special.i1e,
+        [-1e6, -1e13],
+        lambda x: -0.5 * (-x) ** -1.5 / np.sqrt(2 * np.pi),
+        lambda x: -0.75 * (-x) ** -2.5 / np.sqrt(2 * np.pi),
     ),
     "sinc": (onp.sinc, NEAR, lambda x: -(np.pi**2) / 3 * x, lambda x: -(np.pi**2) / 3 + 0 * x),
     "i1": (xp.special.i1, NEAR, lambda x: 0.5 + 0 * x, lambda x: 3 / 8 * x),
