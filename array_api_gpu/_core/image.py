@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from .layout import Shape
-from .primitives import Primitive
+from .primitives import InternedExactly, Primitive
 
 Boundary: TypeAlias = Literal["constant", "nearest", "wrap", "reflect", "mirror"]
 """What lies before `a b c`: `k k`, `a a`, `b c`, `b a`, or `c b`."""
@@ -25,7 +25,7 @@ class Constant(Primitive):
     data: bytes
 
 
-class Pad(Primitive):
+class Pad(Primitive, metaclass=InternedExactly):
     """(x) -> x extended by `before` and `after` elements along each axis."""
 
     before: Shape
@@ -34,7 +34,7 @@ class Pad(Primitive):
     cval: float
 
 
-class FilterLine(Primitive):
+class FilterLine(Primitive, metaclass=InternedExactly):
     """(x[, weights]) -> for each element, a reduction of the `size` along `axis` that start
     `before` it. Sums are weighted.
 
@@ -66,7 +66,7 @@ class FilterWindow(Primitive):
     rank: int = 0
 
 
-class Interpolate(Primitive):
+class Interpolate(Primitive, metaclass=InternedExactly):
     """(x, *coordinates) -> the B-spline with coefficients x, at float coordinates of one shape and
     dtype along the leading axes. The other axes of x come last."""
 

@@ -26,6 +26,19 @@ class _Interned(type):
     __call__ = functools.lru_cache(maxsize=1 << 14)(type.__call__)
 
 
+@dataclass_transform(eq_default=False, frozen_default=True)
+class InternedExactly(_Interned):
+    """For primitives with a field whose sign or type matters, though 0.0 == -0.0 and 1 == 1.0."""
+
+    def __call__(cls, *fields: Any) -> Any:  # type: ignore[override]
+        return _intern(cls, repr(fields), fields)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _intern(cls: type, spelling: str, fields: tuple[Any, ...]) -> Any:
+    return type.__call__(cls, *fields)
+
+
 class Primitive(metaclass=_Interned):
     """A step of a program. Its operands are tensors, Python scalars and, for a shape, layouts."""
 

@@ -452,3 +452,69 @@ def test_the_example_counts_what_it_planted(tmp_path, monkeypatch):
     assert names["count"] == names["planted"] > 10
     assert np.abs(host(names["centres"]) % names["SPACING"] - 20).max() < 8
     assert imread(picture).shape == (500, 1000, 4)
+
+
+# Signed zeros, long paths and limits
+
+
+def test_the_sign_of_cval_is_not_remembered(device):
+    x = xp.ones(2, device=device)
+    for cval in (0.0, -0.0, 0.0):
+        named = {"mode": "constant", "cval": cval}
+        for found in (
+            ndimage.shift(x, 5, order=0, **named),
+            ndimage.minimum_filter1d(x, 3, **named),
+            ndimage.minimum_filter(x, footprint=[1, 0, 0, 0, 0], **named),
+        ):
+            assert np.signbit(host(found)).tolist() == [np.signbit(cval)] * 2
+
+
+def test_a_corridor_takes_no_pass_for_each_element(gpu):
+    walls = np.ones((65, 65), bool)
+    walls[1:-1:2, 1:-1] = walls[2:-1:4, -2] = walls[4:-1:4, 1] = walls[0, 1] = False
+    with counting(gpu) as change:
+        check(gpu, "binary_fill_holes", walls)
+        check(gpu, "binary_erosion", walls | True, iterations=0, mask=~walls)
+    assert change.dispatches < 100
+
+
+def test_propagation_in_one_direction_takes_few_passes(gpu):
+    with counting(gpu) as change:
+        check(gpu, "binary_propagation", np.arange(3000) == 9, [0, 1, 1], np.arange(3000) != 2900)
+    assert change.dispatches < 400
+
+
+def test_limits_under_any_structure(device, rng):
+    for n in range(4 if on_gpu(device) else 40):
+        structure = rng.random(rng.integers(1, 5, 2)) < 0.6
+        structure |= np.flip(structure) & bool(n % 2)
+        seeds, mask = rng.random((2, 20, 23)) < [[[0.02]], [[0.65]]]
+        check(device, "binary_fill_holes", ~mask, structure)
+        structure[tuple(np.array(structure.shape) // 2)] = True
+        named = {"iterations": 0, "mask": mask, "brute_force": True, "border_value": n % 3 == 0}
+        check(device, "binary_dilation", seeds, structure, **named)
+        check(device, "binary_erosion", ~seeds, structure, **named)
+
+
+def test_an_image_that_cycles():
+    x = xp.asarray([True, False], device="cpu")
+    assert ndimage.binary_dilation(x, [1, 0, 1], 10**12 + 1).tolist() == [False, True]
+    with pytest.raises(RuntimeError, match="never settles"):
+        ndimage.binary_dilation(x, [1, 0, 1], 0)
+
+
+def test_huge_arguments_are_refused_at_once(device):
+    x = xp.ones((4, 4), device=device)
+    for call in (
+        lambda: ndimage.gaussian_filter(x, (1, 3e5)),
+        lambda: ndimage.gaussian_laplace(x, 1e308),
+        lambda: ndimage.gaussian_filter(x, 1, radius=10**12),
+        lambda: ndimage.gaussian_filter(x, 1, order=10**9),
+        lambda: ndimage.uniform_filter(x, 10**10),
+        lambda: ndimage.median_filter(x, 30_000),
+        lambda: ndimage.generate_binary_structure(30, 1),
+    ):
+        with pytest.raises(ValueError, match="limit"):
+            call()
+    with pytest.raises(MemoryError):
+        ndimage.zoom(x, 1e7)

@@ -9,7 +9,7 @@ from ..._core.errors import LimitError
 from ..._core.image import Boundary, LineKind, WindowKind
 from ..._core.layout import Shape, ceil_div
 from ..._core.tensor import Tensor
-from ..launch import axes, gpu_of, launch, planned
+from ..launch import Constant, axes, gpu_of, launch, planned
 from ..ordering.pieces import THREADS, bits_of, groups_for
 from .constants import tap_positions
 
@@ -41,13 +41,18 @@ def is_native(x: Tensor) -> bool:
     return gpu_of(x).hardware.types[x.dtype].native
 
 
-def pad(x: Tensor, **parameters: Any) -> Tensor:
+def fill_for(x: Tensor, cval: float) -> Constant:
+    """`cval` as an element's bits, so that a plan for 0.0 is not taken for one for -0.0."""
+    return Constant(x.dtype, x.dtype.type(cval).tobytes())
+
+
+def pad(x: Tensor, *, cval: float, **rest: Any) -> Tensor:
     check_reach(x)
-    return _pad(x, **parameters)
+    return _pad(x, cval=fill_for(x, cval), **rest)
 
 
 @planned
-def _pad(x: Tensor, *, before: Shape, after: Shape, boundary: Boundary, cval: float) -> Tensor:
+def _pad(x: Tensor, *, before: Shape, after: Shape, boundary: Boundary, cval: Constant) -> Tensor:
     out = x.backend.empty(tuple(map(sum, zip(before, x.shape, after))), x.dtype)
     launch(
         "image/pad",
@@ -61,16 +66,18 @@ def _pad(x: Tensor, *, before: Shape, after: Shape, boundary: Boundary, cval: fl
             "stride": x.strides,
             "before": before,
             "boundary": BOUNDARIES.index(boundary),
-            "cval": x.dtype.type(cval),
+            "cval": cval,
         },
         options={"T": x.dtype, "ndim": x.ndim, "items": _ITEMS},
     )
     return out
 
 
-def filter_line(x: Tensor, *weights: Tensor, kind: LineKind, size: int, **rest: Any) -> Tensor:
+def filter_line(
+    x: Tensor, *weights: Tensor, kind: LineKind, size: int, cval: float, **rest: Any
+) -> Tensor:
     check_reach(x, 2 * size if kind == "paired" else size // (_ITEMS if is_native(x) else 1))
-    return _filter_line(x, *weights, kind=kind, size=size, **rest)
+    return _filter_line(x, *weights, kind=kind, size=size, cval=fill_for(x, cval), **rest)
 
 
 @planned
@@ -82,7 +89,7 @@ def _filter_line(
     size: int,
     before: int,
     boundary: Boundary,
-    cval: float,
+    cval: Constant,
 ) -> Tensor:
     out = x.backend.empty(x.shape, x.dtype)
     length, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
@@ -105,7 +112,7 @@ def _filter_line(
             "before": before,
             "step": weights[0].strides[0] if weights else 0,
             "boundary": BOUNDARIES.index(boundary),
-            "cval": x.dtype.type(cval),
+            "cval": cval,
         },
         options={"T": x.dtype, "kind": kind, "items": items},
         work=x.nbytes * (2 + size * cost_of(x) // 8),

@@ -7,9 +7,9 @@ from typing import get_args
 from ..._core import splines
 from ..._core.image import Mode
 from ..._core.tensor import Tensor
-from ..launch import axes, launch, planned
+from ..launch import Constant, axes, launch, planned
 from ..ordering.pieces import THREADS, groups_for
-from .filters import BOUNDARIES, check_reach, cost_of, is_native
+from .filters import BOUNDARIES, check_reach, cost_of, fill_for, is_native
 
 _MODES = get_args(Mode)
 _MAX_UNROLLED_TAPS = 64
@@ -17,11 +17,11 @@ _MAX_UNROLLED_TAPS = 64
 
 def interpolate(x: Tensor, *coordinates: Tensor, order: int, mode: Mode, cval: float) -> Tensor:
     check_reach(x, 2 * (order + 1) ** len(coordinates))
-    return _interpolate(x, *coordinates, order=order, mode=mode, cval=cval)
+    return _interpolate(x, *coordinates, order=order, mode=mode, cval=fill_for(x, cval))
 
 
 @planned
-def _interpolate(x: Tensor, *coordinates: Tensor, order: int, mode: Mode, cval: float) -> Tensor:
+def _interpolate(x: Tensor, *coordinates: Tensor, order: int, mode: Mode, cval: Constant) -> Tensor:
     ndim, first = len(coordinates), coordinates[0]
     out = x.backend.empty(first.shape + x.shape[ndim:], x.dtype)
     named = {f"at{axis}": at for axis, at in enumerate(coordinates)}
@@ -44,7 +44,7 @@ def _interpolate(x: Tensor, *coordinates: Tensor, order: int, mode: Mode, cval: 
             "stride": x.strides[:ndim],
             "mode": _MODES.index(mode),
             "boundary": BOUNDARIES.index(splines.TAP_BOUNDARIES[mode]),
-            "cval": x.dtype.type(cval),
+            "cval": cval,
         },
         options={
             "T": x.dtype,

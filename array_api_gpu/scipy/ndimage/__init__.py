@@ -21,6 +21,7 @@ Differences from SciPy:
 - Grey morphology adds a `structure` in floating point, so integers do not wrap on the way.
 - Measurements are arrays on the image's device, and sums are float64. For a sequence of labels,
   `center_of_mass` gives one array with a row for each.
+- Binary morphology that repeats until nothing changes raises `RuntimeError` if the image cycles.
 - `generate_binary_structure` gives an array on "cpu", which serves images on any device.
 
 Left out: the functions that take a Python callback (`generic_filter` and its relatives,
@@ -32,7 +33,9 @@ other than `sum_labels`, `mean` and `center_of_mass`.
 Limits: one kernel must reach the whole image, or the call raises `ValueError`. With 8 bindings of
 128 MiB that is a few hundred MiB, and interpolation takes at most 6 axes. `label` takes fewer than
 2^31 elements. A software adapter refuses a rank filter of more than about 1,900 elements (1,000 of
-64 bits), and other windows of more than about 30,000.
+64 bits), and other windows of more than about 30,000. On any device, a `size` or a `sigma` may ask
+for a window of at most 2^18 elements, along each axis if the filter is separable. A Gaussian's
+`order` is at most 64, and a structure that is made for you has at most 16 axes.
 """
 
 from ._interpolation import (

@@ -24,6 +24,7 @@ from ..._core.dtypes import (
     promote,
     real_of,
 )
+from ..._core.errors import LimitError
 from ..._core.image import Boundary, Constant
 from ..._core.layout import Shape
 from ..._core.tensor import Tensor, where
@@ -31,6 +32,9 @@ from ..._devices.transfer import from_numpy, to_numpy
 
 Output: TypeAlias = Array | DTypeLike | None
 """An array to write the result to, or the result's dtype."""
+
+MAX_WINDOW = 1 << 18
+"""The most elements of a window that a `size` or a `sigma` may ask for. The host builds it."""
 
 _BOUNDARIES: dict[str, Boundary] = {
     "constant": "constant",
@@ -144,7 +148,15 @@ class Call:
     def size(self, size: Any) -> int:
         if (size := as_int(self.name, "size", size)) < 1:
             raise RuntimeError(f"{self.name}: size must be positive, got {size}")
+        self.check_window(size, "size")
         return size
+
+    def check_window(self, elements: float, cause: str) -> None:
+        if elements > MAX_WINDOW:
+            raise LimitError(
+                f"{self.name}: the window would have more than the limit of {MAX_WINDOW:,} "
+                f"elements; use a smaller {cause}"
+            )
 
     def sizes(self, size: Any, count: int) -> list[int]:
         """Those of a separable filter, where 0 leaves an axis alone as 1 does."""

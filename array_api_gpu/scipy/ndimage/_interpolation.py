@@ -231,6 +231,8 @@ def _floats(call: Call, name: str, value: Any) -> list[float]:
 
 def _grid(call: Call, shape: Shape) -> list[Tensor]:
     """Each axis's indices in float64, ready to broadcast."""
+    # This raises for a result that cannot exist, whose indices could themselves fill the memory.
+    call.x.backend.empty(shape, call.dtype)
     return [
         call.x.backend.arange(n).astype(FLOAT64)[(..., *[None] * (len(shape) - 1 - axis))]
         for axis, n in enumerate(shape)

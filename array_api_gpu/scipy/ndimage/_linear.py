@@ -14,11 +14,14 @@ from numpy.polynomial import Polynomial
 from ..._api.arguments import as_axis, as_float, as_int
 from ..._api.array_object import Array
 from ..._core import ops
+from ..._core.errors import LimitError
 from ..._core.image import FilterLine, FilterWindow, LineKind, Pad
 from ..._core.tensor import Tensor, apply
-from ._call import Call, Output, cast, joined, parts
+from ._call import MAX_WINDOW, Call, Output, cast, joined, parts
 
 _DIFFERENCE, _SECOND_DIFFERENCE = np.array([-1, 0, 1]), np.array([1, -2, 1])
+# The weights of a higher derivative of a Gaussian are lost to cancellation.
+_MAX_ORDER = 64
 
 
 def correlate1d(
@@ -355,7 +358,7 @@ def _blurred(
 ) -> Tensor:
     x, name = call.x, call.name
     named = {"sigma": sigma, "order": order, "mode": mode, "radius": radius}
-    truncate = as_float(name, "truncate", truncate)
+    truncate, passes = as_float(name, "truncate", truncate), []
     for axis, width, degree, way, reach in zip(
         axes, *[call.each(*item, len(axes)) for item in named.items()]
     ):
@@ -365,12 +368,17 @@ def _blurred(
                 f"{name}: sigma, truncate and order must be finite and not negative, "
                 f"got {width}, {truncate} and {degree}"
             )
-        reach = int(truncate * width + 0.5) if reach is None else reach
+        if degree > _MAX_ORDER:
+            raise LimitError(f"{name}: order is {degree}, and the limit is {_MAX_ORDER}")
+        reach = int(min(truncate * width + 0.5, MAX_WINDOW)) if reach is None else reach
         if not isinstance(reach, numbers.Integral) or reach < 0:
             raise ValueError(f"{name}: radius must be an integer and not negative, got {reach!r}")
         call.boundary(way)
         if width > 1e-15:
-            x = along(call, x, _gaussian(width, degree, int(reach)), axis, way, cval)
+            call.check_window(2 * int(reach) + 1, "sigma, truncate or radius")
+            passes.append((axis, way, (width, degree, int(reach))))
+    for axis, way, bell in passes:
+        x = along(call, x, _gaussian(*bell), axis, way, cval)
     return cast(x, call.dtype)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +11,14 @@ import numpy as np
 from ..._api.arguments import as_int
 from ..._api.array_object import Array
 from ..._api.creation_functions import asarray
-from ..._core import ops
-from ..._core.dtypes import BOOL, INT32
-from ..._core.image import FilterLine
-from ..._core.tensor import Tensor, apply, where
-from ._call import Call, Output, Window, cast
-from ._ranks import Extreme, Sizes, extreme, over_window
+from ..._core.dtypes import BOOL
+from ..._core.errors import LimitError
+from ..._core.tensor import Tensor
+from ._call import Call, Output, cast
+from ._propagation import Step, repeated
+from ._ranks import Extreme, Sizes, extreme
 
-# Steps between two looks at whether the image still changes, each of which is a wait.
-_STEPS_PER_CHECK = 16
+_MAX_RANK = 16
 
 
 def generate_binary_structure(rank: int, connectivity: int) -> Array:
@@ -30,7 +29,11 @@ def generate_binary_structure(rank: int, connectivity: int) -> Array:
 
 
 def neighbourhood(rank: int, connectivity: int = 1) -> np.ndarray:
-    return np.asarray((np.indices((3,) * rank) != 1).sum(axis=0) <= connectivity)
+    if rank > _MAX_RANK:
+        raise LimitError(f"ndimage: a structure of {rank} axes is beyond the limit of {_MAX_RANK}")
+    sides = [np.array([1, 0, 1], np.int8)] * rank
+    distances = functools.reduce(np.add.outer, sides, np.zeros((), np.int8))
+    return np.asarray(distances <= min(connectivity, rank))
 
 
 def binary_erosion(
@@ -48,7 +51,7 @@ def binary_erosion(
     """True where the image is non-zero under all of `structure`, by default a cross.
 
     With `iterations` below 1, it repeats until nothing changes. Only elements under `mask` change.
-    `brute_force` never changes the result; every step visits every element.
+    `brute_force` never changes the result.
     """
     call = _binary_call("binary_erosion", input, output)
     settings = structure, iterations, mask, border_value, origin, axes
@@ -241,28 +244,9 @@ def _binary(
     free = None if mask is None else call.on_device(mask).astype(BOOL)
     if free is not None and free.shape != x.shape:
         raise RuntimeError(f"{call.name}: mask must have shape {x.shape}, got {free.shape}")
-    x = x.astype(BOOL).astype(INT32)
+    x = x.astype(BOOL)
     for kind in kinds:
         window = call.window("structure", chosen.shape, origin, axes, kind == "max")
         footprint = chosen.ravel()[:: -1 if kind == "max" else 1]
-        for count in range(1, iterations + 1) if iterations > 0 else itertools.count(1):
-            last, x = x, _step(x, kind, window, footprint, border)
-            x = x if free is None else where(free, x, last)
-            if not count % _STEPS_PER_CHECK and count != iterations and not _differ(x, last):
-                break
-    return x.astype(BOOL)
-
-
-def _step(x: Tensor, kind: Extreme, window: Window, footprint: np.ndarray, border: float) -> Tensor:
-    if not x.size or not footprint.any():
-        return x.backend.full(x.shape, int(kind == "min"), x.dtype)
-    if not footprint.all():
-        return over_window(x, kind, window, footprint, "constant", border)
-    for axis, (size, before) in enumerate(zip(*window)):
-        x = FilterLine(kind, axis, size, before, "constant", border)(x) if size > 1 else x
+        x = repeated(call.name, Step(kind, window, footprint, border, free), x, iterations)
     return x
-
-
-def _differ(a: Tensor, b: Tensor) -> bool:
-    changed = apply(ops.NOT_EQUAL, a, b).reshape((a.size,))
-    return bool(a.size and a.backend.peek(a.backend.reduce("max", changed, (0,))))

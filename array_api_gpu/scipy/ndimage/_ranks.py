@@ -227,7 +227,9 @@ def _footprint(call: Call, size: Any, footprint: Any, axes: Any) -> np.ndarray:
         return call.on_host(footprint, BOOL)
     if size is None:
         raise RuntimeError(f"{call.name}: needs a size or a footprint")
-    return np.ones([call.size(n) for n in call.each("size", size, len(call.axes(axes)))], bool)
+    shape = [call.size(n) for n in call.each("size", size, len(call.axes(axes)))]
+    call.check_window(math.prod(shape), "size")
+    return np.ones(shape, bool)
 
 
 def _ranked(
