@@ -233,3 +233,19 @@ def test_special_has_the_same_functions():
     assert [getattr(special, name) for name in special.__all__] == [
         getattr(xp.special, name) for name in xp.special.__all__
     ]
+
+
+@pytest.mark.parametrize(("dtype", "fast"), [("float32", 3e8), ("float64", 1e18)])
+def test_expm_keeps_slow_rates_beside_a_fast_one(device, dtype, fast):
+    a = np.array([[-fast, 3 * fast, 0], [0, -2, 2], [0, 0, -1]], dtype)
+    middle, passed = np.exp(-2), 2 * (np.exp(-1) - np.exp(-2))
+    e = np.array([[0, 3 * middle, 3 * passed], [0, middle, passed], [0, 0, np.exp(-1)]], dtype)
+    given, expected = (np.stack([x, x.T, x[np.ix_([1, 0, 2], [1, 0, 2])]]) for x in (a, e))
+    assert_close(ours.expm(*on(device, given)), expected, 30 * np.finfo(dtype).eps)
+
+
+def test_expm_of_triangular_matrices():
+    rates = np.array([1e4, 1, -700, 1e18j])
+    with np.errstate(over="ignore"):
+        assert_close(ours.expm(*on("cpu", np.diag(rates))), np.diag(np.exp(rates)), 1e-15)
+    check_gradients(ours.expm, np.array([[-9.0, 2], [0, 1]]), device="cpu")

@@ -1,4 +1,7 @@
-"""The matrix exponential, by scaling and squaring a Padé approximant (Higham, 2005)."""
+"""The matrix exponential, by scaling and squaring Taylor's series.
+
+A Padé approximant would need a solve, whose row exchanges mix fast rates into slow ones.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,12 @@ import math
 import array_api_gpu as xp
 
 from ..._api.array_object import Array
-from ..._core.primitives import Solve
 from ...numpy._operands import ArrayLike
 from ._operands import floating, square
 
-_DEGREE = 13
-_TERMS = [math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in range(_DEGREE + 1)]
-# Up to this size of its argument, the approximant is exact to the rounding of float64.
-_REACH = 4.25
+_DEGREE = 20
+# Up to this size of its argument, the series is exact to the rounding of float64.
+_REACH = 1.4
 
 
 def expm(A: ArrayLike) -> Array:
@@ -29,31 +30,72 @@ def expm(A: ArrayLike) -> Array:
     if a.shape[-1] == 1 or not a.size:
         return xp.exp(a)
     finite = xp.all(xp.isfinite(a), axis=(-2, -1), keepdims=True)
-    a = xp.where(finite, a, 0)
-    halvings = _halvings(a)
+    return xp.where(finite, _scaled_and_squared(xp.where(finite, a, 0)), math.nan)
+
+
+def _scaled_and_squared(a: Array) -> Array:
+    """A fast rate forces so many halvings that the exponential of a slow one rounds to 1.
+
+    So the diagonal is held apart from the `rest`, as a column, and so is its `excess` over 1.
+    """
+    halvings, rates = _halvings(a), _diagonal(a)
+    on_diagonal = xp.eye(a.shape[-1], dtype=xp.bool, device=a.device)
+    below, above = (
+        xp.any(x, axis=(-2, -1), keepdims=True) for x in (xp.tril(a, k=-1), xp.triu(a, k=1))
+    )
+    is_triangular = ~(below & above)
+
+    def corrected(diagonal: Array, halvings: Array) -> Array:
+        """A triangular matrix's is known (Al-Mohy and Higham, 2009). It keeps the computed
+        derivative, which also counts the entries that are zero."""
+        zero = xp.where(xp.isfinite(diagonal), diagonal - xp.stop_gradient(diagonal), 0)
+        known = xp.exp(_halved(xp.stop_gradient(rates), halvings))
+        return xp.where(is_triangular, known + zero, diagonal)
+
+    change = _series_less_identity(_halved(a, halvings))
+    rest, excess = xp.where(on_diagonal, 0, change), _diagonal(change)
+    diagonal = corrected(1 + excess, halvings)
+    for _ in range(int(a._tensor.backend.peek(xp.max(halvings)._tensor))):
+        # Each turn then runs alone, and so reuses the kernels of the first.
+        xp.evaluate(rest, excess, diagonal, halvings)
+        active, halvings = halvings > 0, xp.maximum(halvings - 1, 0)
+        product, sums = rest @ rest, diagonal + diagonal.mT
+        # A rate that has overflowed does not spoil the entries that it is not coupled to.
+        sums = xp.where((rest == 0) & ~xp.isfinite(sums), 0, sums)
+        rest = xp.where(active & ~on_diagonal, product + rest * sums, rest)
+        small = excess * (1 + diagonal) + _diagonal(product)
+        large = diagonal * diagonal + _diagonal(product)
+        near_one = xp.abs(small) < 0.5
+        excess = xp.where(near_one, small, large - 1)
+        squared = corrected(xp.where(near_one, 1 + small, large), halvings)
+        diagonal = xp.where(active, squared, diagonal)
+    return xp.where(on_diagonal, diagonal, rest)
+
+
+def _diagonal(a: Array) -> Array:
+    return xp.linalg.diagonal(a)[..., None]
+
+
+def _halved(a: Array, halvings: Array) -> Array:
     # In two steps, since the whole power of two might underflow.
     for part in (halvings // 2, halvings - halvings // 2):
         a = a * 0.5 ** xp.astype(part, xp.finfo(a.dtype).dtype)
-    result = _pade(a)
-    for done in range(int(a._tensor.backend.peek(xp.max(halvings)._tensor))):
-        squared = result @ result
-        result = squared if halvings.size == 1 else xp.where(halvings > done, squared, result)
-    return xp.where(finite, result, math.nan)
+    return a
 
 
 def _halvings(a: Array) -> Array:
     """How often to halve each matrix to bring it within reach.
 
-    The norms of the fourth and sixth powers of |a| bound the error, and may be far less than the
+    The norms of the fourth and fifth powers of |a| bound the error, and may be far less than the
     norm of `a` suggests (Al-Mohy and Higham, 2009). Each takes only products with a vector.
     """
     sizes = xp.astype(xp.abs(a), xp.float64)
     largest = xp.max(sizes, axis=(-2, -1), keepdims=True)
     sizes = sizes / xp.where(largest > 0, largest, 1)
     sums, roots = xp.sum(sizes, axis=-2, keepdims=True), []
-    for power in range(2, 7):
+    for power in range(2, 6):
         sums = sums @ sizes
-        if power in (4, 6):
+        if power in (4, 5):
             # The floor stands in for whatever underflowed.
             norm = xp.maximum(xp.max(sums, axis=-1, keepdims=True), 2.0**-1000)
             roots.append(xp.log2(norm) / power)
@@ -61,16 +103,16 @@ def _halvings(a: Array) -> Array:
     return xp.astype(xp.ceil(xp.clip(excess, 0, 1100)), xp.int64)
 
 
-def _pade(a: Array) -> Array:
+def _series_less_identity(a: Array) -> Array:
+    """By Horner's rule in the fourth power, after Paterson and Stockmeyer."""
     second = a @ a
-    fourth = second @ second
-    sixth = fourth @ second
-    identity = xp.eye(a.shape[-1], dtype=a.dtype, device=a.device)
+    powers = a, second, second @ a, second @ second
 
-    def polynomial(c: list[float]) -> Array:
-        high = c[6] * sixth + c[5] * fourth + c[4] * second
-        return sixth @ high + (c[3] * sixth + c[2] * fourth + c[1] * second + c[0] * identity)
+    def block(start: int) -> Array:
+        terms = [x * (1 / math.factorial(k)) for k, x in enumerate(powers, start + 1)]
+        return terms[3] + terms[2] + terms[1] + terms[0]
 
-    even, odd = polynomial(_TERMS[::2]), a @ polynomial(_TERMS[1::2])
-    quotient, _ = Solve()((even - odd)._tensor, (even + odd)._tensor)
-    return Array(quotient)
+    total = block(_DEGREE - 4)
+    for start in range(_DEGREE - 8, -1, -4):
+        total = powers[3] @ total + block(start)
+    return total
