@@ -2,16 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 from .._core.accumulation import ScatterAdd
 from .._core.dtypes import INT64
 from .._core.primitives import Select
-from .._core.sparse import Iterated, SegmentSum, SparseProduct, rows_of
+from .._core.sparse import Carried, Iterated, Reported, SegmentSum, SparseProduct, Tie, rows_of
 from .._core.tensor import Tensor
-from .rules import Call, missing, rule
+from .rules import Call, missing, refuse, rule
 
 missing("cg, bicgstab, gmres, minres, lsqr, eigsh and svds have no rule", Iterated)
+
+
+def _refuse_report(primitive: Reported, *_: Any) -> NoReturn:
+    refuse(primitive, "lsqr has no rule, and its norms are Python's numbers")
+
+
+# It raises at the call, since it leaves no array at which a gradient could arrive.
+rule(Reported, instead=_refuse_report)(_refuse_report)
+
+
+@rule(Carried, instead=lambda _, x: x)
+def _carried(call: Call, g: Tensor, x: Tensor) -> Tensor:
+    return g
+
+
+@rule(Tie)
+def _tie(call: Call, g: Tensor, value: Tensor, source: Tensor) -> Any:
+    return None, g
 
 
 @rule(SegmentSum, needs=[1])

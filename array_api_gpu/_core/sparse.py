@@ -38,6 +38,27 @@ class Iterated(Compound):
         return operands[0].clone()
 
 
+class Reported(Compound):
+    """(x): an iterative solver is about to return these values as Python's numbers."""
+
+    def compute(self, *operands: Tensor) -> None:
+        pass
+
+
+class Carried(Compound):
+    """(x) -> `x` if it carries a derivative, and otherwise None."""
+
+    def compute(self, *operands: Tensor) -> None:
+        pass
+
+
+class Tie(Compound):
+    """(value, source) -> a copy of `value` that has the derivative of `source`."""
+
+    def compute(self, *operands: Tensor) -> Tensor:
+        return operands[0].clone()
+
+
 SEGMENT_SUM, SPARSE_PRODUCT = SegmentSum(), SparseProduct()
 
 

@@ -1,5 +1,7 @@
 """Derivatives through sparse arrays, against those of the same work on dense ones."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support import assert_close, host, sample
@@ -70,3 +72,72 @@ def test_solvers_raise(name):
     for call in calls:
         with pytest.raises(NotImplementedError, match=name):
             xp.grad(lambda x, call=call: call(x).sum())(v.copy())
+
+
+def scaled_in_place(A, x):
+    other = A.T
+    A *= x[0, 0]
+    return other @ x
+
+
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("fill", [0.0, 1.0])
+def test_zeros_of_a_dense_matrix_have_derivatives(rng, format, fill):
+    a, x = (xp.asarray(sample(rng, shape, "float64"), device="cpu") for shape in ((5, 5), (5, 2)))
+    a *= fill * (a > 0)
+    calls = [
+        *CALLS.values(),
+        lambda A, x: (1j * -A / 2).conj().imag.astype("complex128").copy().mean(axis=1),
+        lambda A, x: (A**2 - A).trace() + A[1, 2],
+        lambda A, x: x[:, 0] - A,
+        scaled_in_place,
+    ]
+    for call in calls:
+
+        def total(a, x, make, call=call):
+            return xp.sum(abs(call(make(a), x) + 1) ** 2)
+
+        make = getattr(sparse, f"{format}_array")
+        value, found = xp.value_and_grad(total, argnums=(0, 1))(a, x, make)
+        assert value == total(a, x, make)
+        for pair in zip(found, xp.grad(total, argnums=(0, 1))(a, x, xp.Array.copy)):
+            assert_close(pair[0], host(pair[1]), rtol=1e-12, atol=1e-12)
+
+
+def test_dropped_zeros_have_second_derivatives(device):
+    def total(v):
+        A = sparse.csr_array((v, ([0, 1], [0, 1])))
+        A.eliminate_zeros()
+        return sparse.kron(sparse.csc_array(A), A).sum()
+
+    v = xp.asarray([0.0, 3.0], device=device)
+    assert_close(xp.grad(total)(v), [6.0, 6.0], rtol=0)
+    assert_close(xp.hessian(total)(v), np.full((2, 2), 2.0), rtol=0)
+
+
+def test_what_would_lose_a_dropped_zero_raises():
+    zeros, b = xp.zeros((2, 2), device="cpu"), xp.ones(2, device="cpu")
+    with pytest.raises(TypeError, match="zero and not stored"):
+        xp.grad(lambda a: sparse.csr_array(a).data.sum())(zeros)
+    with pytest.raises(NotImplementedError, match="cg"):
+        xp.grad(lambda a: sparse.linalg.cg(sparse.csr_array(a), b)[0].sum())(zeros)
+    with pytest.raises(NotImplementedError, match="lsqr"):
+        xp.grad(lambda b: sparse.linalg.lsqr(zeros, b)[3] * b.sum())(b)
+
+
+def test_patterns_are_the_same_under_grad():
+    def look(data):
+        A = sparse.csr_array((data, ([0, 1, 2], [0, 1, 2])))
+        B = A.copy()
+        B.eliminate_zeros()
+        return A.nonzero()[0].tolist(), (A != A).nnz, (A - A).nnz, (A @ A).nnz, B.nnz
+
+    data, seen = xp.asarray([1.0, 0, 2], device="cpu"), []
+
+    def total(x):
+        with ThreadPoolExecutor(1) as pool:
+            seen.extend([look(x), look(data), pool.submit(look, data).result()])
+        return x.sum()
+
+    xp.grad(total)(data.copy())
+    assert seen == [([0, 2], 0, 0, 2, 2)] * 3

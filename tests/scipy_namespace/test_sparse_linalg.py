@@ -287,3 +287,72 @@ def test_poisson_example_draws_the_direct_solution(tmp_path, monkeypatch):
     expected = np.linalg.solve(-81 * stencil, host(names["density"]).ravel())
     assert_close(names["solution"], expected, rtol=0, atol=1e-7 * expected.max())
     assert image.imread(picture).shape == (8, 8, 4)
+
+
+@pytest.mark.parametrize("size", [1e-36, 1e-24, 1e-4, 1e24, 1e36])
+@pytest.mark.parametrize("name", [*SOLVERS, "lsqr"])
+def test_matrices_whose_squares_are_out_of_range(name, size):
+    a, solve = banded("float32"), getattr(linalg, name)
+    A, b = sparse.csr_array(a * size, device="cpu"), xp.ones(N, dtype=xp.float32, device="cpu")
+    expected = np.linalg.solve(a.toarray(), np.ones(N, "f")) / np.float32(size)
+    jacobi = {"M": sparse.diags_array(1 / A.diagonal()), "x0": "Mb"}
+    for named in [{}] if name == "lsqr" else [{}, jacobi]:
+        x, info = solve(A, b, **named)[:2]
+        assert info == (name == "lsqr")
+        assert_close(x, expected, rtol=2e-3)
+
+
+def test_tiny_entries_in_kernels(gpu):
+    entries = np.resize(np.float32([1e-30, 2e-30]), N)
+    A, b = sparse.diags_array(entries, device=gpu), xp.ones(N, dtype=xp.float32, device=gpu)
+    assert_close(linalg.minres(A, b)[0], 1 / entries, rtol=1e-5)
+
+
+def test_lsqr_reports_in_the_units_of_its_matrix(rng):
+    a, b, A, B = system("cpu", rng)
+    named = {"damp": 2e60, "calc_var": True, "atol": 1e-3}
+    found, expected = linalg.lsqr(A * 1e60, B, **named), theirs.lsqr(a * 1e60, b, **named)
+    np.testing.assert_allclose(found[4:9], expected[4:9], rtol=1e-4)
+    np.testing.assert_allclose(found[3], np.linalg.norm(a * 1e60 @ host(found[0]) - b), rtol=1e-8)
+    assert_close(found[9], expected[9], rtol=1e-4)
+
+
+@pytest.mark.parametrize("make", [xp.asarray, sparse.csr_array, sparse.csc_array])
+def test_an_operator_sees_writes_to_its_matrix(make):
+    A, x = make(np.array([[1j, 2], [0, 3]]), device="cpu"), xp.ones(2, device="cpu")
+    operator = linalg.aslinearoperator(A)
+    adjoint = operator.H
+    A *= 2
+    assert (operator @ x).tolist() == [4 + 2j, 6]
+    assert (adjoint @ x).tolist() == [-2j, 10]
+
+
+@pytest.mark.parametrize("which", ["LM", "SM", "LA", "SA", "BE"])
+def test_eigsh_finds_every_copy(rng, which):
+    w = np.r_[[-9] * 4, [0.01] * 4, np.linspace(1, 8, 47), [10] * 5]
+    q = np.linalg.qr(rng.normal(size=(N, N)))[0]
+    a = q * w @ q.T
+    chosen = {"LM": w[-4:], "SM": w[4:8], "LA": w[-4:], "SA": w[:4], "BE": w[[0, 1, -2, -1]]}
+    check_pairs(a, *linalg.eigsh(xp.asarray(a, device="cpu"), 4, which=which), chosen[which])
+
+
+def test_eigsh_looks_beyond_the_part_that_v0_is_in():
+    A = sparse.diags_array(np.arange(1.0, 101), device="cpu")
+    v0 = xp.astype(xp.arange(100, device="cpu") < 50, xp.float64)
+    assert_close(linalg.eigsh(A, 1, v0=v0)[0], [100.0], rtol=1e-12)
+
+
+def test_svds_finds_every_copy():
+    A = sparse.diags_array(np.r_[1:50, [51.0] * 4], device="cpu")
+    assert_close(linalg.svds(A, 4)[1], [51.0] * 4, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "large"), [("float32", 1e6), ("float64", 1e20), ("float64", 1e70)]
+)
+@pytest.mark.parametrize("factors", [[1], [-1, 1, 1], np.linspace(1, 2, 30)])
+def test_small_values_beside_large_ones(dtype, large, factors):
+    A = sparse.diags_array(np.r_[1:50, np.multiply(factors, large)].astype(dtype), device="cpu")
+    expected, rtol = np.array([1, 2], dtype), 1000 * np.finfo(dtype).eps
+    assert_close(linalg.eigsh(A, 2, which="SM")[0], expected, rtol=rtol)
+    assert_close(linalg.svds(A, 2, which="SM")[1], expected, rtol=rtol)

@@ -20,9 +20,9 @@ class Rows(NamedTuple):
     data: Tensor
 
 
-def from_dense(x: Tensor) -> Rows:
+def from_dense(x: Tensor, with_zeros: bool = False) -> Rows:
     flat = x.reshape((x.size,))
-    keys = Nonzero()(flat.astype(BOOL))
+    keys = x.backend.arange(x.size) if with_zeros else Nonzero()(flat.astype(BOOL))
     return Rows(Pattern.of_keys(keys, (x.shape[0], x.shape[1])), take(flat, keys))
 
 
@@ -39,21 +39,44 @@ def transpose(a: Rows) -> Rows:
 
 
 def without_zeros(a: Rows) -> Rows:
-    if a.data.backend.observer is not None:  # an entry that is zero may have a derivative
-        return a
-    kept = Nonzero()(a.data.astype(BOOL))
+    return _subset(a, a.data.astype(BOOL))
+
+
+def _subset(a: Rows, mask: Tensor) -> Rows:
+    kept = Nonzero()(mask)
     return a if kept.size == a.data.size else Rows(a.pattern.subset(kept), take(a.data, kept))
 
 
 def combine(function: Callable[[Tensor, Tensor], Tensor], a: Rows, b: Rows) -> Rows:
     """An elementwise function that takes two zeros to zero, of matrices of one shape."""
+    pattern, left, right = _aligned(a, b)
+    return Rows(pattern, function(left, right))
+
+
+def multiply(a: Rows, b: Rows) -> Rows:
+    """The elementwise product. An entry that one matrix lacks is zero whatever the other holds,
+    so leaving it out loses no derivative. As in SciPy, it stays if it meets an infinity or NaN."""
+    pattern, left, right = _aligned(a, b)
+    product = Rows(pattern, left * right)
+    if a.pattern is not b.pattern:
+        keys = pattern.keys()
+        in_a, in_b = (
+            look_up(x.pattern.keys(), keys.backend.full(x.data.shape, True, BOOL), keys)
+            for x in (a, b)
+        )
+        product = _subset(product, (in_a & in_b) | product.data.astype(BOOL))
+    return product
+
+
+def _aligned(a: Rows, b: Rows) -> tuple[Pattern, Tensor, Tensor]:
+    """The union of two patterns, and each matrix's entries in it."""
     if a.pattern is b.pattern:
-        return without_zeros(Rows(a.pattern, function(a.data, b.data)))
+        return a.pattern, a.data, b.data
     left, right = a.pattern.keys(), b.pattern.keys()
     keys = Sort()(join("sparse array", [left, right], 0))
     keys = take(keys, run_starts(keys)[:-1])
-    data = function(look_up(left, a.data, keys), look_up(right, b.data, keys))
-    return without_zeros(Rows(Pattern.of_keys(keys, a.pattern.shape), data))
+    pattern = Pattern.of_keys(keys, a.pattern.shape)
+    return pattern, look_up(left, a.data, keys), look_up(right, b.data, keys)
 
 
 def select_rows(a: Rows, rows: Tensor) -> Rows:
@@ -75,7 +98,7 @@ def matmul(a: Rows, b: Rows) -> Rows:
     shape = (a.pattern.shape[0], b.pattern.shape[1])
     _, left, right = _entries_in(b.pattern, a.pattern.columns())
     keys = take(a.pattern.rows(), left) * shape[1] + take(b.pattern.indices, right)
-    return without_zeros(Rows(*compress(keys, take(a.data, left) * take(b.data, right), shape)))
+    return Rows(*compress(keys, take(a.data, left) * take(b.data, right), shape))
 
 
 def kron(a: Rows, b: Rows) -> Rows:

@@ -21,6 +21,7 @@ from ._algebra import Rows
 from ._base import Stored
 from ._inputs import is_scipy_sparse
 from ._pattern import look_up
+from ._shadows import shadowed
 
 
 class sparray(Stored):
@@ -35,7 +36,8 @@ class sparray(Stored):
     def _operand(self, function: str, other: Any) -> Any:
         """A sparse or dense array on this device, a scalar, or None for an unknown type."""
         if isinstance(other, sparray) or type(other) is Array:
-            tensors_of(function, self.data, other.data if isinstance(other, sparray) else other)
+            entries = Array(other._rows.data) if isinstance(other, sparray) else other
+            tensors_of(function, Array(self._rows.data), entries)
             return other
         if is_scipy_sparse(other):
             raise TypeError(f"{function}: convert SciPy's matrix with csr_array(x, device=...)")
@@ -49,15 +51,19 @@ class sparray(Stored):
         """`function` of both matrices' columns if this one is held so, else of their rows."""
         flipped = self.format == "csc"
         rows = function(self._oriented(flipped), other._oriented(flipped))
-        return self._of("csc" if flipped else "csr", rows, flipped)
+        return self._of("csc" if flipped else "csr", rows, flipped)._pruned()
 
     # Elementwise work
 
-    def _combine(self, name: str, function: Callable[[Any, Any], Any], other: sparray) -> Any:
+    def _check_shape(self, name: str, other: sparray) -> None:
         if other.shape != self.shape:
             raise ValueError(f"{name}: shapes {self.shape} and {other.shape} differ")
+
+    def _combine(self, name: str, function: Callable[[Any, Any], Any], other: sparray) -> Any:
+        self._check_shape(name, other)
         return self._compressed(lambda a, b: algebra.combine(function, a, b), other)
 
+    @shadowed
     def _add(self, name: str, function: Callable[[Any, Any], Any], other: Any) -> Any:
         if self._operand(name, other) is None:
             return NotImplemented
@@ -93,6 +99,7 @@ class sparray(Stored):
             Select()(dense.mT if self._flipped else dense, pattern.rows(), pattern.columns())
         )
 
+    @shadowed
     def __mul__(self, other: Any) -> Any:
         if self._operand("multiply", other) is None:
             return NotImplemented
@@ -102,7 +109,8 @@ class sparray(Stored):
             raise NotImplementedError(
                 "multiply: broadcasting a sparse row or column is not built; pass its toarray()"
             )
-        return self._combine("multiply", operator.mul, other)
+        self._check_shape("multiply", other)
+        return self._compressed(algebra.multiply, other)
 
     __rmul__ = __mul__
 
@@ -110,6 +118,7 @@ class sparray(Stored):
         """The elementwise product with a scalar, a dense array or a sparse one. It is sparse."""
         return self * other
 
+    @shadowed
     def __truediv__(self, other: Any) -> Any:
         if self._operand("divide", other) is None:
             return NotImplemented
@@ -123,12 +132,14 @@ class sparray(Stored):
     def __itruediv__(self, other: Any) -> Any:
         return self._scale_in_place(operator.itruediv, other)
 
+    @shadowed
     def _scale_in_place(self, function: Callable[[Any, Any], Any], other: Any) -> Any:
         if getattr(other, "ndim", 0):
             return NotImplemented
         function(self.data, other)
         return self
 
+    @shadowed
     def power(self, n: Any, dtype: DTypeLike | None = None) -> Self:
         """Each stored entry to the power of a scalar other than 0."""
         if getattr(n, "ndim", 0) or n == 0:
@@ -137,12 +148,15 @@ class sparray(Stored):
 
     __pow__ = power
 
+    @shadowed
     def __neg__(self) -> Self:
         return self._with(-self.data)
 
+    @shadowed
     def __abs__(self) -> Self:
         return self._with(abs(self.data))
 
+    @shadowed
     def __ne__(self, other: Any) -> Any:
         if not isinstance(self._operand("not_equal", other), sparray):
             return self == other
@@ -155,6 +169,7 @@ class sparray(Stored):
             "equal: of the comparisons, only != of two sparse arrays is built; use toarray()"
         )
 
+    @shadowed
     def conjugate(self, copy: bool = True) -> Self:
         """The complex conjugate."""
         if self.dtype.kind == "c":
@@ -164,17 +179,20 @@ class sparray(Stored):
     conj = conjugate
 
     @property
+    @shadowed
     def real(self) -> Self:
         """The real parts."""
         return self._with(self.data.real)
 
     @property
+    @shadowed
     def imag(self) -> Self:
         """The imaginary parts."""
         return self._with(self.data.imag)
 
     # Products
 
+    @shadowed
     def __matmul__(self, other: Any) -> Any:
         usual = type(other) is Array and other._tensor.backend is self._rows.data.backend
         if not usual and self._operand("matmul", other) is None:
@@ -192,6 +210,7 @@ class sparray(Stored):
             return (other.T.tocsr() @ self.T).T
         return self._compressed(algebra.matmul, other)
 
+    @shadowed
     def __rmatmul__(self, other: Any) -> Any:
         if self._operand("matmul", other) is None:
             return NotImplemented
@@ -206,6 +225,7 @@ class sparray(Stored):
 
     # Reductions
 
+    @shadowed
     def sum(self, axis: Any = None, dtype: DTypeLike | None = None, out: None = None) -> Array:
         """The sum of all elements, or the dense vector of sums along an axis."""
         if out is not None:
@@ -226,6 +246,7 @@ class sparray(Stored):
         mean = self.sum(axis, self.dtype if self.dtype.kind in "fc" else FLOAT64) / count
         return mean if dtype is None else Array(mean._tensor.astype(as_dtype("mean", dtype)))
 
+    @shadowed
     def diagonal(self, k: int = 0) -> Array:
         """Diagonal `k` as a dense vector. Positive ones are above the main one."""
         (pattern, data), k = self._rows, as_int("diagonal", "k", k)
@@ -240,6 +261,7 @@ class sparray(Stored):
 
     # Indexing
 
+    @shadowed
     def __getitem__(self, key: Any) -> Any:
         """A submatrix, by slices or one vector of indices or bools; or one element."""
         keys = key if isinstance(key, tuple) else (key,)

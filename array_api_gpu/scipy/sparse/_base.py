@@ -10,23 +10,24 @@ import numpy as np
 from ..._api.arguments import tensors_of
 from ..._api.array_object import Array
 from ..._core.dtypes import BOOL, FLOAT64, INT32, DType, DTypeLike, as_dtype
+from ..._core.sparse import Carried
 from ..._devices.device import Device
 from ..._devices.placement import DeviceLike, as_device
 from ..._devices.transfer import transfer
 from . import _algebra as algebra, _inputs as inputs
 from ._algebra import Rows
 from ._pattern import Pattern
+from ._shadows import Shadowed, shadowed
 
 _FORMATS: dict[str, type[Any]] = {}
 
 
-class Stored:
+class Stored(Shadowed):
     """Compressed rows: those of the matrix, or if `_flipped` those of its transpose."""
 
     format: ClassVar[str]
     ndim = 2
     has_canonical_format = has_sorted_indices = True
-    _rows: Rows
     _flipped: bool
 
     def __init_subclass__(cls) -> None:
@@ -48,15 +49,21 @@ class Stored:
         self._flipped = self.format == "csc"
         if inputs.is_scipy_sparse(arg1):
             arg1 = _from_scipy(name, arg1, device)
+        shadow = None
         if isinstance(arg1, Stored):
             source = (arg1 if device is None else arg1.to_device(device)).asformat(self.format)
             rows, self._flipped = source._rows, source._flipped
+            shadow = source._live_shadow()
         elif isinstance(arg1, tuple):
             rows = self._from_tuple(arg1, shape, element, device)
         else:
-            rows = inputs.dense(name, inputs.on_one_device(name, [arg1], device)[0], self._flipped)
+            (x,) = inputs.on_one_device(name, [arg1], device)
+            rows = inputs.dense(name, x, self._flipped)
+            if rows.data.size < x.size and Carried()(x) is not None:
+                shadow = self._like(algebra.from_dense(x.mT if self._flipped else x, True))
         data = rows.data.astype(element or rows.data.dtype)
         self._rows = Rows(rows.pattern, data.copy() if copy else data)
+        self._shadow = None if shadow is None else shadow.astype(self.dtype, copy=copy)
         if shape is not None and shape != self.shape:
             raise ValueError(f"{name}: shape is {shape}, but the matrix has shape {self.shape}")
 
@@ -89,6 +96,16 @@ class Stored:
     def _like(self, rows: Rows) -> Self:
         return self._of(self.format, rows, self._flipped)
 
+    def _pruned(self) -> Self:
+        """This matrix without its zeros, which stay in a shadow if they carry a derivative."""
+        rows = algebra.without_zeros(self._rows)
+        if rows is self._rows:
+            return self
+        result = self._like(rows)
+        if Carried()(self._rows.data) is not None:
+            result._shadow = self.copy()
+        return result
+
     def _oriented(self, flipped: bool = False) -> Rows:
         """The rows of the matrix, or of its transpose."""
         return self._rows if flipped == self._flipped else algebra.transpose(self._rows)
@@ -119,6 +136,7 @@ class Stored:
     @property
     def data(self) -> Array:
         """The stored entries. Writing to them changes the matrix."""
+        self._refuse_shadow("data")
         return Array(self._rows.data)
 
     @data.setter
@@ -135,7 +153,8 @@ class Stored:
 
     def nonzero(self) -> tuple[Array, Array]:
         """The rows and the columns of the entries that are not zero."""
-        return self._like(algebra.without_zeros(self._rows))._coordinates()
+        marks = Rows(self._rows.pattern, self._rows.data.astype(BOOL))
+        return self._like(algebra.without_zeros(marks))._coordinates()
 
     def count_nonzero(self) -> int:
         """The number of entries that are not zero."""
@@ -143,7 +162,12 @@ class Stored:
 
     def eliminate_zeros(self) -> None:
         """Stop storing the entries that are zero."""
-        self._rows = algebra.without_zeros(self._rows)
+        shadow, pruned = self._live_shadow(), self._without_shadow()._pruned()
+        if shadow is None:
+            self._shadow = pruned._shadow
+        elif pruned._rows is not self._rows:  # the entries are no longer shared with any matrix
+            self._shadow = shadow.copy()
+        self._rows = pruned._rows
 
     def sum_duplicates(self) -> None:
         """Nothing is left to do: repeats are summed when a matrix is made."""
@@ -151,10 +175,12 @@ class Stored:
     def sort_indices(self) -> None:
         """Nothing is left to do: indices are sorted when a matrix is made."""
 
+    @shadowed
     def copy(self) -> Self:
         """A matrix with entries of its own."""
         return self._like(Rows(self._rows.pattern, self._rows.data.copy()))
 
+    @shadowed
     def astype(self, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = True) -> Self:
         """The matrix with its entries converted."""
         element = as_dtype("astype", dtype)
@@ -164,6 +190,7 @@ class Stored:
             return self
         return self._like(Rows(self._rows.pattern, self._rows.data.copy(element)))
 
+    @shadowed
     def asformat(self, format: str | None, copy: bool = False) -> Any:
         """The matrix as "csr", "csc" or "coo". None keeps its format."""
         result = self
@@ -188,6 +215,7 @@ class Stored:
         """The matrix as a `coo_array`."""
         return self.asformat("coo", copy)
 
+    @shadowed
     def transpose(self, axes: tuple[int, int] | None = None, copy: bool = False) -> Any:
         """The transpose, which shares the entries. Compressed rows become compressed columns."""
         if axes is not None and tuple(axes) != (1, 0):
@@ -201,6 +229,7 @@ class Stored:
         """The transpose."""
         return self.transpose()
 
+    @shadowed
     def toarray(self, order: str | None = None, out: None = None) -> Array:
         """The dense matrix, on the same device. `order` is "C" or "F"."""
         if out is not None:
@@ -213,6 +242,7 @@ class Stored:
 
     todense = toarray
 
+    @shadowed
     def to_device(self, device: DeviceLike, /) -> Self:
         """This matrix on `device`: itself if it is there, else a copy."""
         target, (pattern, data) = as_device("to_device", device), self._rows
@@ -223,6 +253,7 @@ class Stored:
         )
         return self._like(Rows(Pattern(indptr, indices, pattern.shape[1]), data))
 
+    @shadowed
     def to_scipy(self) -> Any:
         """A copy as SciPy's array of the same format. From a GPU this is a download."""
         sparse, (pattern, data) = importlib.import_module("scipy.sparse"), self._rows

@@ -15,6 +15,7 @@ from ._algebra import Rows
 from ._arrays import csr_array, sparray
 from ._inputs import as_matrix_shape, on_one_device
 from ._pattern import Pattern, take
+from ._shadows import shadowed
 
 
 def diags_array(
@@ -64,7 +65,7 @@ def diags_array(
     data, keys = table.reshape((table.size,)), keys.reshape((keys.size,))
     kept = Nonzero()(keys >= 0)
     rows = Rows(Pattern.of_keys(take(keys, kept), (height, width)), take(data, kept))
-    return sparray._of("csr", algebra.without_zeros(rows)).asformat(format)
+    return sparray._of("csr", rows)._pruned().asformat(format)
 
 
 def eye_array(
@@ -90,5 +91,10 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     ours = (sparray, Array)
     home = next((x.device for x in (A, B) if isinstance(x, ours)), None)
     a, b = (csr_array(x, device=None if isinstance(x, ours) else home) for x in (A, B))
+    return _kron(a, b).asformat(format)
+
+
+@shadowed
+def _kron(a: sparray, b: sparray) -> Any:
     tensors_of("kron", a.data, b.data)
-    return sparray._of("csr", algebra.kron(a._rows, b._rows)).asformat(format)
+    return sparray._of("csr", algebra.kron(a._rows, b._rows))

@@ -12,17 +12,19 @@ from ...._api.arguments import as_float, as_int
 from ...._api.array_object import Array
 from ._gmres import gmres
 from ._iteration import (
+    amplified,
     as_count,
     as_square,
     as_tolerance,
     as_vector,
+    gain_for,
     in_dtype,
     peek,
-    scale_for,
+    times_power,
     working_dtype,
 )
 from ._krylov import cg
-from ._lanczos import Lanczos
+from ._locking import Search
 from ._operator import LinearOperator, Product, as_operator, dtype_of
 
 _RESTART = 100
@@ -61,7 +63,8 @@ def eigsh(
     `which` picks the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
     both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`. `Minv` inverts the positive
     definite `M`, and `OPinv` inverts `A - sigma * M`; without them those systems are iterated on.
-    The basis has `ncv` vectors. After `maxiter` restarts it raises `ArpackNoConvergence`.
+    The basis has `ncv` vectors. A run of `maxiter` restarts raises `ArpackNoConvergence`.
+    A repeated value is returned as often as it occurs.
     """
     name = "eigsh"
     if mode in ("buckling", "cayley"):
@@ -93,16 +96,16 @@ def eigsh(
         invert = Minv or _inverse("Minv", M, cg)
         operator = lambda x: invert(A @ x)  # noqa: E731
     else:
-        operator = A.matvec
+        operator = A._unchecked()
 
     values, vectors, converged = _pairs(
-        name, operator, metric, start, generator, k, which, ncv, maxiter, tol
+        name, operator, metric, start, v0 is None, generator, k, which, ncv, maxiter, tol
     )
     values = values if sigma is None else sigma + 1 / values
     order = xp.argsort(values)
     values, vectors = values[order], vectors[order].T
     if not converged:
-        message = f"eigsh: only {values.size} of {k} eigenvalues converged"
+        message = _shortfall(name, "eigenvalues", values.size, k)
         raise ArpackNoConvergence(message, values, vectors)
     return (values, vectors) if return_eigenvectors else values
 
@@ -142,17 +145,28 @@ def svds(
         raise TypeError("svds: give rng or random_state, not both")
     A = as_operator(name, "A", A)
     wide = A.shape[0] < A.shape[1]
-    tall, adjoint = (A.H, A) if wide else (A, A.H)
+    tall = A.H if wide else A
     start, generator = _start(name, [A], tall.shape[1], v0, random_state if rng is None else rng)
     tol = as_tolerance(name, "tol", tol) ** 2
-    scale = _scale(tall.matvec, start)
-    gram = (adjoint * scale) @ (tall * scale)
+    there, back = (A._unchecked(), A._unchecked_adjoint())[:: -1 if wide else 1]
+    gain = gain_for(there, start)
+    there, back = amplified(there, gain), amplified(back, gain)
     values, vectors, converged = _pairs(
-        name, gram.matvec, None, start, generator, k, which, ncv, maxiter, tol
+        name,
+        lambda x: back(there(x)),
+        None,
+        start,
+        v0 is None,
+        generator,
+        k,
+        which,
+        ncv,
+        maxiter,
+        tol,
     )
     if not converged:
-        message = f"svds: only {values.size} of {k} singular values converged"
-        raise ArpackNoConvergence(message, values / scale / scale, vectors.T)
+        message = _shortfall(name, "singular values", values.size, k)
+        raise ArpackNoConvergence(message, times_power(values, -2 * gain), vectors.T)
 
     # The small decomposition restores the digits that squaring the matrix lost.
     image = tall.matmat(vectors.T)
@@ -194,6 +208,7 @@ def _pairs(
     operator: Product,
     metric: Product | None,
     start: Array,
+    is_random: bool,
     generator: xp.random.Generator,
     k: Any,
     which: str,
@@ -211,14 +226,14 @@ def _pairs(
         as_count(function, "maxiter", maxiter, 10 * n),
         as_tolerance(function, "tol", tol),
     )
-    scale = _scale(operator, start)
-    scaled = in_dtype(lambda x: operator(x) * scale, start.dtype)
-    pairs = Lanczos(scaled, metric, start, length, generator).solve(k, which, tol, restarts)
-    return pairs._replace(values=pairs.values / scale)
+    search = Search(in_dtype(operator, start.dtype), metric, generator, k, which, tol)
+    return search.run(start, is_random, length, ncv is None, restarts)
 
 
-def _scale(operator: Product, start: Array) -> float:
-    return scale_for(peek(xp.max(abs(operator(start)))), start.dtype) if start.size else 1.0
+def _shortfall(function: str, what: str, found: int, k: int) -> str:
+    if found < k:
+        return f"{function}: only {found} of {k} {what} converged"
+    return f"{function}: {k} {what} converged, but the check that none was missed did not"
 
 
 def _inverse(name: str, operator: LinearOperator, solve: Any, **settings: Any) -> Product:

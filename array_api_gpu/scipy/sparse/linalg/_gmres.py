@@ -59,6 +59,7 @@ def gmres(
     counts_steps = callback and callback_type in (None, "legacy")
     x, r = system.start()
     size, target, whole = peek(xp.stack([norm(r), goal, norm(system.b)]))
+    whole *= 2.0**system.M_exponent
     by_step = callback if callback_type != "x" else None
     report = (lambda left: by_step(np.float64(left / whole))) if by_step else None
 

@@ -34,8 +34,6 @@ def peek(status: Array) -> Any:
 
 def final(result: Array, *inputs: Array) -> Array:
     """What a solver returns. A gradient that reaches it raises."""
-    if result._tensor.backend.observer is None:
-        return result
     return Array(Iterated()(*[x._tensor for x in (result, *inputs)]))
 
 
@@ -63,10 +61,40 @@ def orthogonalise(w: Array, basis: Array, duals: Array) -> tuple[Array, Array]:
     return w - h @ basis, h
 
 
-def scale_for(largest: float, dtype: DType) -> float:
-    """A power of two that brings a magnitude near 1, so that squares stay in range."""
+def magnitude(x: Array) -> Array:
+    return xp.max(abs(x)) if x.size else xp.sum(abs(x))
+
+
+def exponent_for(largest: float, dtype: DType) -> int:
+    """That of a power of two which brings a magnitude near 1, so that squares stay in range."""
     limit = np.finfo(dtype).maxexp - 2
-    return 2.0 ** -min(max(math.frexp(largest)[1], -limit), limit)
+    return -limit if largest == math.inf else -min(max(math.frexp(largest)[1], -limit), limit)
+
+
+def times_power(x: Any, exponent: int) -> Any:
+    """`x * 2**exponent`, in two steps, since the whole power might be out of range."""
+    return x * 2.0 ** (exponent // 2) * 2.0 ** (exponent - exponent // 2) if exponent else x
+
+
+def gain_for(product: Product, probe: Array, largest: float | None = None) -> int:
+    """The exponent that brings an operator's results near 1, or 0 if they are near enough.
+
+    `probe` has elements near 1, and `largest` is the magnitude of its image, if that is known.
+    """
+    top = np.finfo(probe.dtype).maxexp
+    if largest is None:
+        largest = peek(magnitude(product(probe)))
+    if not 0 < largest < math.inf:  # the terms may have left the range
+        factor = 2.0 ** (top // 2 if largest == 0 else -top // 2)
+        largest = peek(magnitude(product(probe * factor))) / factor
+    exponent = exponent_for(largest, probe.dtype)
+    return exponent if abs(exponent) > top // 8 else 0
+
+
+def amplified(product: Product, exponent: int) -> Product:
+    """The operator times `2**exponent`. Half is applied first, to keep its own terms in range."""
+    before, after = 2.0 ** (exponent // 2), 2.0 ** (exponent - exponent // 2)
+    return (lambda x: product(x * before) * after) if exponent else product
 
 
 def working_dtype(*dtypes: DType) -> DType:
@@ -118,9 +146,23 @@ def steps_before_looking(done: int, device: xp.Device) -> int:
 
 
 class System:
-    """`A @ x = b` in one dtype, with `b` and `x` times `scale`."""
+    """`(A - shift * I) @ x = b` in one dtype, scaled so that squares stay in range.
 
-    def __init__(self, function: str, A: LinearOperator, b: Any, x0: Any, M: Any = None) -> None:
+    `A`, `M` and `b` are the given ones times 2 to the `A_exponent`, `M_exponent` and `b_exponent`.
+    A method that is `two_sided` also has the `adjoint`, and its `A` need not be square.
+    """
+
+    def __init__(
+        self,
+        function: str,
+        A: LinearOperator,
+        b: Any,
+        x0: Any,
+        M: Any = None,
+        *,
+        shift: float = 0.0,
+        two_sided: bool = False,
+    ) -> None:
         b = as_vector(function, "b", b, A.shape[0])
         self.size, self.device = A.shape[1], b.device
         M = None if M is None else as_square(function, "M", M, self.size)
@@ -138,17 +180,30 @@ class System:
         extra = [COMPLEX64 for dtype in others if dtype.kind == "c"]
         self.dtype = working_dtype(dtype_of(A, b.device), b.dtype, *extra)
         self.eps = float(np.finfo(self.dtype).eps)
-        self.A = product_in(A, self.dtype)
-        self.M = None if M is None else product_in(M, self.dtype)
-
+        plain = product_in(A, self.dtype)
+        adjoint = in_dtype(A._unchecked_adjoint() if two_sided else A.rmatvec, self.dtype)
+        product = (lambda x: plain(x) - shift * x) if shift else plain
+        inverse = None if M is None else product_in(M, self.dtype)
         b = xp.astype(b, self.dtype, copy=False)
-        largest = peek(xp.max(abs(b))) if b.size else 0.0
+        x0 = None if x0 is None else xp.astype(x0, self.dtype)
+
+        # One wait finds the sizes of `b` and of what each operator makes of it.
+        probed = [adjoint if two_sided else product, *filter(None, [inverse])]
+        reference = b if x0 is None or not two_sided else xp.where(xp.any(b), b, product(x0))
+        size = magnitude(reference)
+        probe = xp.where(size > 0, reference / size, 0)
+        largest, *images = peek(xp.stack([size, *[magnitude(each(probe)) for each in probed]]))
         self.is_trivial = not largest
-        self.scale = scale_for(largest, self.dtype)
-        self.b = b * self.scale
-        self.guess = None if x0 is None else xp.astype(x0, self.dtype) * self.scale
+        gains = [gain_for(f, probe, image) if largest else 0 for f, image in zip(probed, images)]
+        self.A_exponent, self.M_exponent = gains[0], gains[1] if inverse else 0
+        self.b_exponent = exponent_for(largest, self.dtype)
+
+        self.A, self.adjoint = (amplified(each, self.A_exponent) for each in (product, adjoint))
+        self.M = None if inverse is None else amplified(inverse, self.M_exponent)
+        self.b = b * 2.0**self.b_exponent
+        self.guess = None if x0 is None else times_power(x0, self.b_exponent - self.A_exponent)
         if from_b:
-            self.guess = self.precondition(self.b)
+            self.guess = times_power(self.precondition(self.b), -self.M_exponent - self.A_exponent)
 
     def precondition(self, r: Array) -> Array:
         return r if self.M is None else self.M(r)
@@ -168,10 +223,10 @@ class System:
     def goal(self, function: str, rtol: Any, atol: Any) -> Array:
         """The norm that a residual must reach."""
         rtol, atol = as_tolerance(function, "rtol", rtol), as_tolerance(function, "atol", atol)
-        return xp.maximum(rtol * norm(self.b), atol * self.scale)
+        return xp.maximum(rtol * norm(self.b), atol * 2.0**self.b_exponent)
 
     def unscaled(self, x: Array) -> Array:
-        return final(x * (1 / self.scale), self.b)
+        return final(times_power(x, self.A_exponent - self.b_exponent), self.b)
 
 
 class Method(abc.ABC):

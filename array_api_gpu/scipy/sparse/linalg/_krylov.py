@@ -100,14 +100,12 @@ def minres(
     """
     if show:
         raise NotImplementedError("minres: show is not built; use callback")
-    system = System("minres", as_square("minres", "A", A), b, x0, M)
     rtol, shift = as_tolerance("minres", "rtol", rtol), as_float("minres", "shift", shift)
-    limit, product = as_count("minres", "maxiter", maxiter, 5 * system.size), system.A
-    for name, operator in (("A", product), ("M", system.M)):
+    system = System("minres", as_square("minres", "A", A), b, x0, M, shift=shift)
+    limit = as_count("minres", "maxiter", maxiter, 5 * system.size)
+    for name, operator in (("A", system.A), ("M", system.M)):
         if check and operator and not _seems_hermitian(operator, system):
             raise ValueError(f"minres: {name} is not symmetric")
-    if shift:
-        system.A = lambda x: product(x) - shift * x
     x, info = _solve(system, lambda: _MinimumResidual(system, rtol), limit, callback)
     if info == _INDEFINITE:
         raise ValueError("minres: the preconditioner M is not positive definite")
@@ -207,6 +205,8 @@ class _MinimumResidual(Method):
         zero, zeros = system.scalar(0), system.zeros()
         square = self._take(r)
         self.code = xp.where(square < 0, _INDEFINITE, _by_residual(square, zero))
+        # Residuals are measured under M. This keeps its scale out of the test for convergence.
+        self.unit = 1.0 if system.M is None else quotient(norm(r), self.beta)
         self.previous, self.directions = zeros, (zeros, zeros)
         self.residual, self.cos, self.sin = self.beta, system.scalar(-1), zero
         # What the rotations so far have made of the next column, above its diagonal.
@@ -242,8 +242,9 @@ class _MinimumResidual(Method):
         self.x = self.x + self.cos * self.residual * self.directions[1]
         self.residual = self.sin * self.residual
 
-        code = _by_residual(self.residual, allowed * norm(self.x))
-        code = xp.where(xp.isfinite(allowed), code, NOT_FINITE)
+        bound = allowed * self.unit * norm(self.x)
+        code = _by_residual(self.residual, bound)
+        code = xp.where(xp.isfinite(bound), code, NOT_FINITE)
         self.code = xp.where(running, xp.where(square < 0, _INDEFINITE, code), self.code)
 
     def status(self) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
+from ...._core.sparse import Reported
 from ._iteration import (
     NOT_FINITE,
     RUNNING,
@@ -17,14 +18,14 @@ from ._iteration import (
     as_count,
     as_tolerance,
     final,
-    in_dtype,
     iterate,
     norm,
     peek,
     quotient,
     squared_norm,
+    times_power,
 )
-from ._operator import Product, as_operator
+from ._operator import as_operator
 
 _AT_START, _OUT_OF_STEPS = -1, 7
 
@@ -56,33 +57,38 @@ def lsqr(
         raise TypeError(f"lsqr: x0 must be an array, got {x0!r}")
     if isinstance(b, numbers.Complex):
         b = xp.asarray([b], device=operator.device)
-    system = System(name, operator, b, x0)
+    system = System(name, operator, b, x0, two_sided=True)
     named = {"damp": damp, "atol": atol, "btol": btol, "conlim": conlim}
-    settings = [as_tolerance(name, *item) for item in named.items()]
+    damp, *tolerances = [as_tolerance(name, *item) for item in named.items()]
     limit = as_count(name, "iter_lim", iter_lim, 2 * system.size)
-    method = _Bidiagonal(system, in_dtype(operator.rmatvec, system.dtype), calc_var, *settings)
+    method = _Bidiagonal(system, calc_var, damp * 2.0**system.A_exponent, *tolerances)
     status = iterate(method, system, limit, None)
 
-    residual, anorm, acond, arnorm, xnorm = peek(xp.stack(method.estimates))
-    residual, arnorm, xnorm = (value / system.scale for value in (residual, arnorm, xnorm))
-    penalty = settings[0] * xnorm
+    estimates = xp.stack(method.estimates)
+    Reported()(estimates._tensor)
+    residual, anorm, acond, arnorm, xnorm = peek(estimates)
+    penalty = method.damp * xnorm
     square = (residual - penalty) * (residual + penalty)
     plain = math.copysign(math.sqrt(abs(square)), square) if penalty else residual
+    of_A, of_b = system.A_exponent, system.b_exponent
+    plain, residual = times_power(plain, -of_b), times_power(residual, -of_b)
+    anorm, arnorm = times_power(anorm, -of_A), times_power(arnorm, -of_A - of_b)
+    xnorm = times_power(xnorm, of_A - of_b)
     istop = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}.get(status, status)
     x = system.unscaled(method.start + method.x)
-    steps, var = peek(method.steps), final(method.var)
+    steps, var = peek(method.steps), final(times_power(method.var, 2 * of_A))
     return x, istop, steps, plain, residual, anorm, acond, arnorm, xnorm, var
 
 
 class _Bidiagonal(Method):
     """`x` is the change from `start`."""
 
-    def __init__(self, system: System, adjoint: Product, variances: bool, *settings: float) -> None:
-        self.system, self.adjoint, self.variances = system, adjoint, variances
+    def __init__(self, system: System, variances: bool, *settings: float) -> None:
+        self.system, self.variances = system, variances
         self.damp, self.atol, self.btol, self.conlim = settings
         self.start, r = system.start()
         self.u, beta = _normalised(r)
-        self.v, self.alpha = _normalised(adjoint(self.u))
+        self.v, self.alpha = _normalised(system.adjoint(self.u))
         self.x, self.w, self.var = system.zeros(), self.v, system.zeros().real
         self.b_norm, self.rho_bar, self.phi_bar = norm(system.b), self.alpha, beta
         zero = system.scalar(0)
@@ -95,7 +101,7 @@ class _Bidiagonal(Method):
     def step(self) -> None:
         running, alpha, damp = self.code == RUNNING, self.alpha, self.damp
         self.u, beta = _normalised(self.system.A(self.v) - alpha * self.u)
-        self.v, self.alpha = _normalised(self.adjoint(self.u) - beta * self.v)
+        self.v, self.alpha = _normalised(self.system.adjoint(self.u) - beta * self.v)
         matrix, inverse, damped = self.squares
         matrix = matrix + alpha * alpha + beta * beta + damp * damp
 
@@ -132,7 +138,7 @@ class _Bidiagonal(Method):
             3: condition >= (self.conlim or math.inf),
             2: gradient <= self.atol * matrix * r,
             1: r <= self.btol * self.b_norm + self.atol * matrix * x,
-            NOT_FINITE: ~xp.isfinite(r + gradient),
+            NOT_FINITE: ~xp.isfinite(r + gradient + matrix + x),
         }
         code = self.code
         for reason, holds in tests.items():

@@ -74,8 +74,12 @@ class LinearOperator:
         return _Functions(self.shape[::-1], *products, self.dtype, self.matmat, device=self.device)
 
     def _unchecked(self) -> Product:
-        """`matvec` for a solver, whose vectors are known to fit."""
+        """`matvec` for a solver, whose vectors are known to fit. It serves one solve."""
         return self.matvec
+
+    def _unchecked_adjoint(self) -> Product:
+        """The same for `rmatvec`."""
+        return self.rmatvec
 
     def matvec(self, x: Array) -> Array:
         """`A @ x`, for a vector or one column."""
@@ -205,11 +209,6 @@ class _Matrix(LinearOperator):
         super().__init__(matrix.dtype, matrix.shape, device=matrix.device)
         self.A = matrix
 
-    @functools.cached_property
-    def _conjugate_transpose(self) -> LinearOperator:
-        A = self.A
-        return aslinearoperator((A.conj() if A.dtype.kind == "c" else A).T)
-
     def _matmat(self, X: Array) -> Array:
         return self.A @ X
 
@@ -217,22 +216,25 @@ class _Matrix(LinearOperator):
         return self.A @ x
 
     def _unchecked(self) -> Product:
-        if not isinstance(self.A, sparray):
+        if not isinstance(self.A, sparray) or self.A._live_shadow() is not None:
             return self._matvec
         pattern, data = self.A._oriented()
         return lambda x: Array(pattern.times(data, x._tensor))
 
     def _rmatmat(self, X: Array) -> Array:
-        return self.H @ X
+        return xp.conj(self.A.T @ xp.conj(X)) if self.A.dtype.kind == "c" else self.A.T @ X
 
-    def _adjoint(self) -> LinearOperator:
-        return self._conjugate_transpose
+    _rmatvec = _rmatmat  # type: ignore[assignment]
+
+    def _unchecked_adjoint(self) -> Product:
+        A = self.A
+        return _Matrix((A.conj() if A.dtype.kind == "c" else A).T)._unchecked()
 
 
 def aslinearoperator(A: Any) -> LinearOperator:
     """An operator from a dense or sparse matrix, or from anything with `shape` and `matvec`.
 
-    A sparse matrix is converted to compressed rows once, so leave its entries unchanged afterwards.
+    It refers to the matrix, so it sees later writes to its entries.
     """
     return as_operator("aslinearoperator", "A", A)
 
@@ -241,7 +243,7 @@ def as_operator(function: str, name: str, A: Any) -> LinearOperator:
     if isinstance(A, LinearOperator):
         return A
     if isinstance(A, sparray):
-        return _Matrix(A.tocsr())
+        return _Matrix(A)
     if is_scipy_sparse(A):
         raise TypeError(f"{function}: {name} is SciPy's; convert it with csr_array({name})")
     if hasattr(A, "shape") and hasattr(A, "matvec"):
