@@ -30,6 +30,9 @@ __all__ = [
     "polyval", "roots",
 ]  # fmt: skip
 
+# Each takes a pass, and far fewer divide any coefficient down to zero.
+_MAX_INTEGRALS = 1 << 12
+
 _DROPPED: weakref.WeakKeyDictionary[Tensor, Array] = weakref.WeakKeyDictionary()
 """The leading zeros that belong before a vector of coefficients."""
 
@@ -155,7 +158,7 @@ def _order(function: str, m: Any) -> int:
 def polyder(p: Any, m: int = 1) -> Any:
     """The `m`-th derivative."""
     (x,) = _coefficients("polyder", p)
-    for _ in range(_order("polyder", m)):
+    for _ in range(min(_order("polyder", m), _whole(x).size + 1)):
         x = _computed(_derivative, x)
     return _as_given(x, p)
 
@@ -163,7 +166,8 @@ def polyder(p: Any, m: int = 1) -> Any:
 def polyint(p: Any, m: int = 1, k: ArrayLike = None) -> Any:
     """The `m`-th antiderivative, with the constants `k` in the order of integration."""
     x, constants = _coefficients("polyint", p, 0.0 if k is None else k)
-    m = _order("polyint", m)
+    if (m := _order("polyint", m)) > _MAX_INTEGRALS:
+        raise ValueError(f"polyint: the order is {m:,}, and the limit is {_MAX_INTEGRALS:,}")
     if 1 != constants.size < m:
         raise ValueError(f"polyint: needs one constant or {m}, got {constants.size}")
     for i in range(m):
