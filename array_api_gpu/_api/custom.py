@@ -116,6 +116,7 @@ class ElementwiseKernel:
             cost=function.cost,
             wgsl=function.unique_name,
             source=source,
+            loops=function.has_loops,
         )
         return op.typed(function.inputs, function.output)
 

@@ -63,7 +63,8 @@ class Op:
     `numpy` computes it on the host. A GPU calls the WGSL function `<wgsl>_<type>`, where the type
     is that of the last operand; `source` instead brings WGSL that defines `wgsl` itself. `cost` is
     roughly the size of that code, in additions. A `fenced` function fences its own result. A
-    `random` one costs as much as a read, so its results are stored like data.
+    `random` one costs as much as a read, so its results are stored like data. One that `loops`
+    might never end on a value that it was not given, so it is never computed on padding.
     """
 
     written = ()
@@ -80,6 +81,7 @@ class Op:
         source: str | None = None,
         fenced: bool = False,
         random: bool = False,
+        loops: bool = False,
     ) -> None:
         self.name = name
         self.kinds = kinds
@@ -90,6 +92,7 @@ class Op:
         self.source = source
         self.fenced = fenced
         self.random = random
+        self.loops = loops
         # Keyed by each operand's class: a dtype's, or a Python scalar's. The dtypes themselves
         # would not do, since float64 compares equal to `float`.
         self.signatures: dict[tuple[type, ...], Signature] = {}

@@ -17,8 +17,6 @@ from .launch import launch
 from .shader.templates import render
 
 _TRIED_TURNS = 70_000
-# At this cost a thread computes a single element, which then has all of the thread's turns.
-_UNSHARED_COST = 500
 # A result is seldom this number, and every type of a user's function but bool holds it exactly.
 _RARE = 0x7B5A_C300
 
@@ -27,6 +25,10 @@ _limits_loops: weakref.WeakKeyDictionary[GpuBackend, bool] = weakref.WeakKeyDict
 
 def apply_with_loops(gpu: GpuBackend, signature: Signature, operands: Sequence[Any]) -> Tensor:
     """Apply a user's operation whose loops may be of any length."""
+    with gpu.lock:
+        # Work on an uncounted `x[mask]` is done on all of `x`, where a loop might never end.
+        if gpu.selections:
+            gpu.selections.compress([x.storage for x in operands if type(x) is Tensor])
     if _ends_long_loops(gpu):
         return _run_in_full(gpu, _guarded(signature), operands)
     return apply(signature, *operands)
@@ -53,7 +55,9 @@ def _guarded(signature: Signature) -> Signature:
         "output": TYPE_NAMES[output],
     }
     source = f"{op.source}\n{render('custom/guarded', context)[name]}"
-    new = Op(op.name, op.kinds, op.rule, op.numpy, cost=_UNSHARED_COST, wgsl=name, source=source)
+    new = Op(
+        op.name, op.kinds, op.rule, op.numpy, cost=op.cost, wgsl=name, source=source, loops=True
+    )
     return new.typed((*inputs, output), output)
 
 

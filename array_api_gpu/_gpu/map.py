@@ -94,7 +94,7 @@ def map_job(task: MapTask, *, huge: bool = False, span: int = 0) -> Job:
     narrowest = min(x.dtype.itemsize for name, x in zip(names, regions) if name not in indices)
     lanes = min(16 // narrowest, 4)
     is_long = expression.cost > _MAX_UNROLLED_COST or lanes * expression.code_size > MAX_CODE
-    if size < VECTORISE_FROM or is_long:
+    if size < VECTORISE_FROM or is_long or expression.has_loops:
         lanes = 1
     if span:
         is_dense = all(x.layout.is_contiguous and not x.offset for x in targets)

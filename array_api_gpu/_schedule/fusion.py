@@ -189,6 +189,8 @@ class _Fusion:
         assert signature is not None
         if kernel.position >= self._piece_ends.get(value, math.inf):
             return False
+        if signature.op.loops and not kernel.is_map:
+            return False
         is_full = kernel.cost + len(views) * limits.costs[signature] > kernel.max_cost
         # A slow compilation is better than storing a huge value that is only reduced.
         if kernel.is_map or not (value.dwarfs_inputs and value.nbytes >= LARGE_BYTES):

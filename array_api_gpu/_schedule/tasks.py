@@ -61,6 +61,10 @@ class Expression(NamedTuple):
     def is_load(self) -> bool:
         return not self.operations and self.sources[0].kind == "load"
 
+    @property
+    def has_loops(self) -> bool:
+        return any(x.signature.op.loops for x in self.operations)
+
     @classmethod
     def loading(cls, *regions: Region) -> Expression:
         sources = [Source(f"in{n}", "load", region) for n, region in enumerate(regions)]

@@ -5,6 +5,7 @@ import pytest
 from support import PAGE_BYTES, assert_close, assert_same, counting, sample
 
 import array_api_gpu as xp
+from array_api_gpu._gpu import loop_guard
 from array_api_gpu._gpu.loop_guard import _RARE
 
 LERP = "fn lerp(a: f32, b: f32, t: f32) -> f32 { return a + t * (b - a); }"
@@ -89,6 +90,17 @@ def test_a_long_loop_runs_in_full_or_raises(gpu, type, result, turns):
         assert turns > 65_530
     else:
         assert total == (2 if type == "bool" else 1 + turns)
+
+
+def test_a_loop_is_never_given_padding_or_unchosen_elements(gpu, monkeypatch):
+    monkeypatch.setattr(loop_guard, "_ends_long_loops", lambda _: False)
+    count = xp.elementwise_kernel(COUNT % ("u32", "steps"))
+    a = np.resize(np.uint32([3, 2**32 - 1]), 40_002)
+    x = xp.asarray(a, device=gpu)
+    assert int(xp.sum(count(x[x < 9]))) == 60_003
+    with counting(gpu) as change:
+        xp.evaluate(xp.max(count(x[:10:2] + 1) + 1))
+    assert change.dispatches == 2
 
 
 def test_a_function_with_a_loop_may_return_any_value(gpu):

@@ -117,6 +117,8 @@ def joined(a: Loop, b: Loop) -> Loop | None:
         or sum(sizes) > max(_MAX_CODE, min(max(sizes) + _MAX_CODE // 8, MAX_CODE))
     ):
         return None
+    if folds and (a.expression.has_loops or b.expression.has_loops):
+        return None
     if a.folds and b.folds and a.folds[0].stage.order != b.folds[0].stage.order:
         return None
     pairs = list(clashes(a.accesses(), b.accesses()))

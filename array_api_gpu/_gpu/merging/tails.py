@@ -23,7 +23,7 @@ def as_tail(loop: Loop, result: Region, accesses: Sequence[Access]) -> Loop | No
     given = [x for x in expression.sources if x.region.buffer is result.buffer]
     if loop.folds or len(given) != 1 or given[0].kind != "load":
         return None
-    if expression.cost > _MAX_COST or expression.code_size > _MAX_CODE:
+    if expression.cost > _MAX_COST or expression.code_size > _MAX_CODE or expression.has_loops:
         return None
     (name, _, region), outputs = given[0], [x for x in loop.targets if x.buffer is result.buffer]
     if not all(_fills_as(x, result) for x in (result, region, *outputs)):
