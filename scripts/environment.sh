@@ -50,6 +50,20 @@ use_swiftshader() {
     export VK_ICD_FILENAMES=$prefix/usr/lib/chromium/vk_swiftshader_icd.json
 }
 
+# Installs clang, and builds naga's translator and the runner of workgroups in .venv-metal.
+install_metal_tools() {
+    local support=scripts/metal_support
+    command -v clang >/dev/null || { apt_get update && apt_get install --yes clang; }
+    if ! command -v cargo >/dev/null; then
+        conda_install .venv-rust rust
+        PATH=$PATH:$PWD/.venv-rust/bin
+    fi
+    cargo build --quiet --release --locked \
+        --manifest-path $support/translate/Cargo.toml --target-dir .venv-metal/cargo
+    [[ .venv-metal/workgroups.so -nt $support/workgroups.c ]] ||
+        clang -O2 -shared -fPIC $support/workgroups.c -o .venv-metal/workgroups.so
+}
+
 # Installs Dawn, which brings Tint and Microsoft's two HLSL compilers, into .venv-dawn.
 install_dawn() {
     [[ -d .venv-dawn/node_modules/webgpu ]] ||

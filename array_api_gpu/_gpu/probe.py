@@ -89,7 +89,10 @@ def _sound_shortcuts(gpu: GpuBackend) -> dict[str, bool]:
     launch("vet", 1 << 10, atomics={"faults": found}, params={"trials": 1 << 6}, work=_VETTING_WORK)
     faults = int(gpu.peek(found)[0])
     shortcuts = "stable_fma", "quick_exp", "quick_sqrt", "quick_half"
-    return {name: not faults >> bit & 1 for bit, name in enumerate(shortcuts)}
+    sound = {name: not faults >> bit & 1 for bit, name in enumerate(shortcuts)}
+    # Fast math may move a sign into an `fma`, wherever it suits the code around it.
+    sound["stable_fma"] &= gpu.runtime.adapter.backend != "Metal"
+    return sound
 
 
 def most_work(gpu: GpuBackend) -> dict[str, int]:

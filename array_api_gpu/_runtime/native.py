@@ -58,9 +58,6 @@ _NULL = ffi.NULL
 _SPONTANEOUS = lib.WGPUCallbackMode_AllowSpontaneous
 MAPPED = lib.WGPUMapAsyncStatus_Success
 
-# wgpu warns of this feature on a discrete card. Arrays lie in such memory only if the user asks.
-logging.getLogger("wgpu").addFilter(lambda x: "MAPPABLE_PRIMARY_BUFFERS" not in x.getMessage())
-
 _set_pipeline = lib.wgpuComputePassEncoderSetPipeline
 _set_bind_group = lib.wgpuComputePassEncoderSetBindGroup
 _set_immediates = lib.wgpuComputePassEncoderSetImmediates
@@ -141,6 +138,11 @@ def _skip_native_exit_handlers() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown_parents_devices)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """wgpu warns of this feature on a discrete card, where arrays use it only if the user asks."""
+    return "MAPPABLE_PRIMARY_BUFFERS" not in record.getMessage()
 
 
 def _text(view: Any) -> str:
@@ -238,6 +240,9 @@ class Connection:
         }
         self.retired: list[Callable[[], None]] = []
         """Each is called when the device can no longer be used."""
+        # Until it is imported wgpu logs nothing, and that import fails if its logger exists.
+        if "wgpu" in sys.modules:
+            logging.getLogger("wgpu").addFilter(_is_worth_logging)
         answers = []
 
         @ffi.callback("WGPURequestDeviceCallback")

@@ -85,7 +85,8 @@ fn hypot_T(a: T, b: T) -> T {
     let x = fenced_mul_T(a, power_of_two_T(-exponent));
     let y = fenced_mul_T(b, power_of_two_T(-exponent));
     let size = T(moderate_sqrt(fenced_add(fenced_square(x), fenced_square(y))) * power_of_two_T(exponent));
-    return T(select(select(size, nan(), !ordered(a, b)), highest(), isinf(a) || isinf(b)));
+    // Under fast math, the root of zero may have either sign.
+    return T(select(select(abs(size), nan(), !ordered(a, b)), highest(), isinf(a) || isinf(b)));
 }
 
 // |a| modulo |b|, or -|a| if `negated`, for finite a and b other than zero: long division of the

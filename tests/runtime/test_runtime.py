@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 import pytest
-from support import assert_same, counting
+from support import assert_same, counting, run_script
 
 import array_api_gpu as xp
 from array_api_gpu._runtime.memory import size_class
@@ -23,6 +23,11 @@ def test_new_sizes_and_values_compile_almost_nothing(rng, expression):
             x = xp.asarray(np.ones(size, "float32"), device=gpu)
             xp.evaluate(expression(x, rng.random()))
     assert change.kernels_compiled <= 3
+
+
+def test_a_program_can_import_wgpu_afterwards():
+    for _ in range(2):  # the second finds wgpu's header in the cache, and has not imported it
+        run_script("import array_api_gpu as xp; xp.Domain(); import wgpu")
 
 
 def test_a_size_class_wastes_at_most_an_eighth():

@@ -87,7 +87,7 @@ fn k0_T(x: T) -> T {
     if is_below_T(x, 1) {
         value = T(fma(-log(x), fit_i0_near(x * x), fit_k0_near(x * x)));
     } else {
-        value = T(exp(-x) * (fit_k0_far(4 / (x + 2)) / root(x)));
+        value = T(exp(-x) * (fit_k0_far(4 / (x + 2)) / sqrt(x)));
     }
     return T(with_pole(x, highest(), value));
 }
@@ -97,7 +97,7 @@ fn k1_T(x: T) -> T {
     if is_below_T(x, 1) {
         value = T(fma(x * log(x), fit_i1_near(x * x), fit_k1_near(x * x) / x));
     } else {
-        value = T(exp(-x) * (fit_k1_far(4 / (x + 2)) / root(x)));
+        value = T(exp(-x) * (fit_k1_far(4 / (x + 2)) / sqrt(x)));
     }
     return T(with_pole(x, highest(), value));
 }

@@ -138,12 +138,12 @@ fn log_beta_T(x: T, y: T) -> LogBeta_T {
     }
     // Where both are poles, the sign is the one that SciPy happens to give.
     if is_pole_T(b) | isinf_T(factor) {
-        return LogBeta_T(highest_T(), is_pole_T(x) & is_pole_T(y) & is_odd_step_T(y));
+        return LogBeta_T(highest_T(), is_pole_T(x) && is_pole_T(y) && is_odd_step_T(y));
     }
     let limit = T(copysign(highest(), -b));
     let size = T(select(ordered_betaln(a, b) + log(abs(factor)), limit, isinf(a)));
     let negative = (gamma_is_negative_T(b) != gamma_is_negative_T(add_T(a, b))) != signbit_T(factor);
-    return LogBeta_T(size, negative & !isinf_T(a));
+    return LogBeta_T(size, negative && !isinf_T(a));
 }
 
 fn betaln_T(a: T, b: T) -> T { return log_beta_T(a, b).size; }

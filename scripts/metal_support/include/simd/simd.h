@@ -1,0 +1,1 @@
+// Every kernel that naga writes includes this file, and uses nothing from it.
