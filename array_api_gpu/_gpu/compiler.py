@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtypes import DType
+from .._core.errors import DeviceLostError, DeviceUnavailableError, KernelError, OutOfMemoryError
 from .._runtime import recording
 from .._runtime.native import FOLD, Kernel
 from .._runtime.stream import Stream
@@ -121,10 +122,19 @@ class Compiler:
             jobs = []
             for key in missing:
                 event = recording.note("compile", key.title, 0) if recording.active else None
-                jobs.append(functools.partial(self._build, key, event))
+                jobs.append(functools.partial(self._build_or_refuse, key, event))
                 self._stream.kernels_compiled += 1
             in_parallel(jobs)
         return [self._kernels[key] for key in keys]
+
+    def _build_or_refuse(self, key: KernelKey, event: recording.Event | None) -> None:
+        """A window survives a `KernelError`, so a fault in writing the source becomes one too."""
+        try:
+            self._build(key, event)
+        except (KernelError, DeviceLostError, DeviceUnavailableError, OutOfMemoryError):
+            raise
+        except Exception as error:
+            raise KernelError(f"the kernel {key.title!r} could not be built: {error!r}") from error
 
     def _build(self, key: KernelKey, event: recording.Event | None) -> None:
         start, (threads, root, bindings) = time.perf_counter(), key

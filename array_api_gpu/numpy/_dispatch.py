@@ -162,7 +162,8 @@ def _in_numpy(function: Any, args: Any, options: dict[str, Any]) -> Any:
     ):
         args = tuple(map(_on_host, args))
         options = {name: _on_host(value) for name, value in options.items()}
-    return np.empty(0).__array_function__(function, (), args, options)
+    # A function that came here through `like=` has lost that argument, and is its own code.
+    return getattr(function, "_implementation", function)(*args, **options)
 
 
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:

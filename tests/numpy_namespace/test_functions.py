@@ -63,7 +63,7 @@ def check(got, wanted, device):
 
 def on_gpu(line, kinds):
     wide = line.startswith(("* np.histogram(", "* np.interp(", "* np.percentile("))  # many bindings
-    return pytest.param(line, kinds, marks=[pytest.mark.portable] * wide)
+    return pytest.param(line, kinds, marks=[pytest.mark.portable] * wide, id=line)
 
 
 def compare(line, kind, device):
@@ -84,7 +84,9 @@ def compare(line, kind, device):
                 check(eval(expression, ours), wanted, device)
 
 
-@pytest.mark.parametrize(("line", "kind"), [(c, kind) for c, kinds in CASES for kind in kinds])
+@pytest.mark.parametrize(
+    ("line", "kind"), [pytest.param(c, k, id=f"{c}-{k}") for c, kinds in CASES for k in kinds]
+)
 def test_on_cpu(line, kind):
     compare(line, kind, xp.device_named("cpu"))
 

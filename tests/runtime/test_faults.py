@@ -72,14 +72,15 @@ def test_impossible_shapes_are_refused_at_the_call(device, shape):
         xp.zeros(shape, device=device)
 
 
-def test_a_kernel_that_never_compiles_fails_only_those_who_need_it(monkeypatch):
+@pytest.mark.parametrize("error", [KernelError, RecursionError])
+def test_a_kernel_that_never_compiles_fails_only_those_who_need_it(monkeypatch, error):
     gpu = xp.Domain().gpu
     stream = gpu.domain._runtime.stream
     compile = stream.compile
 
     def refuse_tanh(name, *arguments):
         if "tanh" in name:
-            raise KernelError("the driver refuses tanh")
+            raise error("the driver refuses tanh")
         return compile(name, *arguments)
 
     monkeypatch.setattr(stream, "compile", refuse_tanh)
