@@ -229,7 +229,7 @@ class Adjoints(dict[Any, Adjoint]):
     def _widen_support(self, place: Tensor, mask: Tensor | None) -> None:
         cell: Any = place.storage
         before = self._supports.pop(cell, None)
-        if mask is None or (before is None and self.reaches(cell)):
+        if mask is None or not cell.needs_support or (before is None and self.reaches(cell)):
             return
         place = place.view(unbroadcast(place.layout))
         if cell.layout is None or place.dtype is not cell.dtype or not _covers(place):

@@ -20,7 +20,7 @@ class Cell(weakref.ref[Storage]):
     A *place* is a tensor over a cell: it says which elements a call read or wrote.
     """
 
-    __slots__ = ("nbytes", "dtype", "layout")
+    __slots__ = ("nbytes", "dtype", "layout", "needs_support")
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
@@ -28,6 +28,8 @@ class Cell(weakref.ref[Storage]):
     dtype: DType
     layout: Layout | None
     """That of the first view of it, if that names each element once."""
+    needs_support: bool
+    """Whether a rule that its cotangent goes on to would use a mask of the elements that matter."""
 
 
 class Cells(dict[int, Tensor]):
@@ -41,7 +43,7 @@ class Cells(dict[int, Tensor]):
         """The place of `x`, in a new cell."""
         storage, dtype, layout = x.storage, x.dtype, x.layout
         cell: Any = Cell(storage)
-        cell.nbytes, cell.dtype = storage.nbytes, dtype
+        cell.nbytes, cell.dtype, cell.needs_support = storage.nbytes, dtype, False
         cell.layout = layout if dense_size(layout) * dtype.itemsize == cell.nbytes else None
         place = self[id(storage)] = Tensor(x.backend, cell, dtype, layout, x.offset)
         return place

@@ -199,6 +199,8 @@ class Tape:
                 return result
         else:
             result, places = self._trace_several(result)
+        if kind is Reduce:
+            _pass_support(places, sources[0], primitive.kind != "sum")
         step = Computation()
         step.places = places
         if RESULT in self._fill(step, rule, primitive, operands, sources):
@@ -224,6 +226,7 @@ class Tape:
                     if not ready or dtype.kind == "c":
                         formula = general
                     values.append(x)
+                _pass_support(step.place, source, Tensor in map(type, values))
                 step.terms.append((source, formula, values))
         self.steps.append(step)
         return result
@@ -284,6 +287,8 @@ class Tape:
             self._fill(step, rule if rule.pullback else UNKNOWN, primitive, operands, sources)
         result = self._forward(backend, primitive, operands)
         step.target = place or self.cells.add(target)
+        if primitive is ASSIGN and sources[1]:
+            _pass_support(step.target, sources[1], False)
         self.steps.append(step)
         return result
 
@@ -338,6 +343,12 @@ class Tape:
         while steps:
             steps.pop().pull(adjoints)
         return [adjoints.finish(place) for place in inputs]
+
+
+def _pass_support(place: Any, source: Any, reads_arrays: bool) -> None:
+    """Note whether the step from `source` to `place`, or one before it, could meet a NaN."""
+    if reads_arrays or source.storage.needs_support:
+        place.storage.needs_support = True
 
 
 def _reinterpreted(x: Tensor, cell: Any) -> TypeError:
