@@ -86,6 +86,8 @@ class HostValues(ArrayBase):
     def __round__(self, ndigits: int | None = None, /) -> Any:
         # Python would compute 10 ** -ndigits, however long that takes.
         places = None if ndigits is None else max(operator.index(ndigits), -400)
+        if places is not None:  # with enough places, this is the value itself
+            announce_number("round", self._tensor)
         return round(self._scalar("round"), places)
 
     # Without these two, `math` would go through `float`, which a gradient refuses.

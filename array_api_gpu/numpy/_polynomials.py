@@ -66,8 +66,11 @@ def _remembering(x: Array, whole: Array) -> Array:
 
 def _trimmed(x: Array) -> Array:
     """Without leading zeros, but with one coefficient at least."""
-    size = max(trim_zeros(x, "f").size, 1)
-    return _remembering(x[-size:] if x.size else _extended(x, 1), _whole(x))
+    rest = trim_zeros(x, "f")
+    if not rest.size:
+        last = _extended(x[-1:], 1)
+        rest = straight_through(xp.zeros_like(last), last)
+    return _remembering(rest, _whole(x))
 
 
 def _computed(function: Callable[..., Array], *polynomials: Array) -> Array:

@@ -425,6 +425,7 @@ def into_a_host_element(x):
 @pytest.mark.parametrize(
     "read",
     [float, complex, math.exp, np.float64, np.float32, np.complex128, into_a_host_element]
+    + [lambda x: round(x, 12)]
     + [lambda x: x.item(), lambda x: x[None].item(0), lambda x: xp.var(x, correction=x)],
 )
 def test_a_traced_number_is_refused(read, device):
