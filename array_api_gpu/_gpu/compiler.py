@@ -109,6 +109,7 @@ class Compiler:
             "QUICK_HALF": hardware.quick_half,
             "QUICK_SQRT": hardware.quick_sqrt,
             "WIDE_DIVISION": hardware.wide_division,
+            "FAST_MATH": hardware.fast_math,
         }
         self._library = Library(hardware.types, facts)
         self.code_sizes = CodeSizes(self._library, hardware.software)

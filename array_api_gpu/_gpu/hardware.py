@@ -51,6 +51,8 @@ class Hardware:
     """Whether the driver compiles a kernel again with the values of its uniform buffer."""
     wide_division: bool
     """Whether kernels may divide native 64-bit integers. For Metal, wgpu's code cannot compile."""
+    fast_math: bool
+    """Whether the compiler may regroup sums and products, and ignore the sign of zero."""
     subgroup_size: int = 0
     """Zero if there are no subgroups, or their size may vary."""
     fused_fma: bool = False
@@ -86,6 +88,7 @@ class Hardware:
             inlines_uniforms=adapter.backend == "Vulkan"
             and "llvmpipe" in adapter.driver + adapter.name,
             wide_division=not metal,
+            fast_math=metal,
         )
 
     def conservative(self) -> Hardware:

@@ -91,7 +91,7 @@ def _sound_shortcuts(gpu: GpuBackend) -> dict[str, bool]:
     shortcuts = "stable_fma", "quick_exp", "quick_sqrt", "quick_half"
     sound = {name: not faults >> bit & 1 for bit, name in enumerate(shortcuts)}
     # Fast math may move a sign into an `fma`, wherever it suits the code around it.
-    sound["stable_fma"] &= gpu.runtime.adapter.backend != "Metal"
+    sound["stable_fma"] &= not gpu.hardware.fast_math
     return sound
 
 

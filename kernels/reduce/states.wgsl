@@ -9,10 +9,14 @@ fn nothing() -> State { return State(T(0), T(0), T(0)); }
 fn single(value: T, index: u32) -> State { return State(T(0), value, T(1)); }
 
 fn merge(a: State, b: State) -> State {
-    let count = T(a.count + b.count);
-    let gap = T(b.mean - a.mean);
-    let shift = T(gap * (b.count / select(count, 1, count == 0)));
-    return State(T(fma(shift * a.count, gap, a.value + b.value)), T(a.mean + shift), count);
+    let count = T(grouped(a.count + b.count));
+    let gap = T(grouped(b.mean - a.mean));
+    let divisor = T(select(count, 1, count == 0));
+    // Fast math divides by way of a reciprocal in some kernels and not in others.
+    let share = T(grouped({{ "quotient(b.count, divisor)" if FAST_MATH else "b.count / divisor" }}));
+    let shift = T(grouped(gap * share));
+    let value = T(fma(grouped(shift * a.count), gap, grouped(a.value + b.value)));
+    return State(grouped_T(value), T(grouped(a.mean + shift)), count);
 }
 {% elif kind in ("argmin", "argmax") %}
 struct State { index: u32, value: T }
@@ -46,7 +50,7 @@ fn merge(a: State, b: State) -> State {
     if T(b.value == 1) { return a; }
     {% endif %}
     {% set combine = {"sum": "add", "prod": "mul", "min": "minimum", "max": "maximum"}[kind] %}
-    return State({{ combine }}_T(a.value, b.value));
+    return State(grouped_T({{ combine }}_T(a.value, b.value)));
 }
 {% endif %}
 

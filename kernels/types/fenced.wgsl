@@ -23,4 +23,7 @@ fn fenced_mul_T(a: T, b: T) -> T { return T(fence(a * b)); }
 fn fenced_fma_T(a: T, b: T, c: T) -> T { return T(fence(fma(a, b, c))); }
 {% endif %}
 
+// A step of a sum or a product whose grouping must stay as written. Only fast math would change it.
+fn grouped_T(x: T) -> T { return {{ "fence_T(x)" if FAST_MATH and T.kind in "fc" else "x" }}; }
+
 fn fenced_square_T(x: T) -> T { return fenced_mul_T(x, x); }

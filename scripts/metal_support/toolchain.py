@@ -38,7 +38,7 @@ _EMULATED_OPERATION = re.compile(
     r"^static (Words ((?:add|sub|mul|fma|div|root)_f64)_\(.*?\)) \{.*?^\}", re.M | re.S
 )
 _RUNTIME_ARRAY = re.compile(r"^(typedef .*)\[1\];", re.M)
-_CONSTRUCTOR = re.compile(r"(?:static_cast<)?metal::(bool|u?int|u?long|float)([234])(?:>?)\(")
+_CONSTRUCTOR = re.compile(r"(?:static_cast<|(?<!<))metal::(bool|u?int|u?long|float)([234])>?\(")
 _CALLER = """
 extern "C" void run_thread(
     void **buffers, const uint *sizes, const Parameters *parameters, uint x, uint y, uint index

@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import assert_same, counting
+from support import assert_same, counting, host
 
 import array_api_gpu as xp
 from array_api_gpu._devices import trials
@@ -107,3 +107,16 @@ def test_launches_are_sized_for_the_rate_of_their_dtype(monkeypatch):
         assert 400**3 / change.dispatches / rate < 0.25
         assert change.dispatches <= (3 if dtype == "float32" else 8)
         assert_same(product, np.full((400, 400), 400, dtype))
+
+
+@pytest.mark.numeric
+def test_the_quick_root_is_trusted_only_if_it_is_right():
+    gpu = xp.Domain().gpu
+    backend = gpu._backend
+    trusted = probe._sound_shortcuts(backend)["quick_sqrt"]
+    a = np.arange(0x3F800000, 0x40800000, dtype="uint32").view("float32")
+    right = {}
+    for quick in (False, True):
+        backend.use(dataclasses.replace(backend.hardware, quick_sqrt=quick))
+        right[quick] = np.array_equal(host(xp.sqrt(xp.asarray(a, device=gpu))), np.sqrt(a))
+    assert right == {False: True, True: trusted}

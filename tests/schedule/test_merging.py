@@ -112,6 +112,9 @@ def unmerged(gpu):
 def test_launches_and_bits(gpu, unmerged, rng, program, shapes, launches, dtype):
     data = [(0.01 + rng.random(shape) / 8).astype(dtype) for shape in shapes]
     inputs = [xp.asarray(x, device=gpu) for x in data]
+    if program in (layer, layer_and_its_product):
+        # An emulated `tanh` is too long to be repeated inside a product.
+        launches += not gpu._backend.hardware.types[np.dtype(dtype)].native
     with counting(gpu) as change:
         xp.evaluate(*(results := program(xp, *inputs)))
     assert change.dispatches == launches
