@@ -76,7 +76,7 @@ def _equality_with_object(function: str, x: Array, other: Any) -> Any:
     """`x == other` or `x != other`. Left to itself, Python would give one bool, by identity."""
     unequal = function == "not_equal"
     kind: Any = type(other)
-    if other is not None and not isinstance(other, (str, bytes)):
+    if other is not None and not isinstance(other, (str, bytes, np.dtype)):
         answer = (kind.__ne__ if unequal else kind.__eq__)(other, x)
         if answer is not NotImplemented:
             return answer

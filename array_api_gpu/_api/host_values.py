@@ -65,6 +65,15 @@ class HostValues(ArrayBase):
             announce_number(function, self._tensor)
         return to_numpy(self._tensor, None).item()
 
+    def _finite(self, function: str) -> Any:
+        if self._tensor.dtype.kind == "c":
+            raise TypeError(f"{function}: needs a real array, got {self._tensor.dtype}; use x.real")
+        value = self._scalar(function)
+        if not math.isfinite(value):
+            error = ValueError if math.isnan(value) else OverflowError
+            raise error(f"{function}: cannot convert {value} to an integer")
+        return value
+
     def __bool__(self, /) -> bool:
         return bool(self._scalar("bool", ValueError))
 
@@ -93,10 +102,10 @@ class HostValues(ArrayBase):
     # Without these two, `math` would go through `float`, which a gradient refuses.
 
     def __floor__(self, /) -> int:
-        return math.floor(self._scalar("floor"))
+        return math.floor(self._finite("floor"))
 
     def __ceil__(self, /) -> int:
-        return math.ceil(self._scalar("ceil"))
+        return math.ceil(self._finite("ceil"))
 
     def __repr__(self) -> str:
         return printing.as_repr(self._tensor)

@@ -2,6 +2,7 @@
 
 import copy
 import enum
+import math
 import operator
 from collections import deque
 from decimal import Decimal
@@ -257,6 +258,19 @@ def test_equality_never_falls_back_on_identity(other):
         with pytest.raises(TypeError, match="convert it"):
             compare(x, other)
     assert x == ANY
+
+
+def test_a_dtype_equals_no_element():
+    x = xp.asarray(B, device="cpu")
+    for compare in (operator.eq, operator.ne):
+        assert_same(compare(x, B.dtype), compare(B, B.dtype))
+
+
+@pytest.mark.parametrize("function", [math.floor, math.ceil])
+def test_floor_and_ceil_refuse_what_has_no_integer(function):
+    for value, error in [(1j, TypeError), (math.nan, ValueError), (math.inf, OverflowError)]:
+        with pytest.raises(error, match=f"^{function.__name__}: "):
+            function(xp.asarray(value, device="cpu"))
 
 
 def test_flat_compares_its_elements():
