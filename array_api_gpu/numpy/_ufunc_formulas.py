@@ -127,6 +127,13 @@ def lcm(a: Array, b: Array) -> Array:
     return abs(a // gcd(a, b)) * abs(b)
 
 
+def lcm_or_zero(a: Array, b: Array) -> Array:
+    """`lcm`, or 0 where it overflows."""
+    factor = abs(a // gcd(a, b))
+    product = factor * abs(b)
+    return xp.where((product > 0) & (product // abs(b) == factor), product, 0)
+
+
 def bitwise_count(x: Array) -> Array:
     return unary(numpy_ops.BIT_COUNT, abs(x).astype(f"u{x.itemsize}", copy=False)).astype(xp.uint8)
 

@@ -22,6 +22,7 @@ from . import _ufunc_folds as folds
 from ._common import cut
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, is_scalar, store
 from ._ufunc_call import Elementwise, mask_of
+from ._ufunc_formulas import lcm_or_zero
 
 _NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
 
@@ -135,7 +136,7 @@ class ufunc(Elementwise):
             total = xp.where(
                 gaps.all(axes), math.nan, (xp.max if largest else xp.min)(numbers, axis=axes)
             )
-        elif self.__name__ in _ASSOCIATIVE and mask is None:
+        elif mask is None and self._may_regroup(folds.tree_reduce, [stacked(x)], start=start):
             total = folds.tree_reduce(self._formula, stacked(x))
         elif self.__name__ == "subtract":
             x = stacked(x if mask is None else xp.where(mask, x, 0))
@@ -160,8 +161,9 @@ class ufunc(Elementwise):
         if kind in ("sum", "prod"):
             totals = getattr(xp, f"cumulative_{kind}")(x, axis=axis, dtype=x.dtype)
         else:
-            scan = folds.tree_scan if self.__name__ in _ASSOCIATIVE else folds.serial_scan
-            totals = xp.moveaxis(scan(self._formula, xp.moveaxis(x, axis, 0)), 0, axis)
+            x = xp.moveaxis(x, axis, 0)
+            scan = folds.tree_scan if self._may_regroup(folds.tree_scan, [x]) else folds.serial_scan
+            totals = xp.moveaxis(scan(self._formula, x), 0, axis)
         return _finish(name, totals, out)
 
     def reduceat(
@@ -181,7 +183,7 @@ class ufunc(Elementwise):
                 raise IndexError(f"{name}: indices cannot be negative")
             stop = xp.concat([start[1:], xp.full_like(start[:1], len(x))])
             function, terms = (_adder(), -x) if self.__name__ == "subtract" else (self, x)
-            is_tree = function.__name__ in _ASSOCIATIVE
+            is_tree = function._may_regroup(folds.tree_segments, [totals, terms], start + 1, stop)
             segments = folds.tree_segments if is_tree else folds.serial_segments
             totals = segments(function._formula, totals, terms, start + 1, stop)
         return _finish(name, xp.moveaxis(totals, 0, axis), out)
@@ -238,7 +240,12 @@ class ufunc(Elementwise):
             return cast_to(function(*(x, y)[: self.nin]), a.dtype)
 
         if narrowed is not None:
-            totals = folds.tree_segments(combine, totals, terms, start, stop)
+            if function._may_regroup(folds.tree_segments, [totals, terms], start, stop):
+                totals = folds.tree_segments(combine, totals, terms, start, stop)
+            else:
+                totals = folds.serial_segments(
+                    combine, totals, cast_to(terms, loop[1]), start, stop
+                )
         elif self.__name__ in _LOGICAL:
             truths = cast_to(totals, xp.bool), cast_to(terms, xp.bool)
             totals = cast_to(folds.tree_segments(self, *truths, start, stop), a.dtype)
@@ -247,6 +254,25 @@ class ufunc(Elementwise):
         else:
             totals = folds.serial_segments(combine, totals, terms, start, stop)
         Scatter()(view, totals._tensor, *key)
+
+    def _may_regroup(
+        self, tree: Any, operands: list[Array], *bounds: Array, start: Array | None = None
+    ) -> bool:
+        """Whether the fold `tree` gives what going in order would. For `lcm`, that is a wait."""
+        if self.__name__ != "lcm":
+            return self.__name__ in _ASSOCIATIVE
+
+        # It is associative until it overflows. With the zeros taken out, a zero marks that.
+        def nonzero(x: Array) -> Array:
+            return xp.where(x == 0, 1, x)
+
+        operands = list(map(nonzero, operands))
+        if bounds:  # If one multiple of everything fits, the segments need no costlier fold.
+            everything = xp.concat(operands, axis=None)
+            if not everything.size or folds.tree_reduce(lcm_or_zero, everything):
+                return True
+        totals = tree(lcm_or_zero, *operands, *bounds)
+        return bool(xp.all(totals if start is None else lcm_or_zero(nonzero(start), totals)))
 
     def _narrowed(
         self, dtype: DType, loop: Any, values: Array, given: Any

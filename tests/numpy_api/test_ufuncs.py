@@ -356,3 +356,22 @@ def test_products(rng):
     check("cpu", "matmul", a, b, axes=[(2, 1), (1, 2), (0, 1)])
     check("cpu", "matmul", a.real, b.real, out=np.ones((2, 3, 3), "float32"))
     check("cpu", "vecdot", a, b, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64"])
+def test_folds_of_lcm_keep_their_order_when_it_overflows(dtype):
+    rng = np.random.default_rng(0)
+    terms, places = rng.integers(1, 120, 200).astype(dtype), rng.integers(0, 3, 200)
+    x = xp.asarray(terms, device="cpu")
+    for fold in (
+        lambda lcm, y: lcm.reduce(y, dtype=dtype),
+        lambda lcm, y: lcm.reduce(y[:2], dtype=dtype, initial=127),
+        lambda lcm, y: lcm.accumulate(y, dtype=dtype),
+        lambda lcm, y: lcm.reduceat(y, [0, 90], dtype=dtype),
+    ):
+        assert fold(gnp.lcm, x).tolist() == fold(np.lcm, terms).tolist()
+    for values in (terms, terms.astype("int64")):
+        expected, found = np.ones(3, dtype), xp.ones(3, dtype=dtype, device="cpu")
+        np.lcm.at(expected, places, values)
+        gnp.lcm.at(found, places, xp.asarray(values, device="cpu"))
+        assert found.tolist() == expected.tolist()
