@@ -356,3 +356,22 @@ def test_small_values_beside_large_ones(dtype, large, factors):
     expected, rtol = np.array([1, 2], dtype), 1000 * np.finfo(dtype).eps
     assert_close(linalg.eigsh(A, 2, which="SM")[0], expected, rtol=rtol)
     assert_close(linalg.svds(A, 2, which="SM")[1], expected, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "large"), [("float32", 1e9), ("float64", 1e20), ("float64", 1e40)]
+)
+def test_small_values_beside_too_many_large_ones_are_refused(dtype, large):
+    A = sparse.diags_array(np.r_[1:50, np.linspace(1, 2, 300) * large].astype(dtype), device="cpu")
+    for solver in (linalg.eigsh, linalg.svds):
+        with pytest.raises(linalg.ArpackNoConvergence, match="rounding errors"):
+            solver(A, 2, which="SM")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_true_zero_is_not_taken_for_a_lost_value(dtype):
+    path = np.diag(np.r_[1, np.full(298, 2), 1]) - np.eye(300, k=1) - np.eye(300, k=-1)
+    for dense in (np.diag(np.arange(300)), path, np.pad(path, (0, 1))):
+        found = linalg.eigsh(sparse.csr_array(dense.astype(dtype), device="cpu"), 2, which="SA")[0]
+        exact = np.linalg.eigvalsh(dense)
+        assert abs(found.get() - exact[:2]).max() < 30 * np.finfo(dtype).eps * exact[-1]

@@ -24,7 +24,7 @@ from ._iteration import (
     working_dtype,
 )
 from ._krylov import cg
-from ._locking import Search
+from ._locking import Pairs, Search
 from ._operator import LinearOperator, Product, as_operator, dtype_of
 
 _RESTART = 100
@@ -98,14 +98,14 @@ def eigsh(
     else:
         operator = A._unchecked()
 
-    values, vectors, converged = _pairs(
+    values, vectors, converged, is_drowned = _pairs(
         name, operator, metric, start, v0 is None, generator, k, which, ncv, maxiter, tol
     )
     values = values if sigma is None else sigma + 1 / values
     order = xp.argsort(values)
     values, vectors = values[order], vectors[order].T
     if not converged:
-        message = _shortfall(name, "eigenvalues", values.size, k)
+        message = _shortfall(name, "eigenvalues", values.size, k, is_drowned)
         raise ArpackNoConvergence(message, values, vectors)
     return (values, vectors) if return_eigenvectors else values
 
@@ -151,7 +151,7 @@ def svds(
     there, back = (A._unchecked(), A._unchecked_adjoint())[:: -1 if wide else 1]
     gain = gain_for(there, start)
     there, back = amplified(there, gain), amplified(back, gain)
-    values, vectors, converged = _pairs(
+    values, vectors, converged, is_drowned = _pairs(
         name,
         lambda x: back(there(x)),
         None,
@@ -165,7 +165,7 @@ def svds(
         tol,
     )
     if not converged:
-        message = _shortfall(name, "singular values", values.size, k)
+        message = _shortfall(name, "singular values", values.size, k, is_drowned)
         raise ArpackNoConvergence(message, times_power(values, -2 * gain), vectors.T)
 
     # The small decomposition restores the digits that squaring the matrix lost.
@@ -215,7 +215,7 @@ def _pairs(
     ncv: Any,
     maxiter: Any,
     tol: Any,
-) -> tuple[Array, Array, bool]:
+) -> Pairs:
     n, k = start.size, as_int(function, "k", k)
     if not 0 < k < n:
         raise ValueError(f"{function}: k must be from 1 to {n - 1}, got {k}")
@@ -230,7 +230,12 @@ def _pairs(
     return search.run(start, is_random, length, ncv is None, restarts)
 
 
-def _shortfall(function: str, what: str, found: int, k: int) -> str:
+def _shortfall(function: str, what: str, found: int, k: int, is_drowned: bool) -> str:
+    if is_drowned:
+        return (
+            f"{function}: the wanted {what} are lost in the rounding errors of far larger ones; "
+            "use a wider dtype, remove the large rows, or give eigsh sigma and OPinv"
+        )
     if found < k:
         return f"{function}: only {found} of {k} {what} converged"
     return f"{function}: {k} {what} converged, but the check that none was missed did not"

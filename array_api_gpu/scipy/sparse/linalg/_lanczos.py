@@ -87,6 +87,23 @@ class Lanczos:
         pairs = xp.stack([self.pairs[place] for place in places])
         return times_power(pairs[:, 0], -self.gain), pairs[:, 2:] @ self.basis[self.first : -1]
 
+    def second_look(self, vector: Array) -> tuple[Array, float, float]:
+        """A vector's Rayleigh quotient, that of its large entries alone, and their rows' scale.
+
+        Unlike a Ritz value, a quotient is rounded in proportion to the rows that the vector meets.
+        Random signs keep those rows from cancelling, and so show their scale.
+        """
+
+        def rayleigh(v: Array) -> Array:
+            dual = self.metric(v) if self.metric else v
+            return inner(dual, self.operator(v)).real / inner(dual, v).real
+
+        bulk = xp.where(abs(vector) > self.eps**0.5 * magnitude(vector), vector, 0)
+        scrambled = xp.where(self.rng.random(vector.size, dtype=xp.float32) < 0.5, bulk, -bulk)
+        scale = magnitude(self.operator(scrambled)) / magnitude(bulk)
+        value, scale = times_power(np.array(peek(xp.stack([rayleigh(bulk), scale]))), -self.gain)
+        return times_power(rayleigh(vector), -self.gain), value, scale
+
     def polished(self, places: Sequence[int]) -> list[Array]:
         """The vectors of the largest values, from the top, after a step of the power method.
 

@@ -36,6 +36,8 @@ class Pairs(NamedTuple):
     """As rows."""
     converged: bool
     """If not, these are only the pairs that did."""
+    is_drowned: bool
+    """Whether the others were lost in the rounding errors of far larger values."""
 
 
 class _Pair(NamedTuple):
@@ -60,6 +62,7 @@ class Search:
         self.count, self.which, self.tolerance = count, which, tolerance
         self.locked: list[_Pair] = []
         self.dominant = 0
+        self.is_drowned = False
 
     def run(
         self, start: Array, is_random: bool, length: int, may_grow: bool, restarts: int
@@ -79,10 +82,10 @@ class Search:
             )
             is_random = True
         if not self.locked:
-            return Pairs(start.real[:0], start[None][:0], False)
+            return Pairs(start.real[:0], start[None][:0], False, self.is_drowned)
         best = [self.locked[n] for n in _preferred(self._estimates(), self.which)[: self.count]]
         values, rows = xp.stack([x.value for x in best]), xp.stack([x.vector for x in best])
-        return Pairs(final(values), final(rows), converged)
+        return Pairs(final(values), final(rows), converged, self.is_drowned)
 
     def _estimates(self) -> np.ndarray:
         return np.array([pair.estimate for pair in self.locked])
@@ -119,6 +122,8 @@ class Search:
                 return None
             if settled[watched].all():
                 self._lock(lanczos, values, wanted)
+                if is_vague and not self._refine(lanczos, values, len(wanted), noise):
+                    return False
                 is_whole = lanczos.spans_all or not wanted or (self.count == 1 and is_random)
                 return True if is_whole else None
             if left:
@@ -127,6 +132,27 @@ class Search:
         self.locked = [self.locked[n] for n in held]
         self._lock(lanczos, values, [n for n in wanted if settled[n]])
         return False
+
+    def _refine(self, lanczos: Lanczos, values: np.ndarray, count: int, noise: float) -> bool:
+        """Mend the last `count` locked pairs, or drop those that `noise` drowns and give False.
+
+        A small value that comes from large rows cancelling is as good as the matrix defines it.
+        One that comes from small rows is defined far better than this run could see.
+        """
+        top, first = abs(values).max(), len(self.locked) - count
+        gap = abs(values)[abs(values) > _DOMINANCE * noise].min(initial=top)
+        self.locked, fresh = self.locked[:first], self.locked[first:]
+        for pair in fresh:
+            quotient, value, scale = lanczos.second_look(pair.vector)
+            if scale * _DOMINANCE**2 < top:
+                # A true zero shows as rounding, and as the square of the vector's error.
+                zero = min(_DOMINANCE * (lanczos.eps * scale + noise * (noise / gap)), scale / 8)
+                if zero < abs(value) < 4 * noise:
+                    self.is_drowned = True
+                    continue
+                pair = pair._replace(value=quotient)
+            self.locked.append(pair)
+        return not self.is_drowned
 
     def _best(self, values: np.ndarray, errors: np.ndarray) -> tuple[list[int], list[int]]:
         """The places of the most wanted pairs, among the locked ones and among these Ritz values.
