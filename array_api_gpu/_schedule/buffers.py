@@ -240,7 +240,9 @@ class Placement:
             names[view] = f"v{len(operations)}"
             operations.append(Operation(signature, tuple(operands)))
         results = tuple(map(name, roots))
-        return Expression(sources, scalars, tuple(operations), results, kernel.cost, kernel.code_size)
+        return Expression(
+            sources, scalars, tuple(operations), results, kernel.cost, kernel.code_size
+        )
 
 
 def _tables(kernel: Kernel) -> Iterator[View]:
