@@ -4,7 +4,9 @@
 from . import fft as fft, linalg as linalg, nn as nn, random as random, special as special
 from ._api import names as _names
 from ._api.array_object import Array as Array
+from ._api.compilation import *
 from ._api.constants import *
+from ._api.control_flow import *
 from ._api.creation_functions import *
 from ._api.custom import *
 from ._api.data_type_functions import *

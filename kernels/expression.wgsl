@@ -11,9 +11,23 @@ fn compute(
     {{ input.name }}: {{ input.type }},
 {% endfor %}
 ) -> Results {
-{% for statement in expression.statements %}
+{% if expression.turns %}
+    {% for carry in expression.carries %}
+    var {{ carry.name }} = {{ carry.first }};
+    {% endfor %}
+    for (var turn = 0u; turn < scalar_{{ expression.turns }}(); turn++) {
+    {% for statement in expression.statements %}
+        {{ statement }}
+    {% endfor %}
+    {% for carry in expression.carries %}
+        {{ carry.name }} = {{ carry.next }};
+    {% endfor %}
+    }
+{% else %}
+    {% for statement in expression.statements %}
     {{ statement }}
-{% endfor %}
+    {% endfor %}
+{% endif %}
     return Results({{ expression.results | join(", ", attribute="name") }});
 }
 

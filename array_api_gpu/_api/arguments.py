@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core.compound import announce_export
 from .._core.dtypes import FLOAT64, SCALAR_TYPES, convert_scalar
 from .._core.errors import AxisError
 from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
+from .._core.primitives import Export
 from .._core.smooth import StraightThrough
-from .._core.tensor import Tensor, apply, device_mismatch
+from .._core.tensor import Tensor, announce_read, apply, device_mismatch
+from .._transforms.traced import number_of
 from .array_object import Array, as_operand, new
 
 _USUAL = {Array, *SCALAR_TYPES}
@@ -44,9 +45,8 @@ def tensors_of(function: str, *arrays: Any, kinds: str | None = None) -> list[Te
 
 def operands_of(function: str, *values: Any) -> list[Any]:
     """Tensors and Python scalars from arrays and scalars, of which one must be an array."""
-    operands = [x._tensor if type(x) is Array else x for x in values]
-    if Array in map(type, values) and set(map(type, values)) <= _USUAL:
-        return operands
+    if type(values[0]) is Array and _USUAL.issuperset(map(type, values)):
+        return [x._tensor if type(x) is Array else x for x in values]
     first = tensor_of(function, next((x for x in values if type(x) is Array), values[0]))
     operands = [as_operand(value, first) for value in values]
     return [tensor_of(function, v) if x is None else x for x, v in zip(operands, values)]
@@ -60,21 +60,21 @@ def elementwise(op: Op, *values: Any) -> Array:
 def unary(op: Op, x: Any) -> Array:
     tensor = x._tensor if type(x) is Array else tensor_of(op.name, x)
     result = new(Array)
-    result._tensor = tensor.backend.bind_pair(op, tensor, None)
+    result._tensor = tensor.backend.bind(op, tensor)
     return result
 
 
 def binary(op: Op, x1: Any, x2: Any) -> Array:
     if type(x1) is not Array:
         if type(x1) in SCALAR_TYPES and type(x2) is Array:
-            return Array(x2._tensor.backend.bind_pair(op, x2._tensor, x1, True))
+            return Array(x2._tensor.backend.bind(op, x1, x2._tensor))
         return elementwise(op, x1, x2)
     if type(x2) is Array:
         x2 = x2._tensor
     elif type(x2) not in SCALAR_TYPES:
         return elementwise(op, x1, x2)
     x, result = x1._tensor, new(Array)
-    result._tensor = x.backend.bind_pair(op, x, x2)
+    result._tensor = x.backend.bind(op, x, x2)
     return result
 
 
@@ -86,7 +86,9 @@ def straight_through(value: Array, surrogate: Array) -> Array:
 def unboxed(value: Any) -> Any:
     """The Python scalar in a 0-d array; anything else as it is."""
     if type(value) is Array and not value.ndim:
-        announce_export("a parameter that is read as a Python number", value._tensor)
+        if number := number_of(value._tensor):
+            return number.specialise("A parameter")
+        announce_read("A parameter that is read as a Python number", value._tensor, Export)
     return value.item() if isinstance(value, (Array, np.ndarray)) and not value.ndim else value
 
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from .._core import ops
 from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
-from .._core.layout import SCALAR, Layout, Shape, cached, overlaps, strided
+from .._core.layout import SCALAR, WEAK, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
+from .._core.selections import Selected
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
@@ -89,9 +90,16 @@ def _equality_with_object(function: str, x: Array, other: Any) -> Any:
     return namespace().full(x.shape, unequal, device=x.device)
 
 
+def _has_indices(key: Any) -> bool:
+    if type(key) is Array:
+        return key._tensor.dtype.kind != "b"
+    return type(key) is tuple and Array in map(type, key)
+
+
 def _store(function: str, target: Tensor, result: Tensor) -> None:
     """Finish an in-place operator, whose `result` nothing else refers to."""
-    if type(result.layout) is not Layout and target.backend.selections.update(target, result):
+    storage = result.storage
+    if type(storage) is Selected and storage.owner.update(target, result):
         return
     check_writable(function, target)
     if result.layout.shape != target.layout.shape:
@@ -134,7 +142,7 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         elif (theirs := as_operand(other, x)) is None:
             return _with_foreign(op.name, self, other)
         result = new(Array)
-        result._tensor = x.backend.bind_pair(op, x, theirs)
+        result._tensor = x.backend.bind(op, x, theirs)
         return result
 
     def reflected(self: Array, other: Any, /) -> Array:
@@ -145,7 +153,7 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
                 return _with_foreign(op.name, self, other, True)
             return Array(apply(op, theirs, x))
         result = new(Array)
-        result._tensor = x.backend.bind_pair(op, x, other, True)
+        result._tensor = x.backend.bind(op, other, x)
         return result
 
     return forward, reflected, _in_place(op.name, forward)
@@ -171,9 +179,9 @@ def _comparison(op: Op) -> _Method:
         x = self._tensor
         if type(other) is Array:
             if other._tensor.dtype is x.dtype:
-                return Array(x.backend.bind_pair(op, x, other._tensor))
+                return Array(x.backend.bind(op, x, other._tensor))
         elif type(other) is float or (type(other) is int and 0 <= other < 128):
-            return Array(x.backend.bind_pair(op, x, other))
+            return Array(x.backend.bind(op, x, other))
         return general(self, other)
 
     return method
@@ -183,7 +191,7 @@ def _in_place(name: str, forward: _Method) -> _Method:
     def in_place(self: Array, other: Any, /) -> Array:
         result = forward(self, other)
         # NumPy would hold a scalar here, which is a value: other names for it must not change.
-        if result is NotImplemented or self._tensor.layout is SCALAR:
+        if result is NotImplemented or self._tensor.layout in (SCALAR, WEAK):
             return result
         _store(name, self._tensor, result._tensor)
         return self
@@ -342,10 +350,16 @@ class Array(NumpyMethods, HostValues, Protocols):
     def __getitem__(self, key: Any, /) -> Array:
         view = self._tensor.plain_view(key)
         if view is None or not view.layout.shape:
+            if view is None and _has_indices(key):
+                return self._at_indices(key)
             view = getitem(self._tensor, key, view)
         result = new(Array)
         result._tensor = view
         return result
+
+    def _at_indices(self, key: Any) -> Array:
+        """Indexing by integer arrays. `indexing_functions` makes this a composite function."""
+        return Array(getitem(self._tensor, key, None))
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         check_writable("__setitem__", self._tensor)
@@ -417,16 +431,16 @@ class Array(NumpyMethods, HostValues, Protocols):
     # Operators
 
     def __abs__(self, /) -> Array:
-        return Array(self._tensor.backend.bind_pair(ops.ABS, self._tensor, None))
+        return Array(self._tensor.backend.bind(ops.ABS, self._tensor))
 
     def __neg__(self, /) -> Array:
-        return Array(self._tensor.backend.bind_pair(ops.NEGATIVE, self._tensor, None))
+        return Array(self._tensor.backend.bind(ops.NEGATIVE, self._tensor))
 
     def __pos__(self, /) -> Array:
-        return Array(self._tensor.backend.bind_pair(ops.POSITIVE, self._tensor, None))
+        return Array(self._tensor.backend.bind(ops.POSITIVE, self._tensor))
 
     def __invert__(self, /) -> Array:
-        return Array(self._tensor.backend.bind_pair(ops.BITWISE_INVERT, self._tensor, None))
+        return Array(self._tensor.backend.bind(ops.BITWISE_INVERT, self._tensor))
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
         return self // other, self % other

@@ -13,6 +13,7 @@ from .._core.dtypes import (
     as_dtype,
     convert_scalar,
 )
+from .._core.layout import WEAK
 from .._core.tensor import Tensor
 from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
@@ -28,8 +29,8 @@ def convert(
     tensor = source = x._tensor
     target = tensor.backend.device if device is None else as_device(function, device)
     wanted = tensor.dtype if dtype is None else as_dtype(function, dtype)
-    if wanted is not tensor.dtype:
-        if copy is False:
+    if wanted is not tensor.dtype or tensor.layout is WEAK:
+        if copy is False and tensor.layout is not WEAK:
             raise needs_copy(function, f"converting {tensor.dtype} to {wanted}")
         check_cast(function, tensor.dtype, wanted)
         tensor = tensor.clone(wanted)

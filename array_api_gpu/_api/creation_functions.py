@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core import ops
-from .._core.compound import announce_export
 from .._core.dtypes import (
     COMPLEX128,
     FLOAT64,
@@ -23,12 +22,16 @@ from .._core.dtypes import (
     convert_scalar,
 )
 from .._core.layout import Shape
-from .._core.tensor import Backend, Tensor, apply, device_mismatch, where
+from .._core.primitives import Export
+from .._core.stack import current
+from .._core.tensor import Backend, Tensor, announce_read, apply, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.placement import DeviceLike, as_device
 from .._devices.transfer import from_numpy
+from .._transforms.traced import number_of
 from .arguments import as_int, as_shape, tensor_of, tensors_of
 from .array_object import Array
+from .composite import composite, composite_of_numbers
 from .conversion import convert, filled, needs_copy
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array, check_cast, types_within
@@ -72,12 +75,17 @@ def _like(
     return backend, tensor.shape, tensor.dtype if dtype is None else as_dtype(function, dtype)
 
 
+def _uninitialised(backend: Backend, shape: Shape, dtype: DType) -> Array:
+    """Outside a trace its memory is taken at once, so that a shortage shows at the call."""
+    return Array(backend.empty(shape, dtype) if current() else backend.allocate(shape, dtype))
+
+
 def empty(
     shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
     """An array whose elements are whatever its memory held."""
     backend, sizes, element = _blank("empty", shape, dtype, device)
-    return Array(backend.allocate(sizes, element))
+    return _uninitialised(backend, sizes, element)
 
 
 def empty_like(
@@ -85,9 +93,10 @@ def empty_like(
 ) -> Array:
     """An `empty` array with the shape of `x`, and by default its dtype and device."""
     backend, sizes, element = _like("empty_like", x, dtype, device)
-    return Array(backend.allocate(sizes, element))
+    return _uninitialised(backend, sizes, element)
 
 
+@composite
 def zeros(
     shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -96,6 +105,7 @@ def zeros(
     return Array(backend.full(sizes, 0, element))
 
 
+@composite
 def zeros_like(
     x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -104,6 +114,7 @@ def zeros_like(
     return Array(backend.full(sizes, 0, element))
 
 
+@composite
 def ones(
     shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -112,6 +123,7 @@ def ones(
     return Array(backend.full(sizes, 1, element))
 
 
+@composite
 def ones_like(
     x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -120,6 +132,7 @@ def ones_like(
     return Array(backend.full(sizes, 1, element))
 
 
+@composite_of_numbers
 def full(
     shape: int | Shape,
     fill_value: Scalar | Array,
@@ -131,6 +144,7 @@ def full(
     return _full("full", as_shape("full", shape), fill_value, dtype, device)
 
 
+@composite_of_numbers
 def full_like(
     x: Array,
     /,
@@ -162,7 +176,10 @@ def _full(
 def _as_number(function: str, name: str, value: Any) -> Any:
     """A Python scalar from a scalar or a 0-d array."""
     if type(value) is Array:
-        announce_export(function, value._tensor)
+        number = number_of(value._tensor) if function != "arange" else None
+        if number:
+            return _as_number(function, name, number.specialise(function))
+        announce_read(function, value._tensor, Export)
     if isinstance(value, (Array, np.ndarray, np.generic)) and not value.ndim:
         value = value.item()
     for base in SCALAR_TYPES:
@@ -178,6 +195,7 @@ def _device_of(function: str, device: DeviceLike | None, *bounds: Any) -> Backen
     return as_device(function, device)._backend
 
 
+@composite
 def arange(
     start: float,
     /,
@@ -230,6 +248,7 @@ def _wrapped(value: int, dtype: DType) -> int:
     return (value - lowest) % modulus + lowest
 
 
+@composite
 def linspace(
     start: complex,
     stop: complex,
@@ -298,6 +317,7 @@ def _as_diagonal(function: str, k: Any, rows: int, columns: int) -> int:
     return min(max(as_int(function, "k", k), -rows), columns)
 
 
+@composite
 def eye(
     n_rows: int,
     n_cols: int | None = None,
@@ -317,11 +337,13 @@ def eye(
     return Array(apply(ops.EQUAL, _diagonal_numbers(backend, rows, columns), k).astype(element))
 
 
+@composite
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """The matrices in `x` with zeros above diagonal `k`."""
     return _triangle("tril", x, k)
 
 
+@composite
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """The matrices in `x` with zeros below diagonal `k`."""
     return _triangle("triu", x, k)
@@ -339,6 +361,7 @@ def _triangle(function: str, x: Array, k: int) -> Array:
     return Array(where(numbers <= k if function == "tril" else numbers >= k, tensor, False))
 
 
+@composite
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
     """One array of coordinates for each vector. With "xy", the first two axes are swapped."""
     if indexing not in ("xy", "ij"):

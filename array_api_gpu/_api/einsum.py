@@ -16,6 +16,7 @@ from .._core.layout import Shape, strided
 from .._core.tensor import Tensor
 from .arguments import as_int, as_shape, operands_of, tensors_of
 from .array_object import Array
+from .composite import composite
 from .contraction import contract, sum_over
 
 __all__ = ["einsum"]
@@ -27,6 +28,7 @@ Labels: TypeAlias = tuple[int, ...]
 Path: TypeAlias = tuple[tuple[int, ...], ...]
 
 
+@composite
 def einsum(*operands: Any, optimize: bool | str | Sequence[Any] = True) -> Array:
     """Multiply arrays and sum over the axes that the subscripts leave out of the result.
 

@@ -35,6 +35,7 @@ from . import (
 )
 from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
 from .array_object import Array
+from .composite import composite
 from .creation_functions import spaced
 from .data_type_functions import astype
 from .host_data import check_cast
@@ -74,6 +75,7 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return Array(tensor.permute([*others, *pair]).diagonal(as_int("diagonal", "offset", offset)))
 
 
+@composite
 def diag(x: Array, /, k: int = 0) -> Array:
     """Diagonal `k` of a matrix, or the square matrix with a vector there and zeros elsewhere."""
     tensor, k = tensor_of("diag", x), as_int("diag", "k", k)
@@ -86,6 +88,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
     return Array(matrix)
 
 
+@composite
 def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
@@ -100,6 +103,7 @@ def dot(x1: Array, x2: Array, /) -> Array:
     return Array(tensordot(x1, x2, axes=((a.ndim - 1,), (inner,)))._tensor.contiguous())
 
 
+@composite
 def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "full") -> Array:
     """The linear convolution of two vectors, summed directly.
 
@@ -128,6 +132,7 @@ def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "
     return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
 
 
+@composite
 def nansum(
     x: Array,
     /,
@@ -146,6 +151,7 @@ def nansum(
     return statistics.sum(numbers, axis=axes, dtype=dtype, keepdims=keepdims)
 
 
+@composite
 def around(x: Array, /, decimals: int = 0) -> Array:
     """`x` rounded to `decimals` places, halves to even. Negative places give tens, hundreds..."""
     tensor, decimals = tensor_of("around", x, NUMERIC), as_int("around", "decimals", decimals)
@@ -161,6 +167,7 @@ def around(x: Array, /, decimals: int = 0) -> Array:
     return elementwise.round(x * scale) / scale
 
 
+@composite
 def logspace(
     start: complex,
     stop: complex,
@@ -192,6 +199,7 @@ def _numbers(function: str, dtype: DType, *values: Any) -> list[Any]:
     return [Array(x) if isinstance(x, Tensor) else x for x in operands]
 
 
+@composite
 def isclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
@@ -260,6 +268,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     return Array(Histogram(as_shape(name, size)[0])(bins, *terms))
 
 
+@composite
 def median(
     x: Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False
 ) -> Array:

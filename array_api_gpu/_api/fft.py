@@ -19,6 +19,7 @@ from .._core.tensor import Tensor, where
 from .._devices.placement import DeviceLike, as_device
 from .arguments import as_axis, as_float, as_int, as_ints, as_shape, tensor_of
 from .array_object import Array
+from .composite import composite
 from .manipulation_functions import roll
 
 __all__ = [
@@ -46,6 +47,7 @@ _Extents: TypeAlias = list[tuple[int, int | None]]
 _FORWARD_POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
 
 
+@composite
 def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The discrete Fourier transform along `axis`, of `x` cut or padded with zeros to `n` terms.
 
@@ -54,11 +56,13 @@ def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "back
     return _complex("fft", *_one_axis("fft", x, n, axis), norm, inverse=False)
 
 
+@composite
 def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `fft`."""
     return _complex("ifft", *_one_axis("ifft", x, n, axis), norm, inverse=True)
 
 
+@composite
 def fftn(
     x: Array,
     /,
@@ -71,6 +75,7 @@ def fftn(
     return _complex("fftn", *_many_axes("fftn", x, s, axes), norm, inverse=False)
 
 
+@composite
 def ifftn(
     x: Array,
     /,
@@ -83,16 +88,19 @@ def ifftn(
     return _complex("ifftn", *_many_axes("ifftn", x, s, axes), norm, inverse=True)
 
 
+@composite
 def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The first n // 2 + 1 terms of the `fft` of a real array. The others are their conjugates."""
     return Array(_from_real("rfft", *_one_axis("rfft", x, n, axis), norm, inverse=False))
 
 
+@composite
 def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `rfft`: `n` real values, by default 2 (m - 1) from m terms."""
     return _to_real("irfft", *_one_axis("irfft", x, n, axis), norm, inverse=True)
 
 
+@composite
 def rfftn(
     x: Array,
     /,
@@ -105,6 +113,7 @@ def rfftn(
     return Array(_from_real("rfftn", *_many_axes("rfftn", x, s, axes), norm, inverse=False))
 
 
+@composite
 def irfftn(
     x: Array,
     /,
@@ -117,17 +126,20 @@ def irfftn(
     return _to_real("irfftn", *_many_axes("irfftn", x, s, axes), norm, inverse=True)
 
 
+@composite
 def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The real spectrum of a Hermitian signal of `n` terms, from its first n // 2 + 1."""
     tensor, extents = _one_axis("hfft", x, n, axis)
     return _to_real("hfft", tensor.conj(), extents, norm, inverse=False)
 
 
+@composite
 def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """The inverse of `hfft`."""
     return Array(_from_real("ihfft", *_one_axis("ihfft", x, n, axis), norm, inverse=True).conj())
 
 
+@composite
 def fftfreq(
     n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -137,6 +149,7 @@ def fftfreq(
     return _frequencies("fftfreq", where(k > (n - 1) // 2, k - n, k), n, d, dtype)
 
 
+@composite
 def rfftfreq(
     n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
@@ -146,11 +159,13 @@ def rfftfreq(
     return _frequencies("rfftfreq", k, n, d, dtype)
 
 
+@composite
 def fftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
     """Move the zero frequency to the middle of each of `axes` (all by default)."""
     return _shift("fftshift", x, axes, 1)
 
 
+@composite
 def ifftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
     """The inverse of `fftshift`."""
     return _shift("ifftshift", x, axes, -1)

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from . import differentiation
+
 __all__ = [
     "checkpoint",
     "custom_vjp",
@@ -19,14 +21,6 @@ __all__ = [
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
-
-
-@functools.cache
-def _tracing() -> Any:
-    """The tape and the rules load at first use."""
-    from . import tracing
-
-    return tracing
 
 
 def _check(function: str, f: Any, argnums: Any = (), name: str = "argnums") -> None:
@@ -51,7 +45,7 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
 
     @functools.wraps(f, updated=())
     def gradient_of(*args: Any, **kwargs: Any) -> Any:
-        _, aux, gradient = _tracing().gradient("grad", f, argnums, has_aux, args, kwargs)
+        _, aux, gradient = differentiation.gradient("grad", f, argnums, has_aux, args, kwargs)
         return (gradient, aux) if has_aux else gradient
 
     return gradient_of
@@ -63,7 +57,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
 
     @functools.wraps(f, updated=())
     def both(*args: Any, **kwargs: Any) -> Any:
-        value, aux, gradient = _tracing().gradient(
+        value, aux, gradient = differentiation.gradient(
             "value_and_grad", f, argnums, has_aux, args, kwargs
         )
         return ((value, aux) if has_aux else value), gradient
@@ -78,7 +72,7 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     argument. It may be called many times, and later writes to any array do not affect it.
     """
     _check("vjp", f)
-    return _tracing().vjp(f, primals, has_aux)
+    return differentiation.vjp(f, primals, has_aux)
 
 
 def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
@@ -101,14 +95,14 @@ def hessian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functio
 def _jacobian(function: str, f: Function, argnums: Argnums, has_aux: bool) -> Function:
     @functools.wraps(f, updated=())
     def jacobian_of(*args: Any, **kwargs: Any) -> Any:
-        return _tracing().jacobian(function, f, argnums, has_aux, args, kwargs)
+        return differentiation.jacobian(function, f, argnums, has_aux, args, kwargs)
 
     return jacobian_of
 
 
 def stop_gradient(x: Any, /) -> Any:
     """A copy of an array, or of nested arrays, that every derivative treats as a constant."""
-    return _tracing().detached(x)
+    return differentiation.detached(x)
 
 
 def checkpoint(f: Function) -> Function:
@@ -120,7 +114,7 @@ def checkpoint(f: Function) -> Function:
 
     @functools.wraps(f, updated=())
     def forgetful(*args: Any, **kwargs: Any) -> Any:
-        with _tracing().checkpoint():
+        with differentiation.checkpoint():
             return f(*args, **kwargs)
 
     return forgetful
@@ -147,4 +141,4 @@ class custom_vjp:
         self._rule = fwd, bwd
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return _tracing().call_custom(self._f, self._rule, self._fixed, args, kwargs)
+        return differentiation.call_custom(self._f, self._rule, self._fixed, args, kwargs)

@@ -11,8 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.compound import announce_export, announce_number
+from .._core.primitives import Export, Read, ReadNumber
+from .._core.stack import innermost
+from .._core.tensor import announce_read
 from .._devices.transfer import is_on_host, to_numpy
+from .._transforms.tracer import Tracer
 from . import exchange, printing
 from .base import ArrayBase
 
@@ -61,9 +64,7 @@ class HostValues(ArrayBase):
                 f"{function}: needs an array of one element, got shape {self._tensor.shape}; "
                 "index it, or reduce it with any, all or sum"
             )
-        if function in _EXACT:
-            announce_number(function, self._tensor)
-        return to_numpy(self._tensor, None).item()
+        return to_numpy(self._tensor, function, ReadNumber if function in _EXACT else Read).item()
 
     def _finite(self, function: str) -> Any:
         if self._tensor.dtype.kind == "c":
@@ -96,7 +97,7 @@ class HostValues(ArrayBase):
         # Python would compute 10 ** -ndigits, however long that takes.
         places = None if ndigits is None else max(operator.index(ndigits), -400)
         if places is not None:  # with enough places, this is the value itself
-            announce_number("round", self._tensor)
+            announce_read("round", self._tensor, ReadNumber)
         return round(self._scalar("round"), places)
 
     # Without these two, `math` would go through `float`, which a gradient refuses.
@@ -114,10 +115,10 @@ class HostValues(ArrayBase):
         return printing.as_str(self._tensor)
 
     def __format__(self, spec: str, /) -> str:
-        return format(self._scalar("format"), spec) if spec else str(self)
+        return format(self._scalar("format"), spec) if spec and not innermost(Tracer) else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        announce_export("asarray", self._tensor)  # before any advice to download it
+        announce_read("asarray", self._tensor, Export)  # before any advice to download it
         return exchange.export_numpy(self._tensor, dtype, copy)
 
     def __dlpack__(

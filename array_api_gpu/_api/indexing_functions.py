@@ -14,12 +14,14 @@ from .._core.primitives import (
 from .._core.tensor import Tensor
 from .arguments import as_axis, tensor_of, tensors_of
 from .array_object import Array, check_writable
+from .composite import composite, composite_of_numbers
 from .selection import check_rank, checked, pick
 from .subscript import as_index, as_values, stretched
 
 __all__ = ["put_along_axis", "take", "take_along_axis"]
 
 
+@composite
 def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array:
     """The slices of `x` at `indices` along an axis, or its flattened elements if `axis` is None.
 
@@ -43,6 +45,7 @@ def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array
     return Array(pick(tensor, index, axis).contiguous())
 
 
+@composite
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     """The elements that each line of `indices` names in the matching line of `x`.
 
@@ -77,3 +80,6 @@ def _along(function: str, x: Tensor, index: Tensor, axis: Any) -> list[Tensor]:
         for other, size in enumerate(x.shape)
     ]
     return checked(function, key, x.shape, range(x.ndim))
+
+
+Array._at_indices = composite_of_numbers(Array._at_indices)  # type: ignore[method-assign]

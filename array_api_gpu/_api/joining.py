@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._autodiff.rules import Call, rule
+from .._core import ops
 from .._core.compound import Compound
 from .._core.dtypes import INT64, promote
 from .._core.errors import LimitError
 from .._core.layout import Layout, Shape, cached, collapse, contiguous, strided
 from .._core.operation import WRAP
 from .._core.tensor import Tensor, apply
+from .._transforms.rules import Call, rule
 from .arguments import as_axis, as_shape, tensors_of
 from .array_object import Array
+from .selection import pick
 
 # The axes that a roll moves, each with the index of the element that comes first.
 _Cuts = tuple[tuple[int, int], ...]
@@ -97,6 +99,18 @@ class Roll(Compound):
 @rule(Roll)
 def _roll_back(call: Call, g: Tensor, x: Tensor) -> Tensor:
     return Roll(tuple((axis, x.shape[axis] - cut) for axis, cut in call.primitive.cuts))(g)
+
+
+def is_device_integer(value: object, beside: Array) -> bool:
+    """Whether it is one integer on the device of another array, so that using it needs no wait."""
+    is_integer = type(value) is Array and not value.ndim and value.dtype.kind == "i"
+    return is_integer and value.device is beside.device  # type: ignore[attr-defined]
+
+
+def rolled_by(x: Tensor, shift: Tensor, axis: int) -> Tensor:
+    n = x.shape[axis]
+    shift = apply(ops.REMAINDER, shift.astype(INT64), n)
+    return pick(x, apply(ops.REMAINDER, x.backend.arange(n) - shift, n), axis)
 
 
 def check_count(count: int) -> None:

@@ -13,6 +13,7 @@ from .._core.primitives import (
 from .._core.tensor import Tensor
 from .arguments import as_axes, as_int, as_ints, as_shape, tensor_of, tensors_of
 from .array_object import Array
+from .composite import composite
 from .contraction import AxisPair, contract, dot
 
 __all__ = ["dot_general", "matmul", "matrix_transpose", "tensordot", "vecdot"]
@@ -33,7 +34,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         return Array(dot(a, b, (0,)))
     a = a if left is a.layout else a.view(left)
     b = b if right is b.layout else b.view(right)
-    product = a.backend.bind_pair(MATMUL, a, b)
+    product = a.backend.bind(MATMUL, a, b)
     return Array(product if product.layout is result else product.view(result))
 
 
@@ -73,6 +74,7 @@ def matrix_transpose(x: Array, /) -> Array:
     return Array(tensor.mT)
 
 
+@composite
 def tensordot(
     x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> Array:
@@ -96,6 +98,7 @@ def tensordot(
     return _contracted("tensordot", a, b, contracting, ((), ()))
 
 
+@composite
 def dot_general(
     a: Array,
     b: Array,
@@ -150,6 +153,7 @@ def _without(shape: Shape, axes: Shape) -> Shape:
     return tuple([n for axis, n in enumerate(shape) if axis not in axes])
 
 
+@composite
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The sum of `conj(x1) * x2` along an axis; the other axes are broadcast."""
     a, b = tensors_of("vecdot", x1, x2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,17 @@ from .._core.primitives import (
 from .._core.tensor import Tensor
 from .arguments import as_axes, as_axis, as_ints, as_shape, tensor_of, tensors_of
 from .array_object import Array
-from .joining import Roll, check_count, cuts_of, join, pieces_of, repeat_all, roll_at
+from .composite import composite
+from .joining import (
+    Roll,
+    check_count,
+    cuts_of,
+    is_device_integer,
+    join,
+    pieces_of,
+    repeat_all,
+    rolled_by,
+)
 from .selection import pick
 from .subscript import as_index
 
@@ -84,6 +95,7 @@ def _expanded(layout: Layout, axes: Shape) -> Layout:
     return strided(as_shape("expand_dims", shape), tuple(strides))
 
 
+@composite
 def flip(x: Array, /, *, axis: int | Shape | None = None) -> Array:
     """A view with the order of the elements reversed along `axis`, or along every axis."""
     tensor = tensor_of("flip", x)
@@ -165,6 +177,7 @@ def squeeze(x: Array, /, axis: int | Shape) -> Array:
     return Array(tensor.reshape(tuple(n for i, n in enumerate(tensor.shape) if i not in axes)))
 
 
+@composite
 def tile(x: Array, repetitions: Shape, /) -> Array:
     """`x` repeated as a whole, the given number of times along each axis."""
     tensor, counts = tensor_of("tile", x), as_shape("tile", repetitions)
@@ -192,6 +205,7 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(map(Array(tensor).__getitem__, positions))
 
 
+@composite
 def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
     """Repeat each slice along an axis, or each element of the flattened array if `axis` is None.
 
@@ -225,6 +239,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     return Array(pick(tensor, sources, axis).contiguous())
 
 
+@composite
 def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:
     """The arrays end to end along `axis`, or flattened and end to end if that is None."""
     pieces = pieces_of("concat", arrays)
@@ -233,6 +248,7 @@ def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) 
     return Array(join("concat", pieces, as_axis("concat", axis, pieces[0].ndim)))
 
 
+@composite
 def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:
     """Arrays of one shape, side by side along a new axis."""
     pieces = pieces_of("stack", arrays)
@@ -245,12 +261,16 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
     return Array(join("stack", [piece.reshape(shape) for piece in pieces], axis))
 
 
-def roll(x: Array, /, shift: int | Shape, *, axis: int | Shape | None = None) -> Array:
+@composite
+def roll(x: Array, /, shift: Any, *, axis: int | Shape | None = None) -> Array:
     """The elements moved `shift` places along `axis`, those that fall off one end entering at the
     other. Without an axis, the flattened array is rolled."""
     source = tensor = tensor_of("roll", x)
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0
-    cuts = cuts_of(tensor.shape, as_ints("roll", "shift", shift), as_ints("roll", "axis", axis))
-    tensor = Roll(cuts)(tensor) if tensor.backend.observer else roll_at(tensor, cuts)
+    axes = as_ints("roll", "axis", axis)
+    if is_device_integer(shift, x) and len(axes) == 1 and tensor.size:
+        tensor = rolled_by(tensor, shift._tensor, as_axis("roll", axes[0], tensor.ndim))
+    else:
+        tensor = Roll(cuts_of(tensor.shape, as_ints("roll", "shift", shift), axes))(tensor)
     return Array(tensor if tensor.shape == source.shape else tensor.reshape(source.shape))

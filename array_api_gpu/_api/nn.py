@@ -11,6 +11,7 @@ from .._core.operation import REAL
 from .._core.tensor import Tensor, apply, where
 from .arguments import as_axes, as_float, tensor_of, unary
 from .array_object import Array
+from .composite import composite
 from .reductions import log_of_sum, reduced
 
 __all__ = ["gelu", "leaky_relu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "softplus"]
@@ -21,6 +22,7 @@ def relu(x: Array, /) -> Array:
     return Array(apply(ops.MAXIMUM, tensor_of("relu", x, REAL), 0))
 
 
+@composite
 def leaky_relu(x: Array, /, negative_slope: float = 0.01) -> Array:
     """`x` where it is not negative, else `negative_slope * x`."""
     tensor = tensor_of("leaky_relu", x, REAL)
@@ -49,6 +51,7 @@ def silu(x: Array, /) -> Array:
     return unary(activations.SILU, x)
 
 
+@composite
 def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
     """`exp(x)`, scaled to sum to 1 over `axis`. None means all axes."""
     shifted, axes, dtype = _below_peak("softmax", x, axis)
@@ -56,6 +59,7 @@ def softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
     return Array((weights / reduced("sum", weights, axes)).astype(dtype))
 
 
+@composite
 def log_softmax(x: Array, /, axis: int | tuple[int, ...] | None = -1) -> Array:
     """The logarithm of `softmax`, which stays finite where that underflows."""
     shifted, axes, dtype = _below_peak("log_softmax", x, axis)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from .._core import ops
+from .._core.abstract import operand_type
 from .._core.activations import CLIP_ABOVE, CLIP_BELOW
 from .._core.dtypes import BOOL, INT64, UINT64, DType, promote
+from .._core.layout import WEAK
 from .._core.operation import REAL, Op, check_kind
+from .._core.stack import active
 from .._core.tensor import Tensor, apply, where
+from .._transforms.traced import number_of, on_host
 from .arguments import operands_of, tensor_of
 from .array_object import Array
 
@@ -31,21 +36,32 @@ def _operands(function: str, x1: Any, x2: Any) -> list[Any]:
 
 def power(x1: Any, x2: Any) -> Array:
     base, exponent = _operands("pow", x1, x2)
+    if active and (result := on_host(operator.pow, base, exponent)):
+        return Array(result)
+    if active and (number := number_of(exponent)) and exponent.layout is WEAK:
+        is_real = promote(operand_type(base), operand_type(exponent)).kind != "c"
+        if not is_real or number.host.derive(_has_formula, number).specialise("pow"):
+            exponent = number.specialise("pow")
     if type(exponent) is int or type(exponent) is float:
-        dtype = promote(base.dtype, type(exponent))
+        dtype = promote(operand_type(base), type(exponent))
         if exponent < 0 and dtype.kind in "iu":
             raise ValueError(
                 f"pow: an array of {base.dtype} cannot be raised to the negative integer "
                 f"{exponent}; convert it to a floating dtype with astype"
             )
         if op := _CHEAP_POWERS.get(exponent):
-            return Array(base.backend.bind_pair(op.typed((dtype,), dtype), base, None))
+            return Array(base.backend.bind(op.typed((dtype,), dtype), base))
         if dtype.kind == "f" and exponent in _SMALL_POWERS:
             return Array(apply(ops.SMALL_POWER, base, exponent))
-    types = [x.dtype if type(x) is Tensor else type(x) for x in (base, exponent)]
-    if (dtype := promote(*types)).kind == "c":
+    if (dtype := promote(operand_type(base), operand_type(exponent))).kind == "c":
         return Array(_complex_power(base, exponent, dtype))
     return Array(apply(ops.POW, base, exponent))
+
+
+def _has_formula(exponent: Any) -> bool:
+    """Whether a real power with this exponent is computed, or refused, in a way of its own."""
+    is_negative_integer = type(exponent) is int and exponent < 0
+    return exponent in _CHEAP_POWERS or exponent in _SMALL_POWERS or is_negative_integer
 
 
 def _complex_power(z: Any, w: Any, dtype: DType) -> Tensor:
@@ -73,12 +89,18 @@ def compare(op: Op, x1: Any, x2: Any) -> Array:
     """Apply a comparison. Integers compare by value, even where no dtype holds both."""
     a, b = _operands(op.name, x1, x2)
     if type(a) is Tensor and type(b) is Tensor:
+        if (
+            (a.layout is WEAK) != (b.layout is WEAK)
+            and a.dtype.kind in "iu"
+            and b.dtype.kind in "iu"
+        ):
+            a, b = (x.copy() if x.layout is WEAK else x for x in (a, b))  # it may not fit the other
         if a.dtype is UINT64 and b.dtype.kind == "i":
             return Array(where(b < 0, _outcome(op, 1), apply(op, a, b.astype(UINT64))))
         if b.dtype is UINT64 and a.dtype.kind == "i":
             return Array(where(a < 0, _outcome(op, -1), apply(op, a.astype(UINT64), b)))
     try:
-        return Array(a.backend.bind_pair(op, a, b) if type(a) is Tensor else apply(op, a, b))
+        return Array(a.backend.bind(op, a, b) if type(a) is Tensor else apply(op, a, b))
     except OverflowError:
         array, number = (a, b) if type(a) is Tensor else (b, a)
         if array.dtype.kind not in "biu":

@@ -21,6 +21,7 @@ from .._core.primitives import (
 from .._core.tensor import Tensor, device_mismatch
 from .arguments import elementwise, operands_of, tensor_of
 from .array_object import Array
+from .composite import composite
 from .reductions import Axis, extreme, reduce_axes, sorted_axes
 from .selection import checked, pick, unravel
 from .subscript import as_index
@@ -44,6 +45,7 @@ def indices_of_nonzeros(function: str, x: Array) -> tuple[Array, ...]:
     return tuple(map(Array, unravel(positions, tensor.shape)))
 
 
+@composite
 def searchsorted(
     x1: Array,
     x2: Array | int | float,
@@ -95,16 +97,19 @@ def _beside(function: str, value: Any, other: Tensor) -> Tensor:
     return other.backend.full((), convert_scalar(function, value, dtype), dtype)
 
 
+@composite
 def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """The index of the first NaN or least element along `axis`, or in the flattened array."""
     return extreme("argmin", x, axis, keepdims)
 
 
+@composite
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """The index of the first NaN or greatest element along `axis`, or in the flattened array."""
     return extreme("argmax", x, axis, keepdims)
 
 
+@composite
 def count_nonzero(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
     """The number of true elements along `axis`."""
     truth = tensor_of("count_nonzero", x).astype(BOOL).astype(INT64)

@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 
 from .._core import ops
-from .._core.dtypes import INT64
+from .._core.checks import CheckIndex
+from .._core.dtypes import INT64, UINT64
 from .._core.layout import MAX_RANK, Shape, broadcast_shapes
 from .._core.primitives import (
     Select,
@@ -24,17 +25,16 @@ def checked(
         raise IndexError(f"{error} (these are the shapes of the index arrays)") from None
     if 0 in common:
         return [indices[0].backend.empty(common, INT64)] * len(indices)
-    ranges = indices[0].backend.ranges(indices)
-    if not all(-size <= low and high < size for (low, high), size in zip(ranges, sizes)):
-        ranges = indices[0].backend.ranges(indices, exact=True)
-    result = []
+    limits = tuple([(-size, size - 1) for size in sizes[: len(indices)]])
+    ranges, result = indices[0].backend.ranges(indices, limits=limits), []
     for index, (low, high), axis, size in zip(indices, ranges, axes, sizes):
-        if low < -size or high >= size:
-            raise IndexError(
-                f"{function}: index {high if high >= size else low} is out of bounds for axis "
-                f"{axis} with size {size}"
-            )
+        is_known = -size <= low and high < size
+        if not is_known:
+            check = CheckIndex(function, axis, size, index.dtype is UINT64)
+            check(index) if size else check.compute(index)  # nothing could stand in for the index
         index = index.astype(INT64)
+        if not is_known:  # in a trace the error comes later, and until then all must be in range
+            index = where((index >= -size) & (index < size), index, 0)
         result.append(where(index < 0, index + size, index) if low < 0 else index)
     return [index.broadcast_to(common) for index in result]
 

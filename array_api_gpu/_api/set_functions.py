@@ -15,12 +15,13 @@ from .._core.primitives import (
     Argsort,
     Histogram,
     Nonzero,
+    Range,
     Scan,
     Scatter,
     Search,
     Sort,
 )
-from .._core.tensor import Range, Tensor, apply, where
+from .._core.tensor import Tensor, apply, where
 from .arguments import tensor_of
 from .array_object import Array
 from .searching_functions import comparable

@@ -8,10 +8,12 @@ from .._core.primitives import (
 )
 from .arguments import as_axis, tensor_of
 from .array_object import Array
+from .composite import composite
 
 __all__ = ["argsort", "sort"]
 
 
+@composite
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     """The indices that sort `x` along an axis, in the order that `sort` describes."""
     tensor = tensor_of("argsort", x)
@@ -20,6 +22,7 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     return Array(order.moveaxis(-1, axis).contiguous())
 
 
+@composite
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     """A copy of `x` sorted along an axis.
 

@@ -13,6 +13,7 @@ from .._core.smooth import StopGradient, StraightThrough
 from .._core.tensor import Tensor, apply, check_devices, where
 from .arguments import as_axes, as_float, binary, operands_of, tensor_of, unary
 from .array_object import Array
+from .composite import composite
 from .reductions import log_of_sum, reduced
 
 __all__ = [
@@ -257,6 +258,7 @@ def zeta(x: Real, q: Real | None = None) -> Array:
     return _in_float64(special_ops.HURWITZ_ZETA, x, q)
 
 
+@composite
 def polygamma(n: Array | int, x: Real) -> Array:
     """The `n`th derivative of `psi`."""
     operands = operands_of("polygamma", n, x)
@@ -284,6 +286,7 @@ def _weighted(x: Tensor, powers: Tensor, weights: Tensor, largest: Tensor) -> Te
     return StraightThrough()(where(unused, 0, terms), terms)
 
 
+@composite
 def logsumexp(
     a: Array,
     axis: int | Shape | None = None,

@@ -17,6 +17,7 @@ from .._core.primitives import (
 from .._core.tensor import Tensor, apply
 from .arguments import as_axis, tensor_of
 from .array_object import Array
+from .composite import composite
 from .reductions import Axis, count_along, extreme, reduce_axes, sorted_axes
 
 __all__ = ["cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var"]
@@ -66,6 +67,7 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
     return spread / (freedom if freedom > 0 else math.nan)
 
 
+@composite
 def sum(
     x: Array, /, *, axis: Axis = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> Array:
@@ -73,6 +75,7 @@ def sum(
     return _total("sum", x, axis, dtype, keepdims)
 
 
+@composite
 def prod(
     x: Array, /, *, axis: Axis = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> Array:
@@ -80,16 +83,19 @@ def prod(
     return _total("prod", x, axis, dtype, keepdims)
 
 
+@composite
 def min(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
     """The least element along `axis`, or NaN if there is one."""
     return extreme("min", x, axis, keepdims)
 
 
+@composite
 def max(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
     """The greatest element along `axis`, or NaN if there is one."""
     return extreme("max", x, axis, keepdims)
 
 
+@composite
 def mean(
     x: Array, /, *, axis: Axis = None, keepdims: bool = False, dtype: DTypeLike | None = None
 ) -> Array:
@@ -106,6 +112,7 @@ def _correction(function: str, correction: Any, ddof: Any) -> Any:
     return correction if ddof is None else ddof
 
 
+@composite
 def var(
     x: Array,
     /,
@@ -123,6 +130,7 @@ def var(
     return Array(variance.astype(dtypes.real_of(_floating("var", x._tensor, None))))
 
 
+@composite
 def std(
     x: Array,
     /,
@@ -140,6 +148,7 @@ def std(
     return Array(deviation.astype(dtypes.real_of(_floating("std", x._tensor, None))))
 
 
+@composite
 def cumulative_sum(
     x: Array,
     /,
@@ -156,6 +165,7 @@ def cumulative_sum(
     return _scan("sum", x, axis, dtype, include_initial)
 
 
+@composite
 def cumulative_prod(
     x: Array,
     /,

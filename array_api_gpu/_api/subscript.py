@@ -8,17 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, convert_scalar
-from .._core.layout import Shape, reshaped
+from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, Scalar, convert_scalar
+from .._core.layout import WEAK, Shape, reshaped
 from .._core.primitives import (
     Compress,
     Nonzero,
     Scatter,
     Select,
 )
+from .._core.selections import selections_for
+from .._core.stack import active, innermost
 from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.transfer import from_numpy
+from .._transforms.indexed_copies import IndexedCopies
+from .._transforms.traced import number_of
+from .._transforms.tracer import Tracer
 from .base import ArrayBase, namespace
 from .selection import check_rank, checked, to_front, unravel
 
@@ -56,11 +61,14 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
     items = key if type(key) is tuple else (key,)
     if view is None:
         if _is_whole_mask(key, tensor):
-            selections = tensor.backend.selections
+            selections = selections_for(tensor.backend)
             return (Compress() if selections is None else selections.select)(tensor, key._tensor)
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
-            return _read(_select(tensor, items)).as_scalar()
+            result = _read(_select(tensor, items)).as_scalar()
+            if active and result.ndim and (noted := _in_place_of_view(tensor, items)):
+                noted[0].add(result.storage, tensor.storage, noted[1])
+            return result
         view = tensor[items]
     # NumPy gives a scalar here, which is what lets `x[i], x[j] = x[j], x[i]` swap.
     return view if view.layout.shape or Ellipsis in items else view.as_scalar().clone()
@@ -71,8 +79,11 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     view = tensor.plain_view(key)
     if view is None:
         if _is_whole_mask(key, tensor):
+            if type(value) in SCALAR_TYPES:
+                _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
+                return
             mask, values = key._tensor, as_values("assignment", value, tensor)
-            selections = tensor.backend.selections
+            selections = selections_for(tensor.backend)
             if selections and (whole := selections.spread(values, mask)):
                 _write_where(tensor, mask, whole.astype(tensor.dtype))
             else:
@@ -80,7 +91,10 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
             return
         items = _normalised(tensor, key if type(key) is tuple else (key,))
         if Tensor in map(type, items):
-            _write(_select(tensor, items), as_values("assignment", value, tensor))
+            values = as_values("assignment", value, tensor)
+            if active and (noted := _in_place_of_view(tensor, items)):
+                noted[0].store(values.storage, tensor.storage, noted[1])
+            _write(_select(tensor, items), values)
             return
         view = tensor[items]
     shape = view.layout.shape
@@ -114,6 +128,15 @@ def scatter_operands(function: str, tensor: Tensor, key: Any, values: Tensor) ->
     shape, others, place = indices[0].shape, selection.others, selection.place
     values = stretched(function, values, (*others[:place], *shape, *others[place:]))
     return [view, to_front(values, range(place, place + len(shape))), *indices]
+
+
+def _in_place_of_view(tensor: Tensor, items: tuple[Any, ...]) -> tuple[IndexedCopies, Any] | None:
+    """If a key has no arrays but traced integers: what watches over those, and the key's name."""
+    tracer = innermost(Tracer)
+    if tracer is None or not all(number_of(x) for x in items if type(x) is Tensor):
+        return None
+    key = [number_of(x) or repr(x) for x in items]
+    return tracer.indexed_copies, (tensor.dtype, tensor.layout, tensor.offset, *key)
 
 
 def _is_whole_mask(key: Any, tensor: Tensor) -> bool:
@@ -155,6 +178,10 @@ def _axes_used(item: Any) -> int:
 def _as_item(item: Any, tensor: Tensor) -> Any:
     if item is None or item is Ellipsis or type(item) is slice:
         return item
+    if active and isinstance(item, ArrayBase) and (number := number_of(item._tensor)):
+        tracer = innermost(Tracer)
+        if item._tensor.dtype is BOOL or (tracer and tracer.cautious):
+            item = number.specialise(_NAME)
     if isinstance(item, (bool, np.bool_)):
         return tensor.backend.full((), bool(item), BOOL)
     if not isinstance(item, (ArrayBase, np.ndarray)) and hasattr(item, "__index__"):
@@ -268,7 +295,7 @@ def _write(selection: _Selection, values: Tensor) -> None:
     mask = selection.mask
     after = len(others) - place
     alike = values.ndim <= after or values.shape[-after - 1] == 1
-    if mask is not None and alike and not view.backend.on_host:
+    if mask is not None and alike:
         # Every chosen slice gets the same values, so their number is never needed.
         values = stretched("assignment", values, (*others[:place], 1, *others[place:]))
         _write_where(view, mask[(..., *[None] * len(others))], values.moveaxis(place, 0)[0])
@@ -280,7 +307,7 @@ def _write(selection: _Selection, values: Tensor) -> None:
     Scatter(mask is not None)(view, values, *indices)
 
 
-def _write_where(target: Tensor, mask: Tensor, values: Tensor) -> None:
+def _write_where(target: Tensor, mask: Tensor, values: Tensor | Scalar) -> None:
     with target.backend.lock:  # or another thread's write to the other elements might be undone
         target.backend.assign(target, where(mask, values, target))
 
@@ -290,8 +317,10 @@ def as_values(function: str, value: Any, target: Tensor) -> Tensor:
     device, dtype = target.backend.device, target.dtype
     if isinstance(value, ArrayBase):
         values = value._tensor
-        if values.backend is not target.backend:
+        if values.backend is not target.backend and not number_of(values):
             raise device_mismatch(function, target, values)
+        if values.layout is WEAK:
+            return values.copy(dtype)
     elif isinstance(value, (list, tuple, range)):
         values = namespace().asarray(value, dtype=dtype, device=device)._tensor
     elif isinstance(value, np.ndarray) and device is CPU:

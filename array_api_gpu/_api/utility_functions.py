@@ -7,12 +7,14 @@ from .._core.dtypes import BOOL, SCALAR_TYPES, Scalar
 from .._core.tensor import apply
 from .arguments import as_axis, as_int, operands_of, tensor_of, tensors_of
 from .array_object import Array
+from .composite import composite
 from .joining import join
 from .reductions import Axis, reduce_axes, sorted_axes
 
 __all__ = ["all", "any", "diff"]
 
 
+@composite
 def diff(
     x: Array,
     /,
@@ -48,12 +50,14 @@ def _edge(x: Array, value: Array | Scalar, axis: int) -> Array:
     return Array(edge)
 
 
+@composite
 def all(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
     """Whether every element along `axis` is true."""
     truth = tensor_of("all", x).astype(BOOL)
     return Array(reduce_axes("prod", truth, sorted_axes("all", axis, truth), keepdims))
 
 
+@composite
 def any(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
     """Whether some element along `axis` is true."""
     truth = tensor_of("any", x).astype(BOOL)

@@ -1,51 +1,26 @@
-"""Steps that no back end runs, and that only an observer of the door can tell apart."""
+"""Primitives that are functions of other primitives."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from .primitives import Primitive
-from .tensor import Tensor
+from .abstract import AbstractBackend, own
+from .primitives import Primitive, Type
+from .tensor import map_tensors
+
+_ABSTRACT = AbstractBackend()
 
 
 class Compound(Primitive):
-    """A function of other primitives that is differentiated as a whole, by a rule of its own."""
+    """It is differentiated as a whole, by a rule of its own. Back ends see only its parts."""
 
     def compute(self, *operands: Any) -> Any:
         """The results, in new storages."""
         raise NotImplementedError
 
-    def __call__(self, *operands: Any) -> Any:
-        backend = operands[0].backend
-        observer = backend.observer
-        return observer(backend, self, operands) if observer else self.compute(*operands)
+    def expand(self, *operands: Any) -> Any:  # type: ignore[override]
+        return own(self.compute(*operands), operands)
 
-
-class Export(Compound):
-    """(x): its values are about to go where the door does not see what becomes of them."""
-
-    function: str
-
-    def compute(self, *operands: Any) -> None:
-        pass
-
-
-class ExportForWriting(Export):
-    """(x): as `Export`, and they may be changed there."""
-
-    written = (0,)
-
-
-class ReadNumber(Export):
-    """(x): its one value is about to become a Python number."""
-
-
-def announce_number(function: str, x: Tensor) -> None:
-    """Raises if a gradient is being taken through `x`."""
-    ReadNumber(function)(x)
-
-
-def announce_export(function: str, x: Tensor, *, writable: bool = False) -> None:
-    """Raises if a gradient is being taken through `x`."""
-    if x.backend.observer:
-        (ExportForWriting if writable else Export)(function)(x)
+    def abstract_eval(self, *operands: Any) -> Any:
+        results = self.expand(*map(_ABSTRACT.stand_in, operands))
+        return map_tensors(lambda x: Type(x.dtype, x.layout), results)

@@ -70,6 +70,11 @@ def _promote(*operands: OperandType) -> DType:
 promote: Callable[..., DType] = functools.lru_cache(maxsize=4096, typed=True)(_promote)
 
 
+def python_type_of(dtype: DType) -> type:
+    """The type of the Python scalars that hold its values."""
+    return {"b": bool, "f": float, "c": complex}.get(dtype.kind, int)
+
+
 def real_of(dtype: DType) -> DType:
     """The dtype of one component of a complex dtype; any other dtype unchanged."""
     return FLOAT32 if dtype is COMPLEX64 else FLOAT64 if dtype is COMPLEX128 else dtype

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from .layout import Shape
-from .primitives import InternedExactly, Primitive
+from .primitives import InternedExactly, Primitive, Type, Typed, row_major
 
 Boundary: TypeAlias = Literal["constant", "nearest", "wrap", "reflect", "mirror"]
 """What lies before `a b c`: `k k`, `a a`, `b c`, `b a`, or `c b`."""
@@ -24,6 +24,9 @@ class Constant(Primitive):
 
     data: bytes
 
+    def abstract_eval(self, like: Typed) -> Type:
+        return row_major(like.dtype, like.shape)
+
 
 class Pad(Primitive, metaclass=InternedExactly):
     """(x) -> x extended by `before` and `after` elements along each axis."""
@@ -32,6 +35,9 @@ class Pad(Primitive, metaclass=InternedExactly):
     after: Shape
     boundary: Boundary
     cval: float
+
+    def abstract_eval(self, x: Typed) -> Type:
+        return row_major(x.dtype, tuple(map(sum, zip(self.before, x.shape, self.after))))
 
 
 class FilterLine(Primitive, metaclass=InternedExactly):
@@ -50,6 +56,9 @@ class FilterLine(Primitive, metaclass=InternedExactly):
     boundary: Boundary
     cval: float
 
+    def abstract_eval(self, x: Typed, *weights: Typed) -> Type:
+        return row_major(x.dtype, x.shape)
+
 
 class FilterWindow(Primitive):
     """(x[, weights]) -> a reduction of every window of shape `window` that fits inside x.
@@ -65,6 +74,9 @@ class FilterWindow(Primitive):
     footprint: bytes
     rank: int = 0
 
+    def abstract_eval(self, x: Typed, *weights: Typed) -> Type:
+        return row_major(x.dtype, tuple([n - size + 1 for n, size in zip(x.shape, self.window)]))
+
 
 class Interpolate(Primitive, metaclass=InternedExactly):
     """(x, *coordinates) -> the B-spline with coefficients x, at float coordinates of one shape and
@@ -73,6 +85,9 @@ class Interpolate(Primitive, metaclass=InternedExactly):
     order: int
     mode: Mode
     cval: float
+
+    def abstract_eval(self, x: Typed, *coordinates: Typed) -> Type:
+        return row_major(x.dtype, coordinates[0].shape + x.shape[len(coordinates) :])
 
 
 class Label(Primitive):
@@ -83,3 +98,5 @@ class Label(Primitive):
     """
 
     structure: bytes
+
+    is_typed = False

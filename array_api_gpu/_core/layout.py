@@ -91,6 +91,8 @@ _intern = cached(Layout)
 
 SCALAR = Layout((), ())
 """The layout of a result that NumPy would give as a scalar. A view of it has the usual one."""
+WEAK = Layout((), ())
+"""The layout of a tensor that stands for a Python number in a trace, and promotes as one."""
 
 
 def same(a: Layout, b: Layout) -> bool:
@@ -244,6 +246,20 @@ def common_order(layouts: Sequence[Layout]) -> Shape:
 def inverse(axes: Sequence[int]) -> Shape:
     """The permutation that undoes `axes`."""
     return tuple(sorted(range(len(axes)), key=axes.__getitem__))
+
+
+def dense_like(layout: Layout, shape: Shape) -> Layout:
+    """A layout of another shape, without gaps, that has the same order in memory."""
+    order = memory_order(layout)
+    return permuted(contiguous(tuple([shape[axis] for axis in order])), inverse(order))
+
+
+@cached
+def reduced_layout(layout: Layout, axes: Shape) -> Layout:
+    """The axes that a reduction leaves keep their order in memory."""
+    kept = tuple(axis for axis in memory_order(layout) if axis not in axes)
+    storage = contiguous(tuple(layout.shape[axis] for axis in kept))
+    return permuted(storage, inverse(kept)) if kept else SCALAR
 
 
 @cached

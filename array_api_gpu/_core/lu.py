@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from . import ops
-from .primitives import Argsort, Primitive, Select
+from .dtypes import INT64
+from .primitives import Argsort, Primitive, Select, Type, Typed, row_major
 from .tensor import Tensor, apply, where
 from .triangular import SolveUpper
 
@@ -14,11 +15,18 @@ class Lu(Primitive):
     `factors` holds U, and L without its unit diagonal. Step k exchanged row k with row `swaps[k]`.
     """
 
+    def abstract_eval(self, a: Typed) -> tuple[Type, Type]:
+        swaps = row_major(INT64, (*a.shape[:-2], min(a.shape[-2:])))
+        return row_major(a.dtype, a.shape), swaps
+
 
 class RowOrder(Primitive):
     """(swaps) -> for each of `rows`, the row that those exchanges bring there."""
 
     rows: int
+
+    def abstract_eval(self, swaps: Typed) -> Type:
+        return row_major(INT64, (*swaps.shape[:-1], self.rows))
 
 
 def substituted(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -> Tensor:

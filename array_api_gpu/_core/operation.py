@@ -67,7 +67,9 @@ class Op:
     might never end on a value that it was not given, so it is never computed on padding.
     """
 
-    written = ()
+    # These are as in a `Primitive`.
+    written: tuple[int, ...] = ()
+    expand = None
 
     def __init__(
         self,
@@ -120,7 +122,10 @@ class Signature:
     """An operation with its dtypes fixed. Operands are cast to `inputs` as they are read."""
 
     __slots__ = ("inputs", "op", "output")
-    written = ()
+    # These are as in a `Primitive`.
+    written: tuple[int, ...] = ()
+    waits = has_effect = False
+    expand = None
 
     def __init__(self, op: Op, inputs: tuple[DType, ...], output: DType) -> None:
         self.op = op

@@ -1,6 +1,6 @@
 """Elementwise functions whose formula gives the right value, but not the right derivative.
 
-Each is a `Compound`, so it is differentiated by its rule in `_autodiff/elementwise_rules.py`.
+Each is a `Compound`, so it is differentiated by its rule in `_transforms/elementwise_rules.py`.
 """
 
 from __future__ import annotations

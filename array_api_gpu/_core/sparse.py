@@ -10,7 +10,7 @@ from __future__ import annotations
 from .compound import Compound
 from .dtypes import INT32, INT64
 from .layout import ceil_div
-from .primitives import Primitive, Search
+from .primitives import Primitive, Search, Type, Typed, row_major
 from .tensor import Tensor
 
 MILE = 256
@@ -20,12 +20,19 @@ MILE = 256
 class SegmentSum(Primitive):
     """(data, indptr, milestones) -> the sum of each row's entries, in the dtype of `data`."""
 
+    def abstract_eval(self, data: Typed, indptr: Typed, milestones: Typed) -> Type:
+        return row_major(data.dtype, (indptr.shape[0] - 1,))
+
 
 class SparseProduct(Primitive):
     """(data, indptr, milestones, indices, x) -> the matrix times a vector or a matrix `x`.
 
     The result is row-major, in the dtype of `x`, which holds that of `data`.
     """
+
+    def abstract_eval(self, data: Typed, indptr: Typed, *others: Typed) -> Type:
+        x = others[-1]
+        return row_major(x.dtype, (indptr.shape[0] - 1, *x.shape[1:]))
 
 
 class Iterated(Compound):

@@ -1,4 +1,4 @@
-"""The internal array, and the one door through which it reaches a device.
+"""The internal array, and `bind`, through which every call on one reaches its device.
 
 A tensor has views and operators, so that an algorithm reads like its textbook form. Arguments are
 trusted: the API layer checks what users pass.
@@ -7,23 +7,30 @@ trusted: the API layer checks what users pass.
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import layout as layouts, ops
+from . import layout as layouts, ops, stack
 from .dtypes import DType, Scalar, convert_scalar
 from .errors import DeviceMismatchError
 from .layout import Layout, Shape, contiguous, indexed, strided
+from .lock import Lock
 from .operation import COPIES, GATHER, POSITION, WHERE, Op, Signature
-from .primitives import ASSIGN, Empty, Primitive, Reduce, Reduction
+from .primitives import (
+    ASSIGN,
+    Empty,
+    Primitive,
+    Range,
+    Ranges,
+    Read,
+    Reduce,
+    Reduction,
+)
 from .storage import Storage
 
 AnyPrimitive: TypeAlias = Primitive | Op | Signature
-Range: TypeAlias = tuple[int, int]
-"""The least and the greatest of some integers."""
-
 
 _new = object.__new__
 
@@ -33,35 +40,29 @@ class Backend(abc.ABC):
 
     device: Any = None
     """The public `Device` that this back end serves."""
-    observer: Callable[[Backend, AnyPrimitive, tuple[Any, ...]], Any] | None = None
-    """If set, it is given each call in place of `run`."""
     on_host = False
     """Whether calls run at once, on memory that NumPy can change unseen."""
-    lock: Any
-    """Unless `on_host`: held around calls between which no other thread may write."""
+    lock: Lock
+    """Held around calls between which no other thread may write."""
     selections: Any = None
     """If set, it makes `x[mask]` without counting the mask, and lists those that it has made."""
+    largest_compiled = -1
+    """The library calls its functions as programs on storages of up to this many bytes."""
+    programs: dict[Hashable, Any]
+    """Those programs by their signatures, or else how often a signature has come."""
 
     def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
-        """The door: apply a primitive to tensors of this device, scalars and layouts."""
-        if self.observer is None:
-            return self.run(primitive, operands)
-        return self.observer(self, primitive, operands)
+        """Apply a primitive to tensors of this device, scalars and layouts. Every call comes here.
 
-    def bind_pair(
-        self, op: Any, x: Tensor, other: Any, swapped: bool = False, seen: bool = False
-    ) -> Tensor:
-        """`bind` for `op(x, other)`, for `op(other, x)` if `swapped`, or for `op(x)` if `other` is
-        None. These are most of all calls, and a fixed arity lets a back end spare itself a loop.
-        `op` has one result, or is `ASSIGN`. The observer passes `seen` to have the call run."""
-        operands = (x,) if other is None else (other, x) if swapped else (x, other)
-        if seen or self.observer is None:
-            return self.run(op, operands)
-        return self.observer(self, op, operands)
+        Returns a tensor, nested tuples of them, or None.
+        """
+        if stack.active and (interpreter := stack.interpreter_for(operands)):
+            return interpreter.bind(self, primitive, operands)
+        return self.run(primitive, operands)
 
     @abc.abstractmethod
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
-        """Compute a call or record it. Returns a tensor, nested tuples of them, or None."""
+        """Compute a call or record it, beneath all interpreters."""
 
     # Shorthands for primitives
 
@@ -88,10 +89,10 @@ class Backend(abc.ABC):
     def assign(self, target: Tensor, value: Tensor) -> None:
         same = target.storage is value.storage and target.offset == value.offset
         if not (same and target.dtype is value.dtype and target.strides == value.strides):
-            self.bind_pair(ASSIGN, target, value)
+            self.bind(ASSIGN, target, value)
 
     def reduce(self, kind: Reduction, x: Tensor, axes: Shape) -> Tensor:
-        result = self.bind_pair(Reduce(kind, axes), x, None)
+        result = self.bind(Reduce(kind, axes), x)
         if kind[0] == "a":
             result.bounded((0, x.layout.size // (result.layout.size or 1) - 1))
         return result
@@ -102,7 +103,7 @@ class Backend(abc.ABC):
         """An `empty` array that is in memory at once."""
         return self.empty(shape, dtype)
 
-    def twin(self, x: Tensor) -> Tensor:
+    def copy_on_write(self, x: Tensor) -> Tensor:
         """A clone, which may share the memory of `x` until either is written to."""
         return x.clone()
 
@@ -117,13 +118,24 @@ class Backend(abc.ABC):
 
     def peek(self, status: Tensor) -> np.ndarray:
         """Read a few size or status words. This is a wait, not a transfer; never use it on data."""
-        raise NotImplementedError
+        announce_read("This function", status)
+        return self.read_status(status)
 
-    def ranges(self, tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
+    def ranges(
+        self, tensors: Sequence[Tensor], *, exact: bool = False, limits: tuple[Range, ...] = ()
+    ) -> list[Range]:
         """A range that holds the values of each non-empty integer tensor, in at most one wait.
 
-        Unless `exact`, a wider one may be given where that saves the wait.
+        Unless `exact`, a wider one may be given where that saves the wait. `limits` has for each
+        the range that the caller hopes for, which a trace may assume and check at each call.
         """
+        known = stack.current() and self.bind(Ranges(exact, limits), *tensors)
+        return known or self.measure(tensors, exact)
+
+    def read_status(self, status: Tensor) -> np.ndarray:
+        raise NotImplementedError
+
+    def measure(self, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
         raise NotImplementedError
 
 
@@ -274,7 +286,7 @@ class Tensor:
 
     def clone(self, dtype: DType | None = None) -> Tensor:
         """A copy that keeps the order of the axes in memory."""
-        return self.backend.bind_pair(COPIES[self.dtype if dtype is None else dtype], self, None)
+        return self.backend.bind(COPIES[self.dtype if dtype is None else dtype], self)
 
     def astype(self, dtype: DType) -> Tensor:
         """This tensor if it has `dtype`, else a converted copy."""
@@ -299,46 +311,46 @@ class Tensor:
         return apply(ops.BITWISE_INVERT, self)
 
     def __add__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.ADD, self, other)
+        return self.backend.bind(ops.ADD, self, other)
 
     def __radd__(self, other: Scalar) -> Tensor:
-        return self.backend.bind_pair(ops.ADD, self, other, True)
+        return self.backend.bind(ops.ADD, other, self)
 
     def __sub__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.SUBTRACT, self, other)
+        return self.backend.bind(ops.SUBTRACT, self, other)
 
     def __rsub__(self, other: Scalar) -> Tensor:
-        return self.backend.bind_pair(ops.SUBTRACT, self, other, True)
+        return self.backend.bind(ops.SUBTRACT, other, self)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.MULTIPLY, self, other)
+        return self.backend.bind(ops.MULTIPLY, self, other)
 
     def __rmul__(self, other: Scalar) -> Tensor:
-        return self.backend.bind_pair(ops.MULTIPLY, self, other, True)
+        return self.backend.bind(ops.MULTIPLY, other, self)
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.DIVIDE, self, other)
+        return self.backend.bind(ops.DIVIDE, self, other)
 
     def __rtruediv__(self, other: Scalar) -> Tensor:
-        return self.backend.bind_pair(ops.DIVIDE, self, other, True)
+        return self.backend.bind(ops.DIVIDE, other, self)
 
     def __and__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.BITWISE_AND, self, other)
+        return self.backend.bind(ops.BITWISE_AND, self, other)
 
     def __or__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.BITWISE_OR, self, other)
+        return self.backend.bind(ops.BITWISE_OR, self, other)
 
     def __lt__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.LESS, self, other)
+        return self.backend.bind(ops.LESS, self, other)
 
     def __le__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.LESS_EQUAL, self, other)
+        return self.backend.bind(ops.LESS_EQUAL, self, other)
 
     def __gt__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.GREATER, self, other)
+        return self.backend.bind(ops.GREATER, self, other)
 
     def __ge__(self, other: Operand) -> Tensor:
-        return self.backend.bind_pair(ops.GREATER_EQUAL, self, other)
+        return self.backend.bind(ops.GREATER_EQUAL, self, other)
 
 
 Operand: TypeAlias = Tensor | Scalar
@@ -359,6 +371,19 @@ def map_tensors(function: Callable[[Any], Any], tree: Any, leaf: type = Tensor) 
     if isinstance(tree, tuple):
         return tuple.__new__(type(tree), [map_tensors(function, item, leaf) for item in tree])
     return tree
+
+
+def tensors_in(tree: Any, leaf: type = Tensor) -> list[Any]:
+    """The tensors in nested tuples, in order."""
+    if type(tree) is leaf:
+        return [tree]
+    return [x for item in tree for x in tensors_in(item, leaf)] if isinstance(tree, tuple) else []
+
+
+def announce_read(function: str, x: Tensor, kind: type[Read] = Read) -> None:
+    """Tell the interpreters that the host is about to see these values. One may refuse."""
+    if stack.current() or (stack.active and kind is not Read):
+        kind(function)(x)
 
 
 def check_devices(function: str, backend: Backend, operands: Sequence[Any]) -> None:

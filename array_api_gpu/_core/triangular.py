@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .primitives import Primitive
+from .primitives import Primitive, Type, Typed, column_major
 
 
 class SolveUpper(Primitive):
@@ -10,3 +10,6 @@ class SolveUpper(Primitive):
 
     A zero on the diagonal gives infinity or NaN.
     """
+
+    def abstract_eval(self, a: Typed, b: Typed) -> Type:
+        return column_major(b.dtype, b.shape)

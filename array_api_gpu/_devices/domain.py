@@ -12,6 +12,7 @@ from typing import Any
 from .._core.errors import DeviceUnavailableError
 from .._core.lock import Lock
 from .._core.operation import Signature
+from .._core.stack import seen_by
 from .._core.tensor import Tensor
 from .._core.user_source import UserFunction
 from .._gpu.backend import GpuBackend
@@ -95,7 +96,8 @@ class Domain:
             self.adapter, portable=portable, shared=shared, memory_limit=memory_limit
         )
         self._backend = (SharedGpuBackend if shared else GpuBackend)(self._runtime)
-        calibrate(self._backend)
+        with seen_by(None):  # a device may be opened in the middle of a trace
+            calibrate(self._backend)
         guard_untried(self._backend)
         self._uploaded_bytes = self._downloaded_bytes = 0
         self._counting = Lock()  # never held for long, unlike the back end's

@@ -35,6 +35,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_parents_devices)
 
 
+chosen_device = _chosen.get
+"""The device of the innermost `default_device` block, if there is one."""
+
+
 def as_device(function: str, device: DeviceLike | None) -> Device:
     """The device that `device` names; for None, the default."""
     if isinstance(device, Device):
@@ -47,6 +51,11 @@ def as_device(function: str, device: DeviceLike | None) -> Device:
             f"got {type(device).__name__}"
         )
     return _named.get(device) or _open(function, device)
+
+
+def open_default() -> Device | None:
+    """The default device, unless it has yet to be opened."""
+    return _chosen.get() or _named.get(None)
 
 
 def _open(function: str, name: str) -> Device:

@@ -10,11 +10,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._core.compound import announce_export
 from .._core.dtypes import DType, as_dtype
 from .._core.layout import Shape, inverse, memory_order, strided
+from .._core.primitives import Export, ExportForWriting
 from .._core.storage import Storage
-from .._core.tensor import AnyPrimitive, Backend, Tensor, map_tensors
+from .._core.tensor import AnyPrimitive, Backend, Tensor, announce_read, map_tensors
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
 from .._host.memory import as_numpy
@@ -95,7 +95,7 @@ class SharedHostBackend(HostBackend):
     """The host's side. Its results lie in the domain's memory too."""
 
     def __init__(self, gpu: GpuBackend) -> None:
-        self.gpu = gpu
+        self.gpu, self.lock = gpu, gpu.lock
 
     def bytes_of(self, storage: Storage) -> np.ndarray:
         # The caller may write, so the work that reads the storage runs first.
@@ -134,7 +134,7 @@ def host_view(
             f"{function}: the host cannot address the memory of {device}; copy the array with "
             'x.to_device("cpu"), or make it in a Domain(shared=True)'
         )
-    announce_export(function, tensor, writable=writable)
+    announce_read(function, tensor, ExportForWriting if writable else Export)
     return _open(on(device.domain.cpu._backend, tensor) if device.domain else tensor, writable)
 
 

@@ -8,10 +8,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .._core.compound import announce_export
 from .._core.dtypes import as_dtype
 from .._core.layout import Shape, inverse, memory_order
-from .._core.tensor import Tensor
+from .._core.primitives import Export, Read, Uploaded
+from .._core.stack import current, seen_by
+from .._core.tensor import Tensor, announce_read
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
 from .._host.memory import as_numpy
@@ -27,7 +28,7 @@ def transfer(tensor: Tensor, device: Device) -> Tensor:
     else a copy with the same order in memory."""
     if tensor.backend is device._backend:
         return tensor
-    announce_export("to_device", tensor)
+    announce_read("to_device", tensor, Export)
     return _move(tensor, device)
 
 
@@ -48,7 +49,7 @@ def transfer_async(
     gpu = tensor.backend
     if not isinstance(gpu, GpuBackend) or gpu.device.domain is device.domain:
         return _ready(wrap(transfer(tensor, device)))
-    announce_export("to_device_async", tensor)
+    announce_read("to_device_async", tensor, Export)
     order = memory_order(tensor.layout)
     snapshot = tensor.permute(order).copy()
     gpu.evaluate((snapshot,))
@@ -108,6 +109,10 @@ def is_on_host(tensor: Tensor) -> bool:
 
 def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tensor:
     """A NumPy array on `device`. On "cpu" it shares the array's memory, if it can and may."""
+    if current():
+        with seen_by(None):
+            tensor = from_numpy(array, device, copy=copy)
+        return Uploaded()(tensor) or tensor
     dtype, target = as_dtype("asarray", array.dtype), device._backend
     if array.dtype != dtype or any(stride % dtype.itemsize for stride in array.strides):
         array = array.astype(dtype)
@@ -120,13 +125,12 @@ def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tens
     return transfer(HOST.adopt(array), device)
 
 
-def to_numpy(tensor: Tensor, function: str | None = "asarray") -> np.ndarray:
+def to_numpy(tensor: Tensor, function: str = "asarray", kind: type[Read] = Export) -> np.ndarray:
     """The tensor's values on the host: a view if it is there, else a download.
 
-    `function` is None where they are only printed or read as a scalar, which a gradient allows.
+    `kind` tells the interpreters what will become of them.
     """
-    if function:
-        announce_export(function, tensor)
+    announce_read(function, tensor, kind)
     if isinstance(tensor.backend, SharedHostBackend):
         # A write through it could not wait for the GPU, as `host_write` does.
         view = as_numpy(tensor)
@@ -145,7 +149,7 @@ def overwrite(target: Tensor, data: np.ndarray) -> None:
     end = start + target.nbytes
     # An upload writes whole words, so it must not share one with the storage's other elements.
     whole_words = start % 4 == 0 and (end % 4 == 0 or end == target.storage.nbytes)
-    if backend.observer:  # which must see the write
+    if current():  # which must see the write
         backend.assign(target, from_numpy(data, backend.device))
     elif backend is HOST:
         as_numpy(target)[...] = data

@@ -7,6 +7,7 @@ outcome is remembered until the driver, the system, wgpu or this library changes
 from __future__ import annotations
 
 import warnings
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,9 +15,11 @@ import numpy as np
 
 from .._core import disk_cache, image, ops, primitives as p
 from .._core.accumulation import ScatterAdd
+from .._core.control_flow import Loop, While
 from .._core.dtypes import COMPLEX128, FLOAT64, INT32, INT64
 from .._core.errors import DeviceUnavailableError, KernelError
 from .._core.lu import Lu
+from .._core.program import Program
 from .._core.sparse import SPARSE_PRODUCT, SegmentSum, SparseProduct, milestones_of
 from .._core.tensor import AnyPrimitive, Backend, Tensor, apply
 from .._core.triangular import SolveUpper
@@ -120,8 +123,15 @@ class _Trials:
         self._gpu = gpu
         self._hardware = gpu.hardware
         self._passed: set[Any] = set()
+        self._seen: weakref.WeakSet[Program] = weakref.WeakSet()
 
     def __call__(self, primitive: AnyPrimitive, operands: Sequence[Any]) -> None:
+        if isinstance(primitive, (Program, Loop, While)):
+            program = primitive if isinstance(primitive, Program) else primitive.body
+            if program not in self._seen:
+                for equation in program.leaves:
+                    self(equation.primitive, equation.operands)
+                self._seen.add(program)
         trial = _TRIALS.get(type(primitive))
         if trial and trial not in self._passed:
             self._try(trial)

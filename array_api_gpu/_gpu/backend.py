@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from .._core.control_flow import Loop, While
 from .._core.dtypes import UINT8, DType
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Shape, contiguous
 from .._core.lock import Lock
+from .._core.primitives import Range
+from .._core.stack import current, seen_by
 from .._core.storage import Storage
-from .._core.tensor import AnyPrimitive, Range, Tensor
+from .._core.tensor import AnyPrimitive, Tensor
 from .._runtime import recording
 from .._runtime.memory import Allocation
 from .._runtime.native import Command, Copy
@@ -28,12 +31,15 @@ from .._schedule.scheduler import Schedule, schedule_table
 from .._schedule.window import Window
 from .builder import GpuPlan, Sized, build
 from .compiler import RECEIPT, Compiler
-from .families import COMPOSITES, GpuGraph
+from .families import ALGORITHMS, GpuGraph
 from .hardware import Hardware
 from .launch import Gpu
 from .ordering import ranges
+from .replay import replay
 from .tables import Tables
 
+# On larger arrays the host's time does not matter, and a call must take care of pages and memory.
+_LARGEST_COMPILED = 1 << 26
 # With `starmap(setattr, ...)`, this makes many changes in one call of C, which nothing interrupts.
 _exhaust = collections.deque[Any](maxlen=0).extend
 
@@ -41,7 +47,7 @@ _exhaust = collections.deque[Any](maxlen=0).extend
 class GpuBackend(Runner, Gpu):
     """Computes in kernels on one domain's adapter."""
 
-    composites = COMPOSITES
+    algorithms = ALGORITHMS
     movable = True
     """Whether a write may leave an array in another allocation."""
 
@@ -68,12 +74,21 @@ class GpuBackend(Runner, Gpu):
         )
         self._stream.limit_batches(hardware.max_work)
         self.trie.clear()
+        self.programs.clear()
+        self.loop_plans: dict[Hashable, Any] = {}
+        if not self.careful and self.movable:
+            self.largest_compiled = min(_LARGEST_COMPILED, hardware.unpaged_bytes)
         self.commit(())
 
     def _refuse_work(self) -> None:
         """Make every call raise, once the device is lost or left behind by a fork."""
         self.lock = Lock()  # a thread that the fork dropped may hold the old one
         self.careful = True
+
+    def run_loop(self, loop: Loop | While, operands: Sequence[Any]) -> Any:
+        if not self.can_schedule(loop.body, operands):
+            return loop.turn_by_turn(self, operands)
+        return replay(self, loop, operands)
 
     def new_graph(self) -> GpuGraph:
         return GpuGraph(self.hardware, self.limits.costs, self.movable)
@@ -107,12 +122,14 @@ class GpuBackend(Runner, Gpu):
                 allocation = self._pool.allocate(nbytes)
         return Tensor(self, Storage.of(nbytes, allocation), dtype, layout)
 
-    def twin(self, x: Tensor) -> Tensor:
+    def copy_on_write(self, x: Tensor) -> Tensor:
+        if current():  # an interpreter must see the copy
+            return x.clone()
         with self.lock:
             storage = x.storage
             settled = storage.allocation is not None and storage.window is not self.window
             fills = x.layout.is_contiguous and x.nbytes == storage.nbytes > 0
-            if self.observer or self.careful or storage.recipe or not (settled and fills):
+            if self.careful or storage.recipe or not (settled and fills):
                 return x.clone()
             self.prepare_input(storage)
             other = Storage.of(storage.nbytes, storage.allocation)
@@ -128,7 +145,8 @@ class GpuBackend(Runner, Gpu):
         if storage.shared:
             self.prepare_input(storage)
             if is_shared(storage):
-                copy = whole(self, storage, UINT8).copy().storage
+                with seen_by(None):
+                    copy = whole(self, storage, UINT8).copy().storage
                 self.store([copy])
                 storage.allocation = copy.allocation
 
@@ -144,11 +162,11 @@ class GpuBackend(Runner, Gpu):
 
     def table(self, make: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
         stand_in = self.new_graph().table(make, *arguments)
-        storage = Storage.of(stand_in.nbytes, self._table((make, *arguments)))
+        storage = Storage.of(stand_in.nbytes, self.table_for((make, *arguments)))
         storage.shared = True
         return Tensor(self, storage, stand_in.dtype, stand_in.layout)
 
-    def _table(self, key: tuple[Any, ...]) -> Allocation:
+    def table_for(self, key: tuple[Any, ...]) -> Allocation:
         if (allocation := self.tables.get(key)) is None:
             graph = self.new_graph()
             made = key[0](graph, *key[1:])
@@ -170,10 +188,10 @@ class GpuBackend(Runner, Gpu):
     def _commands(
         self, sized: Sized, storages: list[Storage], scalars: Sequence[Any], short: int | None
     ) -> tuple[list[Allocation], list[Command]]:
-        plan, stream, allocate = sized.plan, self._stream, self._pool.allocate
+        plan, allocate = sized.plan, self._pool.allocate
         allocations = [storages[slot].allocation for slot in plan.slots]
         if plan.tables:
-            allocations += map(self._table, plan.tables)
+            allocations += map(self.table_for, plan.tables)
         if short is None:
             allocations += map(allocate, sized.sizes)
         else:
@@ -181,12 +199,20 @@ class GpuBackend(Runner, Gpu):
             allocations += [
                 outbox if n == short else allocate(x) for n, x in enumerate(sized.sizes)
             ]
+        commands = self.commands_on(sized, allocations, scalars)
+        return allocations, self.timed(commands, sized) if recording.active else commands
+
+    def commands_on(
+        self, sized: Sized, allocations: list[Allocation], scalars: Sequence[Any]
+    ) -> list[Command]:
+        """A schedule's launches, on an allocation for each of its numbered buffers."""
+        plan, stream = sized.plan, self._stream
         pages = [allocation.page for allocation in allocations]
         if plan.later_pages:
             pages += [allocations[number].pages[page] for number, page in plan.later_pages]
         pages += plan.layouts
         known = stream.bind_groups.get
-        commands: list[Command] = [
+        return [
             (
                 kernel,
                 known(key := pick(pages)) or stream.bind(kernel, key),
@@ -197,9 +223,8 @@ class GpuBackend(Runner, Gpu):
             )
             for kernel, pick, fixed, pack, groups, work, _ in sized.launches
         ]
-        return allocations, self._timed(commands, sized) if recording.active else commands
 
-    def _timed(self, commands: list[Any], sized: Sized) -> list[Command]:
+    def timed(self, commands: list[Any], sized: Sized) -> list[Command]:
         stopwatch, timed = self.runtime.stopwatch, list[Any]()
         if stopwatch:
             stopwatch.make_room(len(commands))
@@ -284,12 +309,15 @@ class GpuBackend(Runner, Gpu):
                     self.runtime.staging.read(storage.allocation, start, _bytes_of(data))
         return data
 
-    def peek(self, status: Tensor) -> np.ndarray:
+    def read_status(self, status: Tensor) -> np.ndarray:
         return self.read(status, "wait")
 
-    def ranges(self, tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
-        with self.lock:
-            return ranges(tensors, exact=exact)
+    def measure(self, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
+        known = [bounds for x in tensors if not exact and (bounds := x.bounds)]
+        if len(known) == len(tensors):
+            return known
+        with self.lock, seen_by(None):
+            return ranges(self.window, tensors, exact)
 
     def synchronize(self) -> None:
         with self.lock:

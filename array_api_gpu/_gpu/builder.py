@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.dtypes import INT64, UINT32, DType
+from .._core.program import Parameter
 from .._runtime.native import Kernel
 from .._runtime.staging import OUTBOX_BYTES
 from .._runtime.stream import LEAST_WORK, MAX_GROUPS
-from .._schedule.graph import Argument
 from .._schedule.scheduler import Schedule
 from .._schedule.symbols import exact
 from .._schedule.tasks import Buffer
@@ -187,7 +187,7 @@ class Builder:
 
         arguments = []
         for field, dtype, value in scalars:
-            if type(value) is Argument:
+            if type(value) is Parameter:
                 arguments.append(field)
                 found.arguments.append((dtype, value.number))
             else:

@@ -15,6 +15,7 @@ _OPERATION = re.compile(
     r"<<|>>|[<>=!]=|&&|\|\||[-+*/%&|^~!<>]|\b(?:select|min|max|abs|clamp|countLeadingZeros)\("
 )
 _TABLE = re.compile(r"\bconst (\w+)[^;]*?= *array[^(]*\(([^;]*);")
+_LOOP = re.compile(r"\b(?:for|while|loop)\b")
 _LOOKUP = re.compile(r"(\w+)\[(?!\d+u?\])")
 # Lavapipe turns each lookup in a constant table into branches, one for each entry. An entry then
 # takes as long to compile as this many operations.
@@ -43,6 +44,10 @@ class CodeSizes(dict[Signature, int]):
     def __init__(self, library: Library, software: bool) -> None:
         self._library = library
         self._entry_size = _SOFTWARE_ENTRY_SIZE if software else 0
+        self._looping: set[Signature] = set()
+
+    def has_loops(self, signature: Signature) -> bool:
+        return bool(self[signature]) and signature in self._looping
 
     def __missing__(self, signature: Signature) -> int:
         op = signature.op
@@ -50,5 +55,7 @@ class CodeSizes(dict[Signature, int]):
             return 1
         main = f"fn main() {{ {function_name(signature, self._library.types)}(); }}"
         source = f"{op.source}\n{main}" if op.source else self._library.link({"main": main})
+        if _LOOP.search(source):
+            self._looping.add(signature)
         size = inlined_operations(source, entry_size=self._entry_size)
         return self.setdefault(signature, max(size, 1))

@@ -8,13 +8,21 @@ from typing import NamedTuple
 
 from .._core.dtypes import DType
 from .._core.operation import COPY, GATHER, Signature
-from .._schedule.tasks import Expression, Operation
+from .._schedule.tasks import Expression, Iteration, Operation
 from .shader.types import Type, Types
 
 
 class Variable(NamedTuple):
     name: str
     type: Type
+
+
+class Carry(NamedTuple):
+    """A variable of a loop, with the expressions for its first value and for each later one."""
+
+    name: str
+    first: str
+    next: str
 
 
 class Spelling(NamedTuple):
@@ -26,6 +34,9 @@ class Spelling(NamedTuple):
     results: list[Variable]
     sources: list[str]
     """The code of custom operations."""
+    turns: str | None
+    """If the statements are the body of a loop, the scalar that says how often it runs."""
+    carries: list[Carry]
 
 
 class Formula(NamedTuple):
@@ -34,26 +45,41 @@ class Formula(NamedTuple):
     sources: tuple[tuple[str, str, DType], ...]
     operations: tuple[Operation, ...]
     results: tuple[tuple[str, DType], ...]
+    iteration: Iteration | None = None
 
     @classmethod
     def of(cls, expression: Expression, outputs: Sequence[DType]) -> Formula:
         sources = tuple([(name, kind, x.dtype) for name, kind, x in expression.sources])
-        return cls(sources, expression.operations, tuple(zip(expression.results, outputs)))
+        results = tuple(zip(expression.results, outputs))
+        return cls(sources, expression.operations, results, expression.iteration)
 
     def spell(self, types: Types) -> Spelling:
         variables = {name: Variable(name, types[dtype]) for name, _, dtype in self.sources}
         inputs = [variables[name] for name, kind, _ in self.sources if kind != "table"]
         indices = [name for name, kind, _ in self.sources if kind == "index"]
-        statements = []
+        turns, feedback = self.iteration or (None, ())
+        following, statements, carries = dict(feedback), [], []
+
+        def carry(name: str, first: str, kind: Type) -> None:
+            variables[name] = Variable(f"{name}_now", kind)
+            carries.append(Carry(f"{name}_now", first, following[name]))
+
+        for name, kind in [x for x in inputs if x.name in following]:
+            carry(name, name, kind)
         for number, operation in enumerate(self.operations):
-            statements.append(f"let v{number} = {_call(operation, variables, types)};")
-            variables[f"v{number}"] = Variable(f"v{number}", types[operation.signature.output])
+            name, kind = f"v{number}", types[operation.signature.output]
+            if name in following:
+                carry(name, _call(operation, variables, types), kind)
+            else:
+                statements.append(f"let {name} = {_call(operation, variables, types)};")
+                variables[name] = Variable(name, kind)
         results = [
             Variable(_cast(variables[name], types[dtype]), types[dtype])
             for name, dtype in self.results
         ]
         texts = [operation.signature.op.source for operation in self.operations]
-        return Spelling(inputs, indices, statements, results, [f"{x}\n" for x in texts if x])
+        sources = [f"{x}\n" for x in texts if x]
+        return Spelling(inputs, indices, statements, results, sources, turns, carries)
 
 
 def _call(operation: Operation, variables: dict[str, Variable], types: Types) -> str:

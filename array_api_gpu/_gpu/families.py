@@ -20,7 +20,7 @@ from .launch import Gpu, Planned, spell_out
 from .reduce import reduce
 from .sparse import row_sums
 
-COMPOSITES: dict[type, Callable[..., Any]] = {
+ALGORITHMS: dict[type, Callable[..., Any]] = {
     primitives.Argsort: ordering.argsort,
     primitives.Cholesky: factorisations.cholesky,
     primitives.Compress: ordering.compress,
@@ -47,12 +47,12 @@ COMPOSITES: dict[type, Callable[..., Any]] = {
     primitives.Sort: ordering.sort,
     SparseProduct: row_sums,
     primitives.Svd: spectra.svd,
-    **image.COMPOSITES,
+    **image.ALGORITHMS,
 }
 """These run at the call. They record elementwise work and `planned` functions, and may wait."""
 
 _PLANS = {
-    **COMPOSITES,
+    **ALGORITHMS,
     primitives.Matmul: contraction.matmul,
     primitives.Reduce: reduce,
     Planned: spell_out,

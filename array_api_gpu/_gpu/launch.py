@@ -15,13 +15,13 @@ from .._core.errors import LimitError
 from .._core.layout import Layout, Shape, collapse
 from .._core.primitives import Primitive
 from .._core.tensor import Backend, Tensor
+from .._schedule.fusion import is_small_part
 from .._schedule.graph import Graph
 from .hardware import Hardware
 from .paging import MAX_SPAN, pages_of
 
 # Below this a launch costs more than its memory traffic, so one kernel serves every alignment.
 VECTORISE_FROM = 1 << 14
-_LARGE = 1 << 26
 ONLY_LOADING = -1
 """As a `fused_cost`: the kernel is written for an expression, but no operation is worth fusing."""
 
@@ -137,6 +137,8 @@ class Launch(Primitive):
     takes_tail: bool = False
     """Whether it stores each element of its last port, `out`, once and can hand it on instead."""
 
+    is_typed = False
+
     @functools.cached_property
     def written(self) -> tuple[int, ...]:  # type: ignore[override]
         return tuple([place for place, (_, mode) in enumerate(self.ports) if mode != "read"])
@@ -239,6 +241,8 @@ class Planned(Primitive):
     named: tuple[tuple[str, Any], ...]
     writes: bool
 
+    is_typed = False
+
     @property
     def written(self) -> tuple[int, ...]:  # type: ignore[override]
         return (0,) if self.writes else ()
@@ -260,8 +264,8 @@ def planned(function: _Function, *, writes: bool = False) -> _Function:
             if type(x) is Tensor:
                 if isinstance(x.backend, Graph):
                     return function(*arguments, **named)
-                if x.storage.nbytes > _LARGE and not writes and x.storage.nbytes > 16 * x.nbytes:
-                    x = x.clone().bounded(x.bounds)  # so that the rest need never be computed
+                if not writes and is_small_part(x):
+                    x = x.clone().bounded(x.bounds)
                 if x.storage.nbytes > largest:
                     largest = x.storage.nbytes
             elif type(x) is not Layout:

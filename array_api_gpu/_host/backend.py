@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from .._core import primitives
+from .._core.abstract import conform, elementwise_type
 from .._core.accumulation import ScatterAdd
+from .._core.control_flow import Loop, While
 from .._core.dtypes import DType, as_dtype
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
+from .._core.lock import Lock
 from .._core.lu import Lu, RowOrder
 from .._core.operation import Op, Signature
+from .._core.primitives import Range
+from .._core.program import Program
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
-from .._core.tensor import AnyPrimitive, Range, Tensor, check_devices
+from .._core.tensor import AnyPrimitive, Tensor, check_devices
 from .._core.triangular import SolveUpper
-from .._core.type_rules import elementwise_type
 from . import contraction, elementwise, factorisations, fourier, image, ordering, reduction, spectra
 from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
@@ -62,11 +66,14 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 class HostBackend(HostMemory):
     """Computes with NumPy. A storage's allocation is a flat array of bytes."""
 
+    def __init__(self) -> None:
+        self.lock = Lock()
+
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         if isinstance(primitive, primitives.Empty):
             return self.allocate(operands[0].shape, primitive.dtype)
         if not isinstance(primitive, (Op, Signature)):
-            return _FUNCTIONS[type(primitive)](*operands, **primitive.parameters)
+            return self._run_whole(primitive, operands)
         check_devices(primitive.name, self, operands)
         signature, storage, layout, layouts = elementwise_type(primitive, operands)
         stretched = iter(layouts)
@@ -78,6 +85,19 @@ class HostBackend(HostMemory):
         result = self.allocate(storage.shape, signature.output)
         elementwise.compute(signature, arguments, result)
         return result.view(layout)
+
+    def _run_whole(self, primitive: primitives.Primitive, operands: tuple[Any, ...]) -> Any:
+        if primitive.expand:
+            return primitive.expand(*operands)
+        check_devices(primitive.name, self, operands)
+        if isinstance(primitive, Program):
+            return primitive.evaluate(self, operands)
+        if isinstance(primitive, (Loop, While)):
+            return primitive.turn_by_turn(self, operands)
+        results = _FUNCTIONS[type(primitive)](*operands, **primitive.parameters)
+        return (
+            conform(results, primitive.abstract_eval(*operands)) if primitive.is_typed else results
+        )
 
     def allocate(self, shape: Shape, dtype: DType) -> Tensor:
         layout = contiguous(shape)
@@ -104,8 +124,8 @@ class HostBackend(HostMemory):
             self, Storage.of(flat.nbytes, flat.view(np.uint8)), dtype, layout, -layout.low
         )
 
-    def peek(self, status: Tensor) -> np.ndarray:
+    def read_status(self, status: Tensor) -> np.ndarray:
         return as_numpy(status).copy()
 
-    def ranges(self, tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
+    def measure(self, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
         return [(int(array.min()), int(array.max())) for array in map(as_numpy, tensors)]

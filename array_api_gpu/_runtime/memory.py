@@ -13,7 +13,7 @@ from .._core.errors import OutOfMemoryError
 from . import native
 from .stream import Page, Stream
 
-_USAGE = native.STORAGE | native.COPY_SRC | native.COPY_DST
+_USAGE = native.STORAGE | native.INDIRECT | native.COPY_SRC | native.COPY_DST
 _GRAIN = 256  # lets a kernel read a whole vector at the end of any array
 _MAX_BYTES = 1 << 40
 _MAX_POOLED_BLOCKS = 4096

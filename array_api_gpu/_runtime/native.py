@@ -28,7 +28,7 @@ from .bindings import ffi, lib
 Handle: TypeAlias = Any
 
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST = 0x1, 0x2, 0x4, 0x8
-UNIFORM, STORAGE, QUERY_RESOLVE = 0x40, 0x80, 0x200
+UNIFORM, STORAGE, INDIRECT, QUERY_RESOLVE = 0x40, 0x80, 0x100, 0x200
 _COPIED = COPY_SRC | COPY_DST
 
 _FEATURES = {
@@ -88,6 +88,18 @@ class Kernel:
         self.uniform = uniform
 
 
+class Indirect(NamedTuple):
+    """In place of a number of workgroups: where the GPU finds what `grid_of` would give."""
+
+    buffer: Handle
+    offset: int
+
+
+def grid_of(groups: int) -> tuple[int, int, int]:
+    """A number of workgroups as those along three axes."""
+    return (groups, 1, 1) if groups < 65536 else (FOLD, -(-groups // FOLD), 1)
+
+
 class Copy(NamedTuple):
     """A copy to a buffer, from another or from a few bytes. All numbers are multiples of 4."""
 
@@ -106,7 +118,7 @@ class Resolve(NamedTuple):
     target: Handle
 
 
-Command: TypeAlias = tuple[Kernel | None, Any, bytes, int, int, Any]
+Command: TypeAlias = tuple[Kernel | None, Any, bytes, int | Indirect, int, Any]
 """A launch: its kernel, bind group, parameters, workgroups and work, and the set and the index of
 its timestamps or None. Without a kernel, the second item is a `Copy` or a `Resolve`."""
 
@@ -424,10 +436,12 @@ class Connection:
             else:
                 _set_bind_group(compute, 0, group, 0, _NULL)
                 _set_immediates(compute, 0, params, len(params))
-            if groups < 65536:
+            if isinstance(groups, Indirect):
+                lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect(compute, *groups)
+            elif groups < 65536:
                 _dispatch(compute, groups, 1, 1)
             else:
-                _dispatch(compute, FOLD, -(-groups // FOLD), 1)
+                _dispatch(compute, *grid_of(groups))
         if compute:
             lib.wgpuComputePassEncoderEnd(compute)
         return count, scratch

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
-import sys
 import time
 from collections.abc import Iterator
 from typing import Literal
 
+from .._core.errors import callers_line
 from . import native
 from .stream import Stream
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _QUERIES = 4096  # WebGPU's limit for one set
 _PAIRS = _QUERIES // 2
 _MAX_SETS = 4  # Metal allows a process about 32
@@ -41,11 +39,7 @@ active: list[list[Event]] = []
 
 
 def note(kind: Kind, name: str, nbytes: int) -> Event:
-    frame = sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, contextlib.__file__)):
-        frame = frame.f_back
-    line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-    event = Event(kind, name, line, time.perf_counter(), nbytes)
+    event = Event(kind, name, callers_line(), time.perf_counter(), nbytes)
     for events in list(active):
         events.append(event)
     return event

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from .._core.dtypes import INT64, UINT8, UINT32
@@ -46,7 +46,7 @@ class Placement:
         self._resting: dict[Buffer, int] = {}
         self._clock = 0
         # For a buffer that a write has moved from: the one it went to, and the part that differs.
-        self._twins: dict[Buffer, tuple[Value, View]] = {}
+        self._alternates: dict[Buffer, tuple[Value, View]] = {}
         self._last_use: dict[Value, float] = {}
         for kernel in kernels:
             self._last_use.update(dict.fromkeys(_values_read(kernel), kernel.position))
@@ -75,7 +75,7 @@ class Placement:
             buffer = self._free[place]
             if nbytes <= buffer.nbytes <= most and self._resting.get(buffer, 0) < self._clock:
                 del self._free[place]
-                self._twins.pop(buffer, None)
+                self._alternates.pop(buffer, None)
                 return buffer
         return Buffer(nbytes)
 
@@ -123,7 +123,9 @@ class Placement:
             else x
             for x in call.operands[: -1 if call.launcher.fused_cost else None]
         ]
-        fused = self._expression(kernel, call.operands[-1:]) if call.launcher.fused_cost else None
+        fused = None
+        if call.launcher.fused_cost:
+            fused = expression_of(kernel, call.operands[-1:], self._region)
         self.tasks.append(LaunchTask(call.launcher, operands, fused))
 
     def _place_map(self, kernel: Kernel) -> None:
@@ -132,7 +134,7 @@ class Placement:
         if write:
             roots.append(write.source)
             target, afterwards = self._prepare_write(kernel, write)
-        expression = self._expression(kernel, roots)
+        expression = expression_of(kernel, roots, self._region)
         for value in (view.value for view in kernel.stored):
             self._buffers[value] = self._replaced(kernel, value, targets) or self._take(value)
             targets.append(self._region(value.whole))
@@ -156,7 +158,7 @@ class Placement:
                 and all(buffer is not region.buffer for region in taken)
                 and not _reads_what_it_overwrites(kernel, value.whole._replace(value=old))
             ):
-                self._twins.pop(buffer, None)
+                self._alternates.pop(buffer, None)
                 return buffer
         return None
 
@@ -185,16 +187,18 @@ class Placement:
             self._copy(source, self._buffers[old], old.nbytes, None)
             return
         # A stencil goes to and fro between two buffers, which differ only where it writes.
-        twin = next((x for x in self._free if _differs_within(self._twins.get(x), skipped)), None)
-        if twin:
-            self._free.remove(twin)
-            del self._twins[twin]
-            self._buffers[new] = twin
+        alternate = next(
+            (x for x in self._free if _differs_within(self._alternates.get(x), skipped)), None
+        )
+        if alternate:
+            self._free.remove(alternate)
+            del self._alternates[alternate]
+            self._buffers[new] = alternate
         else:
             self._buffers[new] = self._take(new)
             self._copy(source, self._buffers[new], old.nbytes, skipped)
         if skipped:
-            self._twins[source] = new, skipped
+            self._alternates[source] = new, skipped
 
     def _copy(self, source: Buffer, target: Buffer, nbytes: int, skipped: View | None) -> None:
         dtype = UINT8 if nbytes % 4 else UINT32
@@ -208,41 +212,43 @@ class Placement:
             read, written = (Region(buffer, dtype, *part) for buffer in (source, target))
             self.tasks.append(MapTask(Expression.loading(read), [written]))
 
-    def _expression(self, kernel: Kernel, roots: list[View]) -> Expression:
-        sources: list[Source] = []
-        scalars: list[tuple[Any, Any]] = []
-        operations: list[Operation] = []
-        names: dict[View, str] = {}
 
-        def source(kind: Any, region: Region) -> str:
-            sources.append(Source(f"in{len(sources)}", kind, region))
-            return sources[-1].name
+def expression_of(
+    kernel: Kernel, roots: list[View], region: Callable[[View], Region]
+) -> Expression:
+    """What a kernel computes, with a result for each root. `region` says where a view is stored."""
+    sources: list[Source] = []
+    scalars: list[tuple[Any, Any]] = []
+    operations: list[Operation] = []
+    names: dict[View, str] = {}
 
-        def name(view: View) -> str:
-            if view not in names:
-                names[view] = source("load", self._region(view))
-            return names[view]
+    def source(kind: Any, place: Region) -> str:
+        sources.append(Source(f"in{len(sources)}", kind, place))
+        return sources[-1].name
 
-        for view in sorted(kernel.computed, key=lambda view: view.value.position):
-            signature, operands = view.value.signature, []
-            assert signature is not None
-            if signature is POSITION:
-                names[view] = source("index", Region(_NO_BUFFER, INT64, view.layout, view.offset))
-                continue
-            for x, dtype in zip(kernel.computed[view], signature.inputs):
-                if type(x) is not View:
-                    operands.append(f"s{len(scalars)}")
-                    scalars.append((dtype, x))
-                elif signature.op is GATHER and not operands:
-                    operands.append(source("table", self._region(x)))
-                else:
-                    operands.append(name(x))
-            names[view] = f"v{len(operations)}"
-            operations.append(Operation(signature, tuple(operands)))
-        results = tuple(map(name, roots))
-        return Expression(
-            sources, scalars, tuple(operations), results, kernel.cost, kernel.code_size
-        )
+    def name(view: View) -> str:
+        if view not in names:
+            names[view] = source("load", region(view))
+        return names[view]
+
+    for view in sorted(kernel.computed, key=lambda view: view.value.position):
+        signature, operands = view.value.signature, []
+        assert signature is not None
+        if signature is POSITION:
+            names[view] = source("index", Region(_NO_BUFFER, INT64, view.layout, view.offset))
+            continue
+        for x, dtype in zip(kernel.computed[view], signature.inputs):
+            if type(x) is not View:
+                operands.append(f"s{len(scalars)}")
+                scalars.append((dtype, x))
+            elif signature.op is GATHER and not operands:
+                operands.append(source("table", region(x)))
+            else:
+                operands.append(name(x))
+        names[view] = f"v{len(operations)}"
+        operations.append(Operation(signature, tuple(operands)))
+    results = tuple(map(name, roots))
+    return Expression(sources, scalars, tuple(operations), results, kernel.cost, kernel.code_size)
 
 
 def _tables(kernel: Kernel) -> Iterator[View]:
@@ -269,11 +275,11 @@ def _versions(kernel: Kernel) -> list[tuple[Value, Value]]:
     return list(step.results.items()) if isinstance(step, Call) else []
 
 
-def _differs_within(twin: tuple[Value, View] | None, write: View | None) -> bool:
+def _differs_within(alternate: tuple[Value, View] | None, write: View | None) -> bool:
     """Whether a buffer differs from the value that `write` is a part of only in that part."""
-    if twin is None or write is None or twin[0] is not write.value:
+    if alternate is None or write is None or alternate[0] is not write.value:
         return False
-    part = twin[1]
+    part = alternate[1]
     return (
         part.dtype is write.dtype
         and same(part.layout, write.layout)

@@ -1,4 +1,4 @@
-"""The schedules of one family of windows, with sizes and offsets as their parameters."""
+"""The schedules of one pattern of windows, with sizes and offsets as their parameters."""
 
 from __future__ import annotations
 

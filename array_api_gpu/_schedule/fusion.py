@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from .._core.layout import compose, same
 from .._core.operation import GATHER, POSITION
+from .._core.tensor import Tensor
 from .chains import piece_ends
 from .graph import Call, Step, Value, View, Write
 
@@ -31,6 +32,11 @@ _MAX_REPEATED_COST = 32
 _MAX_USES = 12
 LARGE_BYTES = 1 << 26
 """From this size on, a value that dwarfs its inputs is never stored for being costly."""
+
+
+def is_small_part(x: Tensor) -> bool:
+    """Whether an algorithm should get a copy of a view, so that the rest need never be computed."""
+    return x.storage.nbytes > max(LARGE_BYTES, 16 * x.nbytes)
 
 
 class Limits(NamedTuple):
@@ -171,7 +177,7 @@ class _Fusion:
             return False
         seen: dict[Kernel, dict[View, list[Any]]] = {}
         for kernel, view in uses:
-            operands = _seen_through(view)
+            operands = seen_through(view)
             if operands is None:
                 return False
             seen.setdefault(kernel, {})[view] = operands
@@ -268,7 +274,7 @@ def _is_whole(view: View) -> bool:
     return view.dtype is value.dtype and same(view.layout, value.layout) and not view.offset
 
 
-def _seen_through(view: View) -> list[Any] | None:
+def seen_through(view: View) -> list[Any] | None:
     """The operands of a value as a view of it sees them, or None if strides cannot."""
     value = view.value
     assert value.signature is not None

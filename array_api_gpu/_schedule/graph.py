@@ -11,20 +11,17 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from .._core.abstract import conform, elementwise_type, own
 from .._core.dtypes import DType, convert_scalar
-from .._core.layout import SCALAR, Layout, memory_order, permuted
+from .._core.layout import SCALAR, Layout, memory_order
 from .._core.operation import COPIES, GATHER, Op, Signature
-from .._core.primitives import Assign, Empty, Primitive
+from .._core.primitives import Assign, Empty, Primitive, Range
+from .._core.program import Parameter, Program
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, map_tensors
-from .._core.type_rules import elementwise_type
 from .symbols import Symbol
-
-
-class Argument(NamedTuple):
-    """A scalar operand whose value comes with each run of the window: the nth of them."""
-
-    number: int
 
 
 class Value:
@@ -104,6 +101,7 @@ class Graph(Backend):
         """Whether an array that was there from the start may end up in another allocation."""
         self._costs = costs
         self._plans = plans
+        self._in_algorithm = False
 
     def given(self, nbytes: int, origin: Hashable) -> Storage:
         """A storage whose contents are there from the start."""
@@ -114,6 +112,15 @@ class Graph(Backend):
 
     def view_of(self, x: Tensor) -> View:
         return View(self.current[x.storage], x.dtype, x.layout, x.offset)
+
+    def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
+        # A window may be scheduled at any time, and that is no concern of the interpreters.
+        return self.run(primitive, operands)
+
+    def ranges(self, tensors: Sequence[Tensor], **_: Any) -> list[Range]:
+        return [
+            x.bounds or (int(np.iinfo(x.dtype).min), int(np.iinfo(x.dtype).max)) for x in tensors
+        ]
 
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         if isinstance(primitive, (Op, Signature)):
@@ -126,21 +133,28 @@ class Graph(Backend):
             return self._assign(*operands)
         if hasattr(primitive, "fused_cost"):
             return self._call(primitive, operands)
-        return self._plans[type(primitive)](*operands, **primitive.parameters)
+        if type(primitive) is Program:
+            return primitive.evaluate(self, operands)
+        if primitive.expand:
+            return primitive.expand(*operands)
+        plan = self._plans[type(primitive)]
+        if self._in_algorithm:  # which takes its parts' results in whatever layout they come
+            return plan(*operands, **primitive.parameters)
+        self._in_algorithm = True
+        results = self.fresh(plan(*operands, **primitive.parameters), operands)
+        self._in_algorithm = False
+        return (
+            conform(results, primitive.abstract_eval(*operands)) if primitive.is_typed else results
+        )
 
     def fresh(self, results: Any, operands: Sequence[Any]) -> Any:
         """An algorithm's results, copied where one does not fill a new storage of its own."""
-        taken = {x.storage for x in operands if type(x) is Tensor}
 
-        def own(x: Tensor) -> Tensor:
-            ordered = permuted(x.layout, memory_order(x.layout))
-            fills = ordered.is_contiguous and x.nbytes == x.storage.nbytes
-            if x.storage in taken or not fills or self.current[x.storage].origin is not None:
-                x = x.clone()
-            taken.add(x.storage)
+        def apart(x: Tensor) -> Tensor:
+            x = x if self.current[x.storage].origin is None else x.clone()
             return x if x.ndim else x.view(SCALAR)
 
-        return map_tensors(own, results)
+        return map_tensors(apart, own(results, operands))
 
     def _tensor(self, value: Value, dtype: DType, layout: Layout) -> Tensor:
         storage = Storage.of(value.nbytes)
@@ -153,7 +167,7 @@ class Graph(Backend):
         for x, dtype in zip(operands, signature.inputs):
             if type(x) is Tensor:
                 arguments.append(View(self.current[x.storage], x.dtype, next(stretched), x.offset))
-            elif type(x) is Argument or (type(x) is Symbol and dtype.kind in "iu"):
+            elif type(x) is Parameter or (type(x) is Symbol and dtype.kind in "iu"):
                 arguments.append(x)
             else:
                 arguments.append(convert_scalar(signature.name, _number(x), dtype))

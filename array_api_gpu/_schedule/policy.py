@@ -12,11 +12,16 @@ from typing import Any, NamedTuple
 
 from .._core.operation import Op, Signature
 from .._core.primitives import Assign, Empty, Matmul, Reduce
+from .._core.program import Equation, Program
 from .._core.tensor import Tensor
 
 LENGTH = 256
 """A window of this many calls ends at the next good place, and at twice as many in any case."""
 _LONGEST_BODY = 64
+# A program is told from others by the names of so many of its equations.
+_NAMED_PARTS = 16
+# A call costs the host the same whatever it holds, but planning a window costs by the equation.
+_EQUATIONS_PER_CALL = 12
 # Work is in bytes moved. With this much, the GPU has enough to do while the next window fills.
 _ENOUGH_WORK = 1 << 31
 # One call of this much work runs at once, since the host may now do something else for a while.
@@ -27,6 +32,7 @@ class Place(NamedTuple):
     """What the policy knows of a window, whatever its sizes."""
 
     length: int = 0
+    """The number of its calls, where a long program counts as several."""
     history: int = 0
     """A hash of the last few calls."""
     statement: int = 0
@@ -35,7 +41,7 @@ class Place(NamedTuple):
     """The lowest `rank` among the last places before `LENGTH`."""
     written: int = 0
     """A bit for each slot that a call changes."""
-    # Of the last call
+    # The rest describes the last call.
     rank: tuple[int, int] = (3, 0)
     """How bad an end before it would be. The same place in a loop gets the same rank."""
     slot: int = -1
@@ -44,6 +50,8 @@ class Place(NamedTuple):
 
 
 def is_elementwise(primitive: object) -> bool:
+    if type(primitive) is Program:
+        return primitive.is_elementwise
     return isinstance(primitive, (Op, Signature, Empty))
 
 
@@ -54,12 +62,19 @@ def weigh(primitive: Any, operands: Sequence[Any], moved: int) -> tuple[int, boo
     """
     if is_elementwise(primitive):
         return 0, False
+    if type(primitive) is Program:
+        work = sum([weigh(x.primitive, x.operands, _bytes_of(x))[0] for x in primitive.equations])
+        return work, work >= _URGENT_WORK
     if type(primitive) in (Assign, Reduce):
         return moved, False
     work = 4 * moved
     if type(primitive) is Matmul:
         work = moved + operands[0].layout.size * operands[1].layout.shape[-1] // 8
     return work, work >= _URGENT_WORK
+
+
+def _bytes_of(equation: Equation) -> int:
+    return sum([x.nbytes for x in equation.arrays()])
 
 
 def ends_before(before: Place, after: Place, work: int, resized: bool, resizes: bool) -> bool:
@@ -85,10 +100,13 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         best = min(best, rank)
     for number in primitive.written:
         written |= 1 << operands[number].storage.slot
-    name = getattr(primitive, "name", None) or type(primitive).__name__
+    name, parts = primitive.name, [primitive]
+    if type(primitive) is Program:
+        parts = [each.primitive for each in primitive.equations]
+        name = " ".join([part.name for part in parts[:_NAMED_PARTS]])
     statement = 0 if place.writes else place.statement
     return Place(
-        place.length + 1,
+        place.length + 1 + len(parts) // _EQUATIONS_PER_CALL,
         (place.history << 5 ^ zlib.crc32(name.encode())) & 0xFFFFFFFF,
         hash((statement, name, *[x.ndim for x in tensors])),
         best,
@@ -96,5 +114,5 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         rank,
         slot,
         bool(primitive.written),
-        is_elementwise(primitive) or type(primitive) in (Assign, Reduce),
+        is_elementwise(parts[0]) or type(parts[0]) in (Assign, Reduce),
     )

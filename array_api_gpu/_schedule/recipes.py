@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 from .._core.dtypes import UINT8, DType
 from .._core.layout import contiguous
 from .._core.operation import COPIES
+from .._core.program import Operand
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor
-from .window import Input, Instruction, Node, Operand, Window
+from .window import Node, Window
 
 Update: TypeAlias = tuple[Any, str, Any]
 """The arguments of `setattr`."""
@@ -22,14 +23,14 @@ class Recipe(NamedTuple):
     primitive: AnyPrimitive
     operands: list[Any]
     output: int
-    """Which result is meant or, for a write, which operand."""
+    """Which of the call's outcomes is meant: the operands that it writes, and then its results."""
 
 
 class Deferred(NamedTuple):
     """A version of a storage that is left as a recipe."""
 
     call: int
-    """The number of the instruction that makes it."""
+    """The number of the call that makes it."""
     output: int
     sources: tuple[int, ...]
     """For each tensor operand, the version that it reads: a kept one, or an earlier of these."""
@@ -56,29 +57,25 @@ def recipe_updates(
     read_again = {version for each in deferred for version in each.sources}
     for call, output, sources, slot in deferred:
         node = calls[call]
-        assert type(node.entry) is Instruction
-        primitive, types, results = node.entry
+        primitive, types, _, results = node.equation
         read = map(versions.__getitem__, sources)
         operands = [
             Tensor(backend, next(read), x.dtype, x.layout, value) if type(x) is Operand else value
             for x, value in zip(types, window.values(node))
         ]
-        if primitive.written:
-            nbytes = operands[output].storage.nbytes
-        else:
-            nbytes = results[output].layout.size * results[output].dtype.itemsize
+        written = [operands[place] for place in primitive.written]
+        outcomes = [(x.dtype, x.storage.nbytes) for x in written]
+        dtype, nbytes = [*outcomes, *[(x.dtype, x.nbytes) for x in results]][output]
         version, recipe = Storage.of(nbytes), Recipe(primitive, operands, output)
         version.recipe, owner = recipe, None if slot is None else window.storages[slot]
         if owner is None:
             made.append((version, None))
         elif len(versions) not in read_again:
             made.append((owner, None))
-        elif not primitive.written and primitive is COPIES[results[output].dtype]:
+        elif primitive is COPIES[dtype]:
             made.append((version, owner))  # a copy of it would lengthen the recipe at every window
         else:  # a copy, so that the contents are computed once
-            source = whole(
-                backend, version, (operands if primitive.written else results)[output].dtype
-            )
+            source = whole(backend, version, dtype)
             recipe = Recipe(COPIES[source.dtype], [source], 0)
             made.append((version, owner))
         if owner:
@@ -89,15 +86,14 @@ def recipe_updates(
 
 def defer_everything(window: Window, live: bytes) -> tuple[list[int], list[Deferred]]:
     """The slots that are in memory, and every version that the window would make from them."""
-    inputs = [node.slot for node in window.node.path() if type(node.entry) is Input]
+    inputs = [node.slot for node in window.node.path() if node.is_input]
     current = {slot: number for number, slot in enumerate(inputs)}
     deferred: list[Deferred] = []
     for call, node in enumerate(window.node.calls()):
-        assert type(node.entry) is Instruction
-        primitive, operands, results = node.entry
-        sources = tuple(current[x.slot] for x in operands if type(x) is Operand)
-        changed = {operands[place].slot: place for place in primitive.written}  # type: ignore[union-attr]
-        for slot, output in (changed or {node.slot + n: n for n in range(len(results))}).items():
+        equation = node.equation
+        sources = tuple(map(current.__getitem__, equation.reads()))
+        outcomes = {slot: n for n, slot in enumerate([*equation.writes(), *equation.makes()])}
+        for slot, output in outcomes.items():
             current[slot] = len(inputs) + len(deferred)
             deferred.append(Deferred(call, output, sources, None))
     for slot, version in current.items():

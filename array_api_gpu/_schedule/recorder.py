@@ -7,19 +7,24 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._core.abstract import conform
+from .._core.control_flow import Loop, While
 from .._core.dtypes import convert_scalar
 from .._core.errors import KernelError
 from .._core.layout import Layout
 from .._core.lock import Lock
 from .._core.operation import COPIES
-from .._core.primitives import ASSIGN, Empty
+from .._core.primitives import ASSIGN, Empty, Primitive
+from .._core.program import Program
+from .._core.stack import active, interpreter_for
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors
+from .calls import AbstractCall
+from .fusion import Limits, is_small_part
 from .graph import Graph
 from .recipes import Recipe, whole
-from .selections import Selections
+from .selections import WindowSelections
 from .trie import Trie
-from .typings import Typing
 from .window import Node, Window
 
 _new = object.__new__
@@ -44,16 +49,18 @@ class Recorder(Backend):
     of statements without either, so an interrupt finds it before or after, never between.
     """
 
-    composites: Mapping[type, Callable[..., Any]] = {}
-    """The primitives that are not recorded themselves, but call others, or wait for a size."""
+    algorithms: Mapping[type, Callable[..., Any]] = {}
+    """For the primitives that are not recorded themselves, but call others or wait for a size."""
+    limits: Limits
 
     def __init__(self, lock: Lock) -> None:
         self.lock = lock
+        self.programs = {}
         self.careful = False
         """Whether each call goes through `record_carefully`."""
         self.before_first_use: Callable[[AnyPrimitive, Sequence[Any]], None] | None = None
         """If set, it sees each call that may be the first of its kind."""
-        self.selections = Selections(self)
+        self.selections = WindowSelections(self)
         self.trie = Trie(self.new_graph, self.admit)
         self.window = Window(self.trie.root)
 
@@ -67,79 +74,159 @@ class Recorder(Backend):
     @abc.abstractmethod
     def record_carefully(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any: ...
 
+    def run_loop(self, loop: Loop | While, operands: Sequence[Any]) -> Any:
+        return loop.turn_by_turn(self, operands)
+
     @abc.abstractmethod
-    def admit(self, typing: Typing) -> None:
+    def admit(self, call: AbstractCall) -> None:
         """See each new kind of call first, and raise if it can never run."""
 
     def prepare_input(self, storage: Storage) -> None:  # noqa: B027
         """See each storage that is about to enter the window from memory."""
 
+    def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
+        if active and (interpreter := interpreter_for(operands)):
+            return interpreter.bind(self, primitive, operands)
+        # Nearly every call has followed this very window before, and then needs no check. This is
+        # `record` for those, with the loop written out for one operand and for two.
+        lock = self.lock
+        lock.acquired  # noqa: B018
+        try:
+            window, node = self.window, None
+            x: Any = None
+            y: Any = None
+            swapped = False
+            if len(operands) == 2:
+                x, y = operands
+                if swapped := type(x) is not Tensor:
+                    y, x = operands
+            elif len(operands) == 1:
+                (x,) = operands
+            if self.careful:
+                pass
+            elif type(x) is not Tensor:
+                node, offsets, scalars = self._look_up(primitive, operands)
+            elif x.backend is not self or (
+                (a := x.storage).window is not window and not self._enters(a)
+            ):
+                pass
+            elif (kind := type(y)) is Tensor:
+                b = y.storage
+                if y.backend is self and (b.window is window or self._enters(b)):
+                    key: Any = primitive, x.dtype, x.layout, a.slot, y.dtype, y.layout, b.slot
+                    node = window.node.children.get(key)
+                    offsets, scalars = (x.offset, y.offset), ()
+            elif y is None or kind is Layout:
+                key = primitive, x.dtype, x.layout, a.slot
+                node = window.node.children.get(key if y is None else (*key, y))
+                offsets, scalars = (x.offset,), ()
+            elif kind is not complex:
+                if swapped:
+                    key = primitive, kind, x.dtype, x.layout, a.slot
+                else:
+                    key = primitive, x.dtype, x.layout, a.slot, kind
+                node = window.node.children.get(key)
+                if node is not None and not node.call.low <= y <= node.call.high:
+                    y = convert_scalar(primitive.name, y, node.call.scalar_dtypes[0])
+                offsets, scalars = (x.offset,), (y,)
+
+            if node is not None and (call := node.call).is_plain:
+                if primitive is not ASSIGN:
+                    result = _new(Tensor)
+                    result.storage = storage = Storage()
+                    result.backend = self
+                    result.dtype = call.dtype
+                    result.layout = call.layout
+                    result.offset = 0
+                    storage.nbytes = call.nbytes
+                    storage.window = window
+                    storage.slot = node.slot
+                    window.storages += (storage,)
+                    window.offsets += offsets
+                    window.scalars += scalars
+                    window.node = node
+                    return result
+                if not self.selections:
+                    a.facts = None
+                    window.offsets += offsets
+                    window.node = node
+                    return None
+        finally:
+            lock.release()
+        return self.run(primitive, operands)
+
+    def _look_up(
+        self, primitive: AnyPrimitive, operands: tuple[Any, ...]
+    ) -> tuple[Node | None, Sequence[int], Sequence[Any]]:
+        """The window after a call, if that is known, and the call's offsets and scalars."""
+        window, offsets = self.window, []
+        key: list[Any] = [primitive]
+        for x in operands:
+            if type(x) is not Tensor:
+                break
+            storage = x.storage
+            if x.backend is not self or (
+                storage.window is not window and not self._enters(storage)
+            ):
+                return None, (), ()
+            key += x.dtype, x.layout, storage.slot
+            offsets.append(x.offset)
+        scalars = operands[len(offsets) :]
+        if type(primitive) is Program:  # whose scalars come last, and are converted already
+            return window.node.children.get((*key, *map(type, scalars))), offsets, scalars
+        if scalars and type(scalars[-1]) is Layout:
+            node = window.node.children.get((*key, *map(type, scalars[:-1]), scalars[-1]))
+            scalars = scalars[:-1]
+        else:
+            node = window.node.children.get((*key, *map(type, scalars)))
+        for x in scalars:
+            if node is None or type(x) is complex or not node.call.low <= x <= node.call.high:
+                return None, (), ()
+        return node, offsets, scalars
+
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+        if primitive.expand:
+            return primitive.expand(*operands)
         with self.lock:
             if self.selections and (selection := self.selections.intercept(primitive, operands)):
                 return selection
             if self.before_first_use:
                 self.before_first_use(primitive, operands)
-            if composite := self.composites.get(type(primitive)):
-                return composite(*operands, **primitive.parameters)  # type: ignore[union-attr]
+            if type(primitive) is Program:
+                if not self.can_schedule(primitive, operands):
+                    return (primitive.staged if primitive.waits else primitive).evaluate(
+                        self, operands
+                    )
+            elif type(primitive) is Loop or type(primitive) is While:
+                check_devices(primitive.name, self, operands)
+                return self.run_loop(primitive, operands)
+            elif algorithm := self.algorithms.get(type(primitive)):
+                return self._apply(algorithm, primitive, operands)  # type: ignore[arg-type]
             if self.careful:
                 return self.record_carefully(primitive, operands)
             return self.record(primitive, operands)
 
-    def bind_pair(
-        self, op: Any, x: Tensor, other: Any, swapped: bool = False, seen: bool = False
-    ) -> Tensor:
-        if self.observer and not seen:
-            return Backend.bind_pair(self, op, x, other, swapped)
-        # `record`, unrolled for a call that has followed this window before.
-        with self.lock:
-            window, a = self.window, x.storage
-            node = None
-            if self.careful or (a.window is not window and not self._enters(a)):
-                pass
-            elif type(other) is Tensor:
-                b = other.storage
-                if other.backend is self and (b.window is window or self._enters(b)):
-                    key: Any = op, x.dtype, x.layout, a.slot, other.dtype, other.layout, b.slot
-                    node = window.node.children.get(key)
-                    offsets: Any = x.offset, other.offset
-                    scalars: Any = ()
-            elif other is None:
-                node = window.node.children.get((op, x.dtype, x.layout, a.slot))
-                offsets, scalars = (x.offset,), ()
-            elif (kind := type(other)) is not complex:
-                if swapped:
-                    key = op, kind, x.dtype, x.layout, a.slot
-                else:
-                    key = op, x.dtype, x.layout, a.slot, kind
-                node = window.node.children.get(key)
-                if node is not None and not node.typing.low <= other <= node.typing.high:
-                    other = convert_scalar(op.name, other, node.typing.scalar_dtypes[0])
-                offsets, scalars = (x.offset,), (other,)
-            if node is None or (typing := node.typing).urgent:
-                return Backend.bind_pair(self, op, x, other, swapped, True)
-            if op is ASSIGN:
-                if self.selections:
-                    return self.run(op, (x, other))
-                a.facts = None
-                window.offsets += offsets
-                window.node = node
-                return x
+    def _apply(
+        self, algorithm: Callable[..., Any], primitive: Primitive, operands: Sequence[Any]
+    ) -> Any:
+        check_devices(primitive.name, self, operands)
+        results = algorithm(*operands, **primitive.parameters)
+        return (
+            conform(results, primitive.abstract_eval(*operands)) if primitive.is_typed else results
+        )
 
-            result = _new(Tensor)
-            result.storage = storage = Storage()
-            result.backend = self
-            result.dtype = typing.dtype
-            result.layout = typing.layout
-            result.offset = 0
-            storage.nbytes = typing.nbytes
-            storage.window = window
-            storage.slot = node.slot
-            window.storages += (storage,)
-            window.offsets += offsets
-            window.scalars += scalars
-            window.node = node
-            return result
+    def can_schedule(self, program: Program, operands: Sequence[Any]) -> bool:
+        """Whether a program can be one call. If not, each equation needs checks of its own."""
+        if self.careful or program.waits:
+            return False
+        if program.reach < 0:
+            return True
+        tensors = [x for x in operands if type(x) is Tensor]
+        if any(x.storage.allocation is None and is_small_part(x) for x in tensors):
+            return False
+        return (
+            max([program.reach, *[x.storage.nbytes for x in tensors]]) <= self.limits.unpaged_bytes
+        )
 
     def record(self, primitive: AnyPrimitive, operands: Sequence[Any], may_end: bool = True) -> Any:
         """Append a call to the window. The caller holds the lock."""
@@ -151,7 +238,7 @@ class Recorder(Backend):
         for x in operands:
             if type(x) is Tensor:
                 if x.backend is not self:
-                    check_devices(getattr(primitive, "name", "operation"), self, operands)
+                    check_devices(primitive.name, self, operands)
                 storage = x.storage
                 if storage.window is not window:
                     if storage.failure:
@@ -172,37 +259,35 @@ class Recorder(Backend):
             if node is None:
                 self.flush()
                 return self.record(primitive, operands, False)
-        typing = node.typing
-        if scalars:
-            name = getattr(primitive, "name", "operation")
-            scalars = [convert_scalar(name, *pair) for pair in zip(scalars, typing.scalar_dtypes)]
+        call = node.call
+        if scalars and call.converts:
+            name = primitive.name
+            scalars = [convert_scalar(name, *pair) for pair in zip(scalars, call.scalar_dtypes)]
 
         storages = []
-        if typing.tree == 0:
+        if call.tree == 0:
             storages.append(storage := Storage())
-            storage.nbytes, storage.window, storage.slot = typing.nbytes, window, node.slot
-            results: Any = Tensor(self, storage, typing.dtype, typing.layout)
-        elif typing.tree is None:
-            results = None
-            for place in primitive.written:
-                operands[place].storage.facts = None
+            storage.nbytes, storage.window, storage.slot = call.nbytes, window, node.slot
+            results: Any = Tensor(self, storage, call.dtype, call.layout)
         else:
-            results = self._results(node, storages)
+            results = call.tree and self._results(node, storages)
+        for place in primitive.written:
+            operands[place].storage.facts = None
         window.storages += storages
         window.offsets += offsets
         window.scalars += scalars
         window.node = node
-        if typing.urgent and may_end:
+        if call.urgent and may_end:
             self.flush()
         return results
 
     def _results(self, node: Node, storages: list[Storage]) -> Any:
         tensors = []
-        for slot, (dtype, layout) in enumerate(node.typing.results, node.slot):
+        for slot, (dtype, layout) in enumerate(node.call.results, node.slot):
             storages.append(storage := Storage.of(layout.size * dtype.itemsize))
             storage.window, storage.slot = self.window, slot
             tensors.append(Tensor(self, storage, dtype, layout))
-        return map_tensors(tensors.__getitem__, node.typing.tree, int)
+        return map_tensors(tensors.__getitem__, node.call.tree, int)
 
     def _enters(self, storage: Storage) -> bool:
         """Give a plain storage in memory a slot, if one of its size has had that slot before."""
@@ -258,12 +343,10 @@ class Recorder(Backend):
                 else x
                 for x in operands
             ]
-            self.record(primitive, operands, False)
-            slot = operands[output].storage.slot
-        else:
-            self.record(primitive, operands, False)
-            slot = self.window.node.slot + output
+        self.record(primitive, operands, False)
         window = self.window
+        changed = [operands[place].storage.slot for place in primitive.written]
+        slot = [*changed, *window.node.equation.makes()][output]
         window.storages[slot] = storage
         storage.window = window
         storage.slot = slot

@@ -10,16 +10,17 @@ from typing import Any
 from .._core.errors import KernelError, LimitError, OutOfMemoryError
 from .._core.lock import Lock
 from .._core.operation import COPIES
+from .._core.primitives import Empty
+from .._core.program import Operand
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor
 from . import policy
 from .cache import Plan, Variants
-from .fusion import Limits
+from .calls import AbstractCall
 from .recipes import Update, defer_everything, recipe_updates
 from .recorder import Recorder
 from .scheduler import Request, Schedule, schedule
-from .typings import Typing
-from .window import Node, Operand, Window
+from .window import Node, Window
 
 _FAILURES = OutOfMemoryError, KernelError, LimitError
 _MAX_BYTES = 1 << 44
@@ -34,19 +35,21 @@ _LONG_WINDOW, _MIXTURES, _SHORT_KERNEL, _EARNED_AFTER = 24, 3, 4, 2
 _is_referenced = next(map(sys.getrefcount, [object()])).__lt__
 
 
+def _is_expression(primitive: AnyPrimitive) -> bool:
+    return policy.is_elementwise(primitive) and type(primitive) is not Empty
+
+
 class Cached:
     """The schedules of one window for one request, by offsets."""
 
     def __init__(self, node: Node) -> None:
-        self.numbers = [number for each in node.path() for number in each.typing.numbers]
+        self.sizes = [size for each in node.path() for size in each.call.sizes]
         self.by_offsets: dict[tuple[int, ...], Any] = {}
         self.calls: list[Node] | None = None
 
 
 class Runner(Recorder):
     """A subclass supplies memory, turns schedules into launches, and hands those to the device."""
-
-    limits: Limits
 
     def __init__(self, lock: Lock) -> None:
         super().__init__(lock)
@@ -67,11 +70,11 @@ class Runner(Recorder):
     def commit(self, updates: Sequence[Update]) -> None:
         """Make these changes and start a new window, in one step."""
 
-    def admit(self, typing: Typing) -> None:
-        for dtype, layout in typing.results:
+    def admit(self, call: AbstractCall) -> None:
+        for dtype, layout in call.results:
             nbytes = layout.size * dtype.itemsize
             # An elementwise result may be far too large to store, and still be reduced.
-            if nbytes >= _MAX_BYTES or not hasattr(typing.primitive, "op"):
+            if nbytes >= _MAX_BYTES or not _is_expression(call.primitive):
                 self.refuse_impossible(nbytes)
 
     def evaluate(self, tensors: Iterable[Tensor]) -> None:
@@ -95,7 +98,7 @@ class Runner(Recorder):
         """Whether the storage is in memory, and the window does not write to it."""
         written = (
             storage.window is self.window
-            and self.window.node.family.place.written >> storage.slot & 1
+            and self.window.node.pattern.place.written >> storage.slot & 1
         )
         return storage.allocation is not None and not written
 
@@ -104,8 +107,8 @@ class Runner(Recorder):
         window, storage = self.window, x.storage
         node: Any = window.node
         is_last = storage.window is window and storage.slot == node.slot
-        if is_last and storage.allocation is None and node.typing.primitive is COPIES[x.dtype]:
-            source = node.entry.operands[0]
+        if is_last and storage.allocation is None and node.call.primitive is COPIES[x.dtype]:
+            source = node.equation.operands[0]
             if (
                 type(source) is Operand
                 and source.dtype is x.dtype
@@ -161,7 +164,7 @@ class Runner(Recorder):
         sized = cached.by_offsets.get(offsets)
         if sized is None:
             sized = self._schedule(node, cached, Request(*request), offsets)
-        elif node.family.place.length > _LONG_WINDOW:
+        elif node.pattern.place.length > _LONG_WINDOW:
             self._mixtures = 0
             self.trie.replays_owed -= 1
         self.execute(sized, window, cached, short)
@@ -170,24 +173,28 @@ class Runner(Recorder):
     def _schedule(
         self, node: Node, cached: Cached, request: Request, offsets: tuple[int, ...]
     ) -> Any:
-        numbers = (*cached.numbers, *offsets)
-        variants = node.family.schedules.get(request)
+        numbers = (*cached.sizes, *offsets)
+        variants = node.pattern.schedules.get(request)
         if variants is None:
-            variants = node.family.schedules[request] = Variants(numbers)
+            variants = node.pattern.schedules[request] = Variants(numbers)
         limits = self.limits
-        if node.family.place.length > _LONG_WINDOW:
+        is_long = node.pattern.place.length > _LONG_WINDOW and not node.call.alone
+        if is_long:
             self.trie.replays_owed -= 1
-            is_mixture = self.trie.strange is not self.window and variants.planned < _EARNED_AFTER
+            is_mixture = (
+                self.trie.last_novel is not self.window and variants.planned < _EARNED_AFTER
+            )
             self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
             if self._mixtures > _MIXTURES:
                 limits = limits._replace(steps=_SHORT_KERNEL, mergeable=False)
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1
-            if node.family.place.length > _LONG_WINDOW:
+            if is_long:
                 self.trie.note_planning(node)
-            entries = [each.entry for each in node.path()]
-            return self.plan(schedule(self.new_graph(), entries, numbers, request, limits))
+            program = node.program(numbers, request.live)
+            shared = {each.slot for each in node.path() if each.is_input and each.key[1]}
+            return self.plan(schedule(self.new_graph(), program, request, limits, shared))
 
         sized = variants.get(numbers, planner)
         if limits is self.limits:
@@ -217,7 +224,7 @@ class Runner(Recorder):
             return results
         if not self.has_room_for(node.reserved) and policy.is_elementwise(primitive):
             if (
-                node.family.place.length > 1
+                node.pattern.place.length > 1
             ):  # the earlier calls fit only if they run without this one
                 self._undo()
                 self.flush()

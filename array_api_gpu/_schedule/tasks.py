@@ -45,17 +45,28 @@ class Operation(NamedTuple):
     """The names of sources, scalars and earlier operations. The nth operation is `v<n>`."""
 
 
+class Iteration(NamedTuple):
+    """Makes an expression the body of a loop that each thread runs for its own element."""
+
+    turns: str
+    """The scalar that has their number."""
+    feedback: tuple[tuple[str, str], ...]
+    """Each source or operation that gives only a first value, and the operation for the next."""
+
+
 class Expression(NamedTuple):
     """Fused elementwise work on operands of one shape."""
 
     sources: list[Source]
     scalars: list[tuple[DType, Any]]
-    """The nth is named `s<n>`. Each is a constant or an `Argument`."""
+    """The nth is named `s<n>`. Each is a constant or a `Parameter`."""
     operations: tuple[Operation, ...]
     results: tuple[str, ...]
     cost: int
     code_size: int = 0
     """In inlined operations, which set its time to compile."""
+
+    iteration: Iteration | None = None
 
     @property
     def is_load(self) -> bool:

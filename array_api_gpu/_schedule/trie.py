@@ -9,9 +9,9 @@ from typing import Any
 from .._core.layout import Layout
 from .._core.tensor import Tensor
 from . import policy
+from .calls import AbstractCall, abstract_call
 from .graph import Graph
-from .typings import Typing, typing_of
-from .window import Family, Node, Window
+from .window import Node, Pattern, Window
 
 _MAX_NODES = 1 << 15
 _MAX_TYPES = 1 << 13
@@ -26,7 +26,9 @@ _MANY_WRITES, _MAX_PLANS, _REPLAYS_PER_PLAN = 6, 7, 8
 
 
 class Trie:
-    def __init__(self, new_graph: Callable[[], Graph], admit: Callable[[Typing], None]) -> None:
+    def __init__(
+        self, new_graph: Callable[[], Graph], admit: Callable[[AbstractCall], None]
+    ) -> None:
         """`admit` sees each new kind of call first, and may refuse it."""
         self._new_graph, self._admit = new_graph, admit
         # For each kind of call: how many new shapes it has had in a row, and when the last came.
@@ -35,14 +37,14 @@ class Trie:
         # How often each statement has been planned in a long window, since that last paid off.
         self._plans: collections.Counter[object] = collections.Counter()
         self.replays_owed = 0
-        self.strange: Window | None = None
+        self.last_novel: Window | None = None
         """The last window that had a call of a kind and size that the device had not seen."""
         self.clear()
 
     def clear(self) -> None:
-        self.root = Node(None, None, Family(policy.Place()), Typing())
+        self.root = Node(None, None, Pattern(policy.Place()), AbstractCall())
         self._nodes = 0
-        self._typings: dict[tuple[Any, ...], Typing] = {}
+        self._calls: dict[tuple[Any, ...], AbstractCall] = {}
         self._stepwise: set[object] = set()
 
     def _count(self) -> None:
@@ -70,17 +72,17 @@ class Trie:
 
     def _linked(self, window: Window, node: Node) -> Node:
         # Shapes that are new at every step would only fill the trie.
-        if not (node.resized and self.strange is window):
+        if not (node.resized and self.last_novel is window):
             window.node.children[node.key] = node
             self._count()
         return node
 
     def add_input(self, window: Window, key: tuple[int, bool]) -> Node:
-        before = window.node.family
-        if (family := before.children.get(key[1])) is None:
-            family = before.children[key[1]] = Family(before.place)
+        before = window.node.pattern
+        if (pattern := before.children.get(key[1])) is None:
+            pattern = before.children[key[1]] = Pattern(before.place)
             self._count()
-        return self._linked(window, Node(window, key, family, Typing(key[:1])))
+        return self._linked(window, Node(window, key, pattern, AbstractCall(key[:1])))
 
     def add_call(
         self, window: Window, key: tuple[Any, ...], operands: Sequence[Any], may_end: bool
@@ -90,33 +92,33 @@ class Trie:
         if may_end and key in parent.cuts:
             return None
         self._clock += 1
-        if typed := parent.family.typed.get(key):
-            family, typing = typed
-            resizes = typing.resized
+        if typed := parent.pattern.typed.get(key):
+            pattern, call = typed
+            resizes = call.resized
         else:
-            family, typing, resizes = self._typed(window, key, operands)
-        before, after = parent.family.place, family.place
+            pattern, call, resizes = self._typed(window, key, operands)
+        before, after = parent.pattern.place, pattern.place
         if (
             may_end
             and before.length
             and (
-                typing.alone
+                call.alone
                 or policy.ends_before(before, after, parent.work, parent.resized, resizes)
             )
         ):
             parent.cuts = (*parent.cuts[-15:], key)
             return None
-        node = Node(window, key, family, typing)
+        node = Node(window, key, pattern, call)
         node.resized |= resizes
         if after.writes:
             node.statement = after.statement, operands[key[0].written[0]].storage.nbytes
         ends_step = after.writes and (node.resized or node.statement in self._stepwise)
-        node.closed = typing.alone or ends_step
+        node.closed = call.alone or ends_step
         return self._linked(window, node)
 
     def _typed(
         self, window: Window, key: tuple[Any, ...], operands: Sequence[Any]
-    ) -> tuple[Family, Typing, bool]:
+    ) -> tuple[Pattern, AbstractCall, bool]:
         """Also whether the call is of a loop whose shapes are new at every step."""
         types, slots = key[:1], key[:0]
         for x in operands:
@@ -125,28 +127,28 @@ class Trie:
                 slots += (x.storage.slot,)
             else:
                 types += (x if type(x) is Layout else type(x),)
-        known = self._typings.get(types)
+        known = self._calls.get(types)
         if known:
-            typing, resizes = known, known.resized
+            call, resizes = known, known.resized
         else:
-            self.strange = window
-            typing = typing_of(key[0], operands, self._new_graph)
-            self._admit(typing)
-            if len(self._typings) >= _MAX_TYPES:
-                self._typings.clear()
+            self.last_novel = window
+            call = abstract_call(key[0], operands, self._new_graph)
+            self._admit(call)
+            if len(self._calls) >= _MAX_TYPES:
+                self._calls.clear()
                 self._resizes.clear()
-            count, last = self._resizes.get(typing.kind, (0, 0))
+            count, last = self._resizes.get(call.kind, (0, 0))
             count = count + 1 if self._clock - last <= _RESIZE_GAP else 1
-            self._resizes[typing.kind] = count, self._clock
-            resizes, typing.resized = count >= _RESIZES, count >= _LASTING_RESIZES
-            self._typings[types] = typing
+            self._resizes[call.kind] = count, self._clock
+            resizes, call.resized = count >= _RESIZES, count >= _LASTING_RESIZES
+            self._calls[types] = call
 
-        before = window.node.family
-        if (family := before.children.get(kind := (typing.kind, slots))) is None:
+        before = window.node.pattern
+        if (pattern := before.children.get(kind := (call.kind, slots))) is None:
             place = policy.extended(before.place, key[0], operands, len(window.storages))
-            family = before.children[kind] = Family(place)
+            pattern = before.children[kind] = Pattern(place)
             self._count()
         if known and window.node.resized and not resizes:
-            before.typed[key] = family, typing
+            before.typed[key] = pattern, call
             self._count()
-        return family, typing, resizes
+        return pattern, call, resizes

@@ -1,53 +1,31 @@
-"""The calls that a device has recorded and not yet run, and the trie that keys them."""
+"""The calls that a device has recorded and not yet run, and the trie's nodes for them."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import DType
+from .._core.dtypes import UINT8
 from .._core.layout import Layout
+from .._core.primitives import Type
+from .._core.program import Atom, Equation, Input, Operand, Parameter, Program, resized
 from .._core.storage import Storage
-from .._core.tensor import AnyPrimitive
-from .._core.type_rules import Type
+from .calls import AbstractCall
 from .policy import Place
-from .typings import Typing
 
 
-class Operand(NamedTuple):
-    """A tensor without its offset, which comes with each run."""
-
-    slot: int
-    dtype: DType
-    layout: Layout
-
-
-class Instruction(NamedTuple):
-    """A call. Its results take the next slots."""
-
-    primitive: AnyPrimitive
-    operands: tuple[Operand | Layout | DType, ...]
-    """A dtype stands for a scalar of that dtype, whose value comes with each run."""
-    results: tuple[Type, ...]
-
-
-class Input(NamedTuple):
-    """A storage in memory takes the next slot."""
-
-    nbytes: int
-    shared: bool
-
-
-class Family:
-    """The windows that differ only in sizes, strides and offsets."""
+class Pattern:
+    """The windows that differ only in shapes, strides and offsets."""
 
     __slots__ = ("children", "place", "schedules", "typed")
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.children: dict[Any, Family] = {}
-        self.typed: dict[Any, tuple[Family, Typing]] = {}
+        self.children: dict[Any, Pattern] = {}
+        self.typed: dict[Any, tuple[Pattern, AbstractCall]] = {}
         """By the key of a call that has followed any of these windows."""
         self.schedules: dict[Any, Any] = {}
 
@@ -55,18 +33,23 @@ class Family:
 class Node:
     """A window, as the node that its entries lead to from the root of the trie.
 
-    One lookup in `children` both extends the key and gives the type of the next result.
+    An entry is a call, or a storage that enters from memory. One lookup in `children` both extends
+    the window's key and gives the type of the next result.
     """
 
     __slots__ = (
-        "_entry", "children", "closed", "cuts", "family", "key", "offsets", "parent", "reserved",
-        "resized", "scalars", "schedules", "slot", "statement", "typing", "work",
+        "_equation", "call", "children", "closed", "cuts", "key", "offsets", "parent", "pattern",
+        "reserved", "resized", "scalars", "schedules", "slot", "statement", "work",
     )  # fmt: skip
 
-    def __init__(self, window: Window | None, key: Any, family: Family, typing: Typing) -> None:
+    def __init__(
+        self, window: Window | None, key: Any, pattern: Pattern, call: AbstractCall
+    ) -> None:
         self.key = key
-        self.family = family
-        self.typing = typing
+        """For a storage, its size and whether it is shared. For a call, the primitive, and then
+        each tensor's dtype, layout and slot, each scalar's type, or a layout."""
+        self.pattern = pattern
+        self.call = call
         self.closed = False
         """Whether the window ends before any further call."""
         self.statement: tuple[int, int] | None = None
@@ -75,41 +58,42 @@ class Node:
         """The keys of the calls before which it ends."""
         self.children: dict[Any, Node] = {}
         self.schedules: dict[Any, Any] = {}
-        self._entry: Instruction | Input | None = None
+        self._equation: Equation | None = None
         if window is None:
             self.parent: Node | None = None
             self.slot = self.offsets = self.scalars = self.work = self.reserved = 0
             self.resized = False
             return
         self.parent = parent = window.node
-        # Where the entry's own start in the window's lists
+        # These say where this entry's items begin in each of the window's lists.
         self.slot = len(window.storages)
         self.offsets = len(window.offsets)
         self.scalars = len(window.scalars)
-        # Totals over the window
-        self.work = parent.work + typing.work
-        self.reserved = parent.reserved + typing.reserved
+        # These are totals over the whole window.
+        self.work = parent.work + call.work
+        self.reserved = parent.reserved + call.reserved
         self.resized = parent.resized
         """Whether a call belongs to a loop whose shapes are new at every step."""
 
     @property
-    def entry(self) -> Instruction | Input:
-        """The key, spelled out. Most windows are replayed without it."""
-        if self._entry is None:
-            self._entry = self._instruction() if self.typing.primitive else Input(*self.key)
-        return self._entry
+    def is_input(self) -> bool:
+        return self.call.primitive is None
 
-    def _instruction(self) -> Instruction:
-        typing, items = self.typing, iter(self.key[1:])
-        dtypes = iter(typing.scalar_dtypes)
-        operands: list[Any] = []
-        for item in items:
-            if isinstance(item, np.dtype):
-                layout = next(items)
-                operands.append(Operand(next(items), item, layout))
-            else:
-                operands.append(item if type(item) is Layout else next(dtypes))
-        return Instruction(typing.primitive, tuple(operands), typing.results)
+    @property
+    def equation(self) -> Equation:
+        """The call, with zero for each offset. Most windows are replayed without it."""
+        if self._equation is None:
+            items, parameters = iter(self.key[1:]), map(Parameter, itertools.count(self.scalars))
+            operands: list[Atom] = []
+            for item in items:
+                if isinstance(item, np.dtype):
+                    layout = next(items)
+                    operands.append(Operand(next(items), item, layout, 0))
+                else:
+                    operands.append(item if type(item) is Layout else next(parameters))
+            call = self.call
+            self._equation = Equation(call.primitive, tuple(operands), self.slot, call.results)
+        return self._equation
 
     def path(self) -> list[Node]:
         nodes, node = [], self
@@ -119,7 +103,34 @@ class Node:
         return nodes[::-1]
 
     def calls(self) -> list[Node]:
-        return [node for node in self.path() if node.typing.primitive]
+        return [node for node in self.path() if not node.is_input]
+
+    def program(self, numbers: Sequence[int], live: bytes) -> Program:
+        """The window as a program, whose outputs are the `live` results.
+
+        `numbers` takes the place of the `sizes` of its entries, and then has all the offsets.
+        """
+        path = self.path()
+        sizes, offsets = iter(numbers), iter(numbers[sum(len(x.call.sizes) for x in path) :])
+
+        def atom(x: Atom) -> Atom:
+            if type(x) is Operand:
+                return Operand(x.slot, x.dtype, resized(x.layout, sizes), next(offsets))
+            return resized(x, sizes) if type(x) is Layout else x
+
+        inputs, equations = [], []
+        for node in path:
+            if node.is_input:
+                inputs.append(Input(node.slot, Type(UINT8, Layout((next(sizes),), (1,)))))
+                continue
+            primitive, operands, slot, results = node.equation
+            operands = tuple(map(atom, operands))
+            if type(primitive) is Program and not node.call.alone:
+                primitive = primitive.resized(sizes)
+            equations.append(Equation(primitive, operands, slot, results))
+        scalars = [dtype for node in self.calls() for dtype in node.call.scalar_dtypes]
+        outputs = [slot for each in equations for slot in each.makes() if live[slot]]
+        return Program(tuple(inputs), tuple(scalars), tuple(equations), tuple(outputs))
 
 
 class Window:
@@ -134,11 +145,13 @@ class Window:
         self.scalars: list[Any] = []
 
     def values(self, node: Node) -> list[Any]:
-        """The offset, the value or the layout of each operand of one of the instructions."""
-        operands = node.entry.operands  # type: ignore[union-attr]
-        offsets = iter(self.offsets[node.offsets : node.offsets + len(operands)])
-        scalars = iter(self.scalars[node.scalars : node.scalars + len(operands)])
+        """The offset, the value or the layout of each operand of one of the calls."""
+        offsets = iter(self.offsets[node.offsets : node.offsets + len(node.equation.operands)])
         return [
-            x if type(x) is Layout else next(offsets if type(x) is Operand else scalars)
-            for x in operands
+            next(offsets)
+            if type(x) is Operand
+            else self.scalars[x.number]
+            if type(x) is Parameter
+            else x
+            for x in node.equation.operands
         ]

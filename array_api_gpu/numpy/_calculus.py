@@ -11,12 +11,14 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis, straight_through
 from .._api.array_object import Array
+from .._api.composite import composite, composite_of_numbers
 from ._common import Axes, along, cut, flat, floating, from_parts, trusted
 from ._operands import ArrayLike, as_array, as_arrays, as_operands, cast_to, device_of
 
 __all__ = ["diff", "ediff1d", "gradient", "interp", "trapezoid", "trapz", "unwrap"]
 
 
+@composite
 def diff(
     a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
 ) -> Array:
@@ -28,6 +30,7 @@ def diff(
     return xp.diff(x, n, axis, prepend=head, append=tail)
 
 
+@composite
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Array:
     """The differences of the flattened array, between `to_begin` and `to_end`."""
     x = flat(as_array("ediff1d", ary))
@@ -69,6 +72,7 @@ def _slopes(f: Array, axis: int, spacing: Any, edge_order: int) -> Array:
     return xp.concat([cast_to(x, f.dtype) for x in (first, middle, last)], axis=axis)
 
 
+@composite_of_numbers
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
     """The derivative along each axis, by central differences and one-sided ones at the ends.
 
@@ -92,6 +96,7 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     return results[0] if len(results) == 1 else results
 
 
+@composite_of_numbers
 def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
     """The integral along `axis` by the trapezoid rule, over coordinates `x` or steps of `dx`."""
     values = as_array("trapezoid", y, device_of(x))
@@ -157,6 +162,7 @@ def _interpolate(x: Any, knots: Any, values: Any, left: Any, right: Any, period:
     return result
 
 
+@composite
 def interp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -173,6 +179,7 @@ def interp(
     return _interpolate(x, xp, fp, left, right, period)
 
 
+@composite
 def unwrap(
     p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi
 ) -> Array:

@@ -9,6 +9,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_shape
 from .._api.array_object import Array
+from .._api.composite import composite, composite_of_numbers
 from .._devices.placement import as_device
 from ._common import is_column_major, is_row_major
 from ._operands import ArrayLike, as_array, is_scalar
@@ -140,6 +141,7 @@ def empty(
     return _blank(xp.empty, shape, dtype, order, placed(device, like))
 
 
+@composite
 def zeros(
     shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None, like: Any = None
 ) -> Array:
@@ -151,6 +153,7 @@ def zeros(
     return _blank(xp.zeros, shape, dtype, order, placed(device, like))
 
 
+@composite
 def ones(
     shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None, like: Any = None
 ) -> Array:
@@ -158,6 +161,7 @@ def ones(
     return _blank(xp.ones, shape, dtype, order, placed(device, like))
 
 
+@composite_of_numbers
 def full(
     shape: Any,
     fill_value: ArrayLike,
@@ -188,6 +192,7 @@ def empty_like(
     return _blank(xp.empty, *_like("empty_like", prototype, dtype, order, shape, device))
 
 
+@composite
 def zeros_like(
     a: ArrayLike,
     dtype: Any = None,
@@ -201,6 +206,7 @@ def zeros_like(
     return _blank(xp.zeros, *_like("zeros_like", a, dtype, order, shape, device))
 
 
+@composite
 def ones_like(
     a: ArrayLike,
     dtype: Any = None,
@@ -214,6 +220,7 @@ def ones_like(
     return _blank(xp.ones, *_like("ones_like", a, dtype, order, shape, device))
 
 
+@composite_of_numbers
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,
@@ -229,6 +236,7 @@ def full_like(
     return full(shape, fill_value, dtype, order, device=device)
 
 
+@composite
 def eye(
     N: int,
     M: int | None = None,
@@ -243,6 +251,7 @@ def eye(
     return _in_order("eye", xp.eye(N, M, k=k, dtype=dtype, device=placed(device, like)), order)
 
 
+@composite
 def identity(n: int, dtype: Any = None, *, like: Any = None) -> Array:
     """The identity matrix."""
     return eye(n, dtype=dtype, like=like)

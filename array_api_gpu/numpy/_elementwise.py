@@ -11,6 +11,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import binary
 from .._api.array_object import Array
+from .._api.composite import composite, composite_of_numbers
 from .._core.activations import CLIP_ABOVE, CLIP_BELOW
 from .._core.dtypes import SCALAR_TYPES
 from .._core.smooth import Sinc
@@ -33,6 +34,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@composite_of_numbers
 @numpy_for_scalars
 def clip(
     a: ArrayLike,
@@ -76,6 +78,7 @@ def _limited(x: Array, end: Any, upper: bool) -> Array:
     return xp.where((beyond | xp.isnan(end)) & ~xp.isnan(x), end, x)
 
 
+@composite
 @numpy_for_scalars
 def round(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Array:
     """The elements rounded to `decimals` places, halves to even."""
@@ -88,6 +91,7 @@ def round(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Array:
 around = round
 
 
+@composite
 @numpy_for_scalars
 def fix(x: ArrayLike, out: Array | None = None) -> Array:
     """The elements rounded towards zero."""
@@ -107,6 +111,7 @@ def imag(val: ArrayLike) -> Array:
     return as_array("imag", val).imag
 
 
+@composite
 @numpy_for_scalars
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The argument of each complex number, in radians or with `deg` in degrees."""
@@ -115,12 +120,14 @@ def angle(z: ArrayLike, deg: bool = False) -> Array:
     return radians * (180 / math.pi) if deg else radians
 
 
+@composite
 @numpy_for_scalars
 def iscomplex(x: ArrayLike) -> Array:
     """Where the imaginary part is not zero."""
     return as_array("iscomplex", x).imag != 0
 
 
+@composite
 @numpy_for_scalars
 def isreal(x: ArrayLike) -> Array:
     """Where the imaginary part is zero."""
@@ -143,18 +150,21 @@ def _is_infinity(function: str, x: ArrayLike, end: float, out: Any) -> Array:
     return store(function, x == end, out)
 
 
+@composite
 @numpy_for_scalars
 def isposinf(x: ArrayLike, out: Array | None = None) -> Array:
     """Where the element is positive infinity."""
     return _is_infinity("isposinf", x, math.inf, out)
 
 
+@composite
 @numpy_for_scalars
 def isneginf(x: ArrayLike, out: Array | None = None) -> Array:
     """Where the element is negative infinity."""
     return _is_infinity("isneginf", x, -math.inf, out)
 
 
+@composite
 @numpy_for_scalars
 def nan_to_num(
     x: ArrayLike,
@@ -182,6 +192,7 @@ def nan_to_num(
     return result if copy else store("nan_to_num", result, x)
 
 
+@composite
 @numpy_for_scalars
 def sinc(x: ArrayLike) -> Array:
     """sin(pi x) / (pi x), which is 1 at 0."""
@@ -196,6 +207,7 @@ def i0(x: ArrayLike) -> Array:
     return cast_to(xp.special.i0(x), x.dtype)
 
 
+@composite
 @numpy_for_scalars
 def isclose(
     a: ArrayLike,
@@ -251,6 +263,7 @@ def _zero_padded(x: Array, length: int) -> Array:
     return xp.concat([cut(x, x.ndim - 1, 0, length), zeros], axis=-1)
 
 
+@composite
 def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> Array:
     """Each eight truth values along `axis` as the bits of a uint8."""
     x, axis = flat_unless("packbits", as_array("packbits", a), axis)
@@ -262,6 +275,7 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     return xp.moveaxis(xp.sum(bits, axis=-1, dtype=xp.uint8), -1, axis)
 
 
+@composite
 def unpackbits(
     a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
 ) -> Array:

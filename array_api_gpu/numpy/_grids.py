@@ -11,6 +11,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_int, as_shape
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES
 from ._common import along, check_choice, check_ndim, flat, on_host, positions, trusted
 from ._creation import placed
@@ -30,6 +31,7 @@ def _open(vectors: list[Array]) -> tuple[Array, ...]:
     return tuple(along(x, axis, len(vectors)) for axis, x in enumerate(vectors))
 
 
+@composite
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Array, ...]:
@@ -46,6 +48,7 @@ def meshgrid(
     return tuple(grid.copy() for grid in grids) if copy else grids
 
 
+@composite
 def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     """Each element's index along each axis, stacked, or as vectors that broadcast."""
     grids = _open([cast_to(xp.arange(n), dtype) for n in as_shape("indices", dimensions)])
@@ -135,11 +138,13 @@ mgrid, ogrid = _Grid(sparse=False), _Grid(sparse=True)
 r_, c_ = _Joiner(0, 1, -1), _Joiner(-1, 2, 0)
 
 
+@composite
 def diag(v: ArrayLike, k: int = 0) -> Array:
     """Diagonal `k` of a matrix, or the square matrix with a vector there."""
     return xp.diag(as_array("diag", v), k)
 
 
+@composite
 def diagflat(v: ArrayLike, k: int = 0) -> Array:
     """The square matrix with the flattened array on diagonal `k`."""
     return xp.diag(flat(as_array("diagflat", v)), k)
@@ -150,6 +155,7 @@ def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> A
     return xp.diagonal(as_array("diagonal", a), offset, axis1, axis2)
 
 
+@composite
 def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, like: Any = None) -> Array:
     """A matrix with ones on and below diagonal `k`, and zeros above."""
     shape = (max(N, 0), max(N if M is None else M, 0))
@@ -161,11 +167,13 @@ def _matrices(function: str, m: ArrayLike) -> Array:
     return xp.broadcast_to(x, (x.size, x.size)) if x.ndim == 1 else x
 
 
+@composite
 def tril(m: ArrayLike, k: int = 0) -> Array:
     """The matrices with zeros above diagonal `k`."""
     return xp.tril(_matrices("tril", m), k=k)
 
 
+@composite
 def triu(m: ArrayLike, k: int = 0) -> Array:
     """The matrices with zeros below diagonal `k`."""
     return xp.triu(_matrices("triu", m), k=k)
@@ -183,11 +191,13 @@ def _triangle(n: int, m: int | None, k: int, upper: bool, device: Any) -> tuple[
     return rows, trusted(places - xp.take(ends - (m if upper else edges), rows), m)
 
 
+@composite
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, Array]:
     """The rows and columns on and below diagonal `k` of an n by m matrix."""
     return _triangle(n, m, k, False, None)
 
 
+@composite
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, Array]:
     """The rows and columns on and above diagonal `k` of an n by m matrix."""
     return _triangle(n, m, k, True, None)
@@ -212,6 +222,7 @@ def mask_indices(n: int, mask_func: Callable[..., Any], k: int = 0) -> tuple[Arr
     return xp.nonzero(mask_func(xp.ones((n, n), dtype=xp.int64), k))
 
 
+@composite
 def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
     """The indices of the main diagonal of an array with `ndim` axes of size `n`."""
     return (xp.arange(n),) * ndim
@@ -225,6 +236,7 @@ def diag_indices_from(arr: ArrayLike) -> tuple[Array, ...]:
     return (positions(x.shape[0], x),) * x.ndim
 
 
+@composite
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
     """The matrix whose columns are the first `N` powers of a vector, highest first by default."""
     base = as_array("vander", x)

@@ -12,6 +12,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_shape
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES
 from ._common import (
     as_indices,
@@ -57,6 +58,10 @@ def _confined(function: str, index: Array, size: int, mode: str, strict: bool = 
     return index
 
 
+_PLAIN = frozenset({Array, bool, int, float, complex})
+
+
+@composite
 def take(
     a: ArrayLike,
     indices: ArrayLike,
@@ -71,6 +76,7 @@ def take(
     return store("take", xp.take(x, indices, axis=axis), out)
 
 
+@composite
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: Any = -1) -> Array:
     """The elements that each line of `indices` names in the matching line of `arr`."""
     return xp.take_along_axis(*as_arrays("take_along_axis", arr, indices), axis=axis)
@@ -165,10 +171,17 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
         return nonzero(condition)
     if x is None or y is None:
         raise ValueError("where: needs both x and y, or neither")
+    if (
+        type(condition) is Array
+        and Array in (kinds := (type(x), type(y)))
+        and _PLAIN.issuperset(kinds)
+    ):
+        return xp.where(condition, x, y)
     chosen = as_array("where", condition, device_of(x, y) if type(condition) is not Array else None)
     return xp.where(*as_operands("where", cast_to(chosen, xp.bool), x, y))
 
 
+@composite
 def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
     """For each element, the choice of the first condition that holds, or else `default`."""
     count = len(condlist)
@@ -186,6 +199,7 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
     return result
 
 
+@composite
 def choose(a: ArrayLike, choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
     """For each element, that of the array among `choices` which `a` names."""
     index = as_indices("choose", as_array("choose", a, device_of(choices)))

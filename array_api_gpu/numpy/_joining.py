@@ -12,6 +12,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis, as_int, as_ints
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.device import Device
 from ._common import check_ndim, cut, flat, is_sequence, positions, resized, trusted
@@ -61,6 +62,7 @@ def _join(
     return store(function, result, out)
 
 
+@composite
 def concatenate(
     arrays: Any,
     /,
@@ -87,6 +89,7 @@ def concatenate(
 concat = concatenate
 
 
+@composite
 def stack(
     arrays: Any,
     axis: int = 0,
@@ -99,6 +102,7 @@ def stack(
     return _join("stack", xp.stack, _pieces("stack", arrays), axis, out, dtype, casting)
 
 
+@composite
 def vstack(tup: Any, *, dtype: Any = None, casting: str = "same_kind") -> Array:
     """The arrays one below the other. A vector is a row."""
     pieces = [with_axes(x, 2) for x in _pieces("vstack", tup)]
@@ -108,23 +112,27 @@ def vstack(tup: Any, *, dtype: Any = None, casting: str = "same_kind") -> Array:
 row_stack = vstack
 
 
+@composite
 def hstack(tup: Any, *, dtype: Any = None, casting: str = "same_kind") -> Array:
     """The arrays joined along the second axis, or vectors end to end."""
     pieces = [with_axes(x, 1) for x in _pieces("hstack", tup)]
     return _join("hstack", xp.concat, pieces, int(pieces[0].ndim > 1), None, dtype, casting)
 
 
+@composite
 def dstack(tup: Any) -> Array:
     """The arrays joined along the third axis."""
     return xp.concat([atleast_3d(x) for x in _pieces("dstack", tup)], axis=2)
 
 
+@composite
 def column_stack(tup: Any) -> Array:
     """The arrays joined along the second axis. A vector is a column."""
     pieces = _pieces("column_stack", tup)
     return xp.concat([x if x.ndim > 1 else with_axes(x, 2).T for x in pieces], axis=1)
 
 
+@composite
 def block(arrays: Any) -> Array:
     """An array from nested lists of blocks. The innermost lists are joined along the last axis."""
 
@@ -149,6 +157,7 @@ def block(arrays: Any) -> Array:
     return join(tree, depth) if depth else tree.copy()
 
 
+@composite
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """`arr` followed by `values` along `axis`, or both flattened."""
     return xp.concat(as_arrays("append", arr, values), axis=axis)
@@ -177,11 +186,13 @@ def _split(function: str, ary: Any, parts: Any, axis: int, equal: bool = True) -
     return [cut(x, axis, start, stop) for start, stop in itertools.pairwise(edges)]
 
 
+@composite
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views of the parts between some indices, or of a number of nearly equal parts."""
     return _split("array_split", ary, indices_or_sections, axis, equal=False)
 
 
+@composite
 def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views of the parts between some indices, or of a number of equal parts."""
     return _split("split", ary, indices_or_sections, axis)
@@ -237,6 +248,7 @@ def _place(function: str, obj: Any, size: int, last: int) -> int | None:
     return index + size if index < 0 else index
 
 
+@composite
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """A copy without the slices that an index, a slice, indices or a mask name."""
     x, axis = _with_axis("delete", as_array("delete", arr, device_of(obj)), axis)
@@ -250,6 +262,7 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     return xp.take(x, trusted(kept + skipped, size), axis=axis)
 
 
+@composite
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
     """A copy with `values` put before the slices that an index, a slice or indices name."""
     x, new = as_arrays("insert", arr, values)

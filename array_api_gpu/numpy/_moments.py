@@ -11,6 +11,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import as_dtype, real_of
 from ._common import Axes, floating
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, numpy_for_scalars
@@ -30,6 +31,7 @@ def _mean_where(x: Array, mask: Array, axis: Axes, keepdims: bool) -> Array:
     return total / xp.astype(xp.sum(mask, axis=axis, keepdims=keepdims), real_of(total.dtype))
 
 
+@composite
 @numpy_for_scalars
 def mean(
     a: ArrayLike,
@@ -101,6 +103,7 @@ def spread(
     return deliver(function, cast_to(moment, result), out)
 
 
+@composite
 @numpy_for_scalars
 def var(
     a: ArrayLike,
@@ -118,6 +121,7 @@ def var(
     return spread("var", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
+@composite
 @numpy_for_scalars
 def std(
     a: ArrayLike,
@@ -148,6 +152,7 @@ def aligned_weights(function: str, x: Array, weights: Array, axis: Axes) -> Arra
     return xp.broadcast_to(xp.moveaxis(weights, tuple(range(len(axes))), axes), x.shape)
 
 
+@composite
 def average(
     a: ArrayLike,
     axis: Axes = None,

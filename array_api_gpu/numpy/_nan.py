@@ -10,6 +10,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.composite import composite
 from . import _moments, _reductions as plain
 from ._common import Axes
 from ._operands import ArrayLike, as_array, numpy_for_scalars
@@ -35,6 +36,7 @@ def _present(function: str, x: Array, where: ArrayLike, dtype: Any = None, out: 
     return ~xp.isnan(x) if where is True else ~xp.isnan(x) & plain.mask_of(function, x, where)
 
 
+@composite
 @numpy_for_scalars
 def nansum(
     a: ArrayLike,
@@ -49,6 +51,7 @@ def nansum(
     return plain.sum(_filled("nansum", a, 0), axis, dtype, out, keepdims, initial, where)
 
 
+@composite
 @numpy_for_scalars
 def nanprod(
     a: ArrayLike,
@@ -63,6 +66,7 @@ def nanprod(
     return plain.prod(_filled("nanprod", a, 1), axis, dtype, out, keepdims, initial, where)
 
 
+@composite
 def nancumsum(
     a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -70,6 +74,7 @@ def nancumsum(
     return plain.cumsum(_filled("nancumsum", a, 0), axis, dtype, out)
 
 
+@composite
 def nancumprod(
     a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -100,6 +105,7 @@ def _extreme(
     return plain.deliver(name, result, out)
 
 
+@composite
 @numpy_for_scalars
 def nanmax(
     a: ArrayLike,
@@ -113,6 +119,7 @@ def nanmax(
     return _extreme("max", a, axis, out, keepdims, initial, where)
 
 
+@composite
 @numpy_for_scalars
 def nanmin(
     a: ArrayLike,
@@ -134,6 +141,7 @@ def _searchable(kind: str, a: ArrayLike, axis: int | None) -> Array:
     return _filled(name, x, _worst(kind, x))
 
 
+@composite
 def nanargmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -141,6 +149,7 @@ def nanargmax(
     return plain.argmax(_searchable("max", a, axis), axis, out, keepdims=keepdims)
 
 
+@composite
 def nanargmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -148,6 +157,7 @@ def nanargmin(
     return plain.argmin(_searchable("min", a, axis), axis, out, keepdims=keepdims)
 
 
+@composite
 @numpy_for_scalars
 def nanmean(
     a: ArrayLike,
@@ -168,6 +178,7 @@ def nanmean(
     return _moments.mean(x, axis, dtype, out, keepdims, where=present)
 
 
+@composite
 @numpy_for_scalars
 def nanvar(
     a: ArrayLike,
@@ -187,6 +198,7 @@ def nanvar(
     return _moments.spread("nanvar", x, axis, dtype, out, ddof, keepdims, present, mean, correction)
 
 
+@composite
 @numpy_for_scalars
 def nanstd(
     a: ArrayLike,

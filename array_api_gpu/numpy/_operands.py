@@ -13,8 +13,11 @@ import array_api_gpu as xp
 from .._api.array_object import Array, check_writable
 from .._api.host_data import types_within
 from .._core.dtypes import SCALAR_TYPES
+from .._core.layout import WEAK
+from .._core.stack import active
 from .._devices.device import CPU, Device
 from .._devices.placement import as_device
+from .._transforms.traced import number_of, on_host
 
 ArrayLike: TypeAlias = Any
 """An array, a scalar, or nested lists and tuples of those."""
@@ -33,6 +36,21 @@ def scalars_only(*values: Any) -> bool:
     return all(map(is_scalar, values))
 
 
+def is_number(value: Any) -> bool:
+    """Whether `value` is a Python number, or stands for one in a trace."""
+    return type(value) in SCALAR_TYPES or (type(value) is Array and value._tensor.layout is WEAK)
+
+
+def in_numpy(function: Callable[..., Any], args: Any, kwargs: Any) -> Array | None:
+    """NumPy's result as a traced number, if the arguments are traced numbers and scalars."""
+    values = [x._tensor if type(x) is Array else x for x in args]
+    numbers = [x for x in values if number_of(x)]
+    if kwargs or not numbers or not all(number_of(x) or is_scalar(x) or x is None for x in values):
+        return None
+    result = on_host(function, *values)
+    return None if result is None else Array(result)
+
+
 def numpy_for_scalars(function: _Function) -> _Function:
     """Leave a call whose arguments are all scalars or None to NumPy's function of the same name."""
     theirs = getattr(np, function.__name__)
@@ -45,6 +63,8 @@ def numpy_for_scalars(function: _Function) -> _Function:
                 result = theirs(*args, **kwargs)
                 if is_scalar(result):
                     return result[()] if type(result) is np.ndarray else result
+        elif active and (number := in_numpy(theirs, args, kwargs)) is not None:
+            return number
         return function(*args, **kwargs)
 
     return cast(_Function, wrapper)
@@ -67,7 +87,7 @@ def as_array(function: str, value: Any, device: Device | None = None) -> Array:
     Another library's array is refused for a GPU: only `asarray` and its kin move those.
     """
     if type(value) is Array:
-        return value
+        return xp.asarray(value) if value._tensor.layout is WEAK else value
     device = device_of(value) or as_device(function, device)
     if device is not CPU and hasattr(value, "__array__") and not is_scalar(value):
         raise TypeError(
@@ -92,9 +112,9 @@ def as_operands(function: str, *values: Any) -> list[Any]:
     If all are Python's scalars, all become arrays.
     """
     device = device_of(*values)
-    if all(type(value) in SCALAR_TYPES for value in values):
+    if all(map(is_number, values)):
         return as_arrays(function, *values)
-    return [x if type(x) in SCALAR_TYPES else as_array(function, x, device) for x in values]
+    return [x if is_number(x) else as_array(function, x, device) for x in values]
 
 
 def store(
@@ -107,7 +127,12 @@ def store(
         return result
     if type(out) is not Array:
         raise TypeError(f"{function}: out must be an array_api_gpu array, got {type(out).__name__}")
-    check_writable(function, out._tensor)
+    target, value = out._tensor, result._tensor
+    check_writable(function, target)
+    fits = value.dtype is target.dtype and value.layout.shape == target.layout.shape
+    if fits and where is True and value.backend is target.backend:
+        target.backend.assign(target, value)
+        return out
     if result.dtype is not out.dtype and not np.can_cast(result.dtype, out.dtype, casting):
         raise TypeError(
             f"{function}: the result is {result.dtype} and cannot be stored in {out.dtype} "

@@ -10,6 +10,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis
 from .._api.array_object import Array
+from .._api.composite import composite
 from ._common import check_choice, cut, is_column_major, on_host, positions, trusted
 from ._creation import asarray
 from ._moments import mean
@@ -60,6 +61,7 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     return _pairs("pad_width", widths, ndim)
 
 
+@composite
 def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
     """The array with `pad_width` more elements before and after each axis.
 

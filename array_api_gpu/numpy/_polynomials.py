@@ -16,6 +16,8 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_int, straight_through
 from .._api.array_object import Array
+from .._api.composite import composite
+from .._core.primitives import Read
 from .._core.smooth import StopGradient
 from .._core.tensor import Tensor
 from .._devices.transfer import to_numpy
@@ -98,6 +100,7 @@ def _antiderivative(x: Array, constant: Array) -> Array:
     return xp.concat([x / xp.arange(x.size, 0, -1, device=x.device), constant[None]])
 
 
+@composite
 def polyval(p: Any, x: Any) -> Any:
     """The polynomial's values at `x`, by Horner's rule."""
     if isinstance(x, poly1d):
@@ -299,10 +302,10 @@ class poly1d:
         self.coeffs[-1 - power] = value
 
     def __repr__(self) -> str:
-        return repr(np.poly1d(to_numpy(self.coeffs._tensor, None)))
+        return repr(np.poly1d(to_numpy(self.coeffs._tensor, "print", Read)))
 
     def __str__(self) -> str:
-        return str(np.poly1d(to_numpy(self.coeffs._tensor, None), variable=self.variable))
+        return str(np.poly1d(to_numpy(self.coeffs._tensor, "print", Read), variable=self.variable))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, poly1d) and xp.array_equal(self.coeffs, other.coeffs)

@@ -9,6 +9,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.composite import composite
 from ._common import flat, is_column_major, row_major
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import sum as total
@@ -19,6 +20,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@composite
 @numpy_for_scalars
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the second to last (or only) of `b`.
@@ -32,6 +34,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     return store("dot", xp.matmul(a, b) if matrices else xp.dot(a, b), out)
 
 
+@composite
 @numpy_for_scalars
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The sum of `conj(a) * b`, both flattened."""
@@ -41,6 +44,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     return xp.matmul(xp.conj(x) if x.dtype.kind == "c" else x, y)
 
 
+@composite
 @numpy_for_scalars
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The sum of products over the last axis of each."""
@@ -48,17 +52,20 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     return tensordot(x, y, ((-1,), (-1,))) if x.ndim and y.ndim else xp.dot(x, y)
 
 
+@composite
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The product of each element of `a` with each of `b`, as a matrix."""
     x, y = map(flat, as_arrays("outer", a, b))
     return store("outer", x[:, None] * y, out)
 
 
+@composite
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Array:
     """The sum of products over pairs of axes: a number of last and first ones, or two lists."""
     return row_major(xp.tensordot(*as_arrays("tensordot", a, b), axes=axes))
 
 
+@composite
 @numpy_for_scalars
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
     """The Kronecker product: a copy of `b` for each element of `a`, scaled by it."""
@@ -69,6 +76,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
     return xp.reshape(blocks * within, tuple(m * n for m, n in zip(x.shape, y.shape)))
 
 
+@composite
 def cross(
     a: ArrayLike,
     b: ArrayLike,
@@ -96,6 +104,7 @@ def cross(
     return xp.stack([term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), upward], axis=axisc)
 
 
+@composite
 def trace(
     a: ArrayLike,
     offset: int = 0,
@@ -114,6 +123,7 @@ def _array_places(operands: tuple[Any, ...]) -> range:
     return range(1, len(operands)) if by_string else range(0, len(operands) - 1, 2)
 
 
+@composite
 def einsum(
     *operands: Any,
     out: Array | None = None,

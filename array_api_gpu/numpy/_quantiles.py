@@ -11,6 +11,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import straight_through
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES
 from ._common import Axes, check_choice, check_ndim, flat, floating, row_major, rows_of, trusted
 from ._moments import aligned_weights
@@ -82,6 +83,7 @@ def _median(function: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool) -
     return deliver(function, xp.reshape(cast_to(middle, dtype), shape), out)
 
 
+@composite
 @numpy_for_scalars
 def median(
     a: ArrayLike,
@@ -94,6 +96,7 @@ def median(
     return _median("median", a, axis, out, keepdims)
 
 
+@composite
 @numpy_for_scalars
 def nanmedian(
     a: ArrayLike,
@@ -183,6 +186,7 @@ def _quantile(
     return store(function, result, out, casting="unsafe")
 
 
+@composite
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -201,6 +205,7 @@ def quantile(
     return _quantile("quantile", a, q, axis, out, method, keepdims, weights)
 
 
+@composite
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -220,6 +225,7 @@ def percentile(
     return _quantile("percentile", a, q, axis, out, method, keepdims, weights)
 
 
+@composite
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -235,6 +241,7 @@ def nanquantile(
     return _quantile("nanquantile", a, q, axis, out, method, keepdims, weights)
 
 
+@composite
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,

@@ -11,6 +11,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis, as_int, as_shape
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.placement import as_device
 from ._common import along, from_parts, positions, resized
@@ -20,6 +21,7 @@ from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_sc
 __all__ = ["arange", "geomspace", "linspace", "logspace"]
 
 
+@composite
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -49,6 +51,7 @@ def _ends(function: str, start: Any, stop: Any, device: Any) -> list[Array]:
     return list(xp.broadcast_arrays(*(xp.asarray(x, dtype=dtype, device=device) for x in ends)))
 
 
+@composite
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -84,6 +87,7 @@ def linspace(
     return (values, step if steps > 0 else math.nan) if retstep else values
 
 
+@composite
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -100,6 +104,7 @@ def logspace(
     return cast_to(xp.moveaxis(powers, 0, axis), dtype)
 
 
+@composite
 def geomspace(
     start: ArrayLike,
     stop: ArrayLike,

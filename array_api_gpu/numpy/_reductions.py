@@ -8,6 +8,7 @@ from typing import Any
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.dtypes import as_dtype
 from ._common import Axes, flat_unless, rows_of, trusted
 from ._operands import ArrayLike, as_array, cast_to, numpy_for_scalars, store
@@ -58,6 +59,7 @@ def _total(
     return deliver(function, result, out)
 
 
+@composite
 @numpy_for_scalars
 def sum(
     a: ArrayLike,
@@ -76,6 +78,7 @@ def sum(
     return _total("sum", _masked("sum", a, where, False), axis, dtype, out, keepdims, initial)
 
 
+@composite
 @numpy_for_scalars
 def prod(
     a: ArrayLike,
@@ -90,6 +93,7 @@ def prod(
     return _total("prod", _masked("prod", a, where, True), axis, dtype, out, keepdims, initial)
 
 
+@composite
 @numpy_for_scalars
 def all(
     a: ArrayLike,
@@ -104,6 +108,7 @@ def all(
     return deliver("all", xp.all(x, axis=_axis(x, axis), keepdims=keepdims), out)
 
 
+@composite
 @numpy_for_scalars
 def any(
     a: ArrayLike,
@@ -118,6 +123,7 @@ def any(
     return deliver("any", xp.any(x, axis=_axis(x, axis), keepdims=keepdims), out)
 
 
+@composite
 @numpy_for_scalars
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """The number of true elements along `axis`."""
@@ -161,6 +167,7 @@ def extreme(
     return deliver(kind, result, out)
 
 
+@composite
 @numpy_for_scalars
 def max(
     a: ArrayLike,
@@ -174,6 +181,7 @@ def max(
     return extreme("max", a, axis, out, keepdims, initial, where)
 
 
+@composite
 @numpy_for_scalars
 def min(
     a: ArrayLike,
@@ -190,6 +198,7 @@ def min(
 amax, amin = max, min
 
 
+@composite
 @numpy_for_scalars
 def ptp(a: ArrayLike, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element along `axis` less the least."""
@@ -206,6 +215,7 @@ def _place(kind: str, a: ArrayLike, axis: int | None, out: Any, keepdims: bool) 
     return deliver(name, xp.reshape(_complex_place(kind, rows), shape), out)
 
 
+@composite
 @numpy_for_scalars
 def argmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -214,6 +224,7 @@ def argmax(
     return _place("max", a, axis, out, keepdims)
 
 
+@composite
 @numpy_for_scalars
 def argmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -222,6 +233,7 @@ def argmin(
     return _place("min", a, axis, out, keepdims)
 
 
+@composite
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -230,6 +242,7 @@ def cumsum(
     return deliver("cumsum", xp.cumulative_sum(x, axis=axis, dtype=dtype), out)
 
 
+@composite
 def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -238,6 +251,7 @@ def cumprod(
     return deliver("cumprod", xp.cumulative_prod(x, axis=axis, dtype=dtype), out)
 
 
+@composite
 def cumulative_sum(
     x: ArrayLike,
     /,
@@ -253,6 +267,7 @@ def cumulative_sum(
     return deliver("cumulative_sum", sums, out)
 
 
+@composite
 def cumulative_prod(
     x: ArrayLike,
     /,

@@ -12,6 +12,8 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis, as_int, as_ints, as_shape
 from .._api.array_object import Array
+from .._api.composite import composite
+from .._api.joining import is_device_integer
 from ._common import Axes, check_choice, flat, is_column_major, on_host
 from ._operands import ArrayLike, as_array, as_arrays, is_scalar
 
@@ -42,6 +44,7 @@ def ravel(a: ArrayLike, order: Any = "C") -> Array:
     return as_array("ravel", a).ravel(order.upper() if isinstance(order, str) else order)
 
 
+@composite
 def resize(a: ArrayLike, new_shape: Any) -> Array:
     """An array of another shape, filled with as many rounds of the elements as it takes."""
     x, shape = flat(as_array("resize", a)), as_shape("resize", new_shape)
@@ -146,21 +149,25 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     return xp.unstack(as_array("unstack", x), axis=axis)
 
 
+@composite
 def flip(m: ArrayLike, axis: Axes = None) -> Array:
     """A view that is reversed along `axis`, or along every axis."""
     return xp.flip(as_array("flip", m), axis=axis)
 
 
+@composite
 def fliplr(m: ArrayLike) -> Array:
     """A view with the columns reversed."""
     return xp.flip(as_array("fliplr", m), axis=1)
 
 
+@composite
 def flipud(m: ArrayLike) -> Array:
     """A view with the rows reversed."""
     return xp.flip(as_array("flipud", m), axis=0)
 
 
+@composite
 def rot90(m: ArrayLike, k: int = 1, axes: Axes = (0, 1)) -> Array:
     """A view turned by `k` quarters, from the first of `axes` towards the second."""
     x = as_array("rot90", m)
@@ -172,17 +179,23 @@ def rot90(m: ArrayLike, k: int = 1, axes: Axes = (0, 1)) -> Array:
     return x[...]
 
 
+@composite
 def roll(a: ArrayLike, shift: Any, axis: Axes = None) -> Array:
     """The elements moved `shift` places along `axis`, those that fall off entering again."""
-    x, shifts = as_array("roll", a), as_ints("roll", "shift", shift)
+    x = as_array("roll", a)
+    if is_device_integer(shift, x):
+        return xp.roll(x, shift, axis=axis)
+    shifts = as_ints("roll", "shift", shift)
     return xp.roll(x, sum(shifts) if axis is None else shifts, axis=axis)
 
 
+@composite
 def tile(A: ArrayLike, reps: Any) -> Array:
     """The array repeated as a whole, `reps` times along each axis."""
     return xp.tile(as_array("tile", A), reps)
 
 
+@composite
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each slice along `axis` repeated, or each element of the flattened array."""
     x = with_axes(as_array("repeat", a, repeats.device if type(repeats) is Array else None), 1)

@@ -8,6 +8,8 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axis, as_ints
 from .._api.array_object import Array
+from .._api.composite import composite
+from .._core.layout import memory_order
 from ._common import check_choice, flat, flat_unless, positions, row_major, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 
@@ -27,6 +29,15 @@ def _sortable(function: str, a: ArrayLike, axis: Any, kind: Any, order: Any) -> 
     return flat_unless(function, as_array(function, a), axis)
 
 
+def _sorted(x: Array, axis: int, descending: bool) -> Array:
+    """NumPy sorts a copy, so the result has the order of `x` in memory."""
+    result = xp.sort(x, axis=axis, descending=descending)
+    order = memory_order(x._tensor.layout)
+    arranged = row_major(xp.permute_dims(result, order))
+    return xp.permute_dims(arranged, tuple(map(order.index, range(x.ndim))))
+
+
+@composite
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -42,9 +53,10 @@ def sort(
     [1, 2, 3]
     """
     x, axis = _sortable("sort", a, axis, kind, order)
-    return xp.sort(x, axis=axis, descending=descending)
+    return _sorted(x, axis, descending)
 
 
+@composite
 def argsort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -59,6 +71,7 @@ def argsort(
     return xp.argsort(x, axis=axis, descending=descending)
 
 
+@composite
 def sort_complex(a: ArrayLike) -> Array:
     """A complex copy, sorted by real part and then by imaginary part."""
     x = xp.sort(as_array("sort_complex", a))
@@ -76,6 +89,7 @@ def _partitionable(function: str, a: ArrayLike, kth: Any, *options: Any) -> tupl
     return x, axis
 
 
+@composite
 def partition(
     a: ArrayLike,
     kth: Any,
@@ -89,9 +103,10 @@ def partition(
     It is the GPU's radix sort, whose time is linear in the length for any number of `kth`.
     """
     x, axis = _partitionable("partition", a, kth, axis, kind, order)
-    return xp.sort(x, axis=axis, descending=descending)
+    return _sorted(x, axis, descending)
 
 
+@composite
 def argpartition(
     a: ArrayLike,
     kth: Any,
@@ -105,6 +120,7 @@ def argpartition(
     return xp.argsort(x, axis=axis, descending=descending)
 
 
+@composite
 def lexsort(keys: Any, axis: int = -1) -> Array:
     """The indices that sort by the last of `keys`, ties by the one before it, and so on."""
     columns = as_arrays("lexsort", *keys)
@@ -121,6 +137,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     return order
 
 
+@composite
 def searchsorted(a: ArrayLike, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None) -> Array:
     """Where each element of `v` would go in the ascending vector `a`."""
     x = as_array("searchsorted", a, device_of(v))

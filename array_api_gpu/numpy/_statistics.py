@@ -8,6 +8,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import straight_through
 from .._api.array_object import Array
+from .._api.composite import composite
 from ._common import check_choice, check_ndim, from_parts, row_major
 from ._operands import ArrayLike, as_array, as_arrays, cast_to
 from ._shapes import with_axes
@@ -31,6 +32,7 @@ def _weights(name: str, given: ArrayLike, data: Array) -> Array:
     return weights
 
 
+@composite
 def cov(
     m: ArrayLike,
     y: ArrayLike = None,
@@ -68,6 +70,7 @@ def cov(
     return (products / freedom).squeeze()
 
 
+@composite
 def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: Any = None) -> Array:
     """Pearson's correlation coefficients of the variables that `cov` takes."""
     matrix = cov(x, y, rowvar, dtype=dtype)
@@ -82,12 +85,14 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: A
     return straight_through(clipped, matrix)  # the clip only takes off rounding errors
 
 
+@composite
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
     """The linear convolution of two vectors: "full", of the "same" length, or "valid"."""
     x, y = as_arrays("convolve", a, v)
     return xp.convolve(x, y, mode)
 
 
+@composite
 def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
     """The sums of `a[n + k] * conj(v[n])` for each shift k, with the modes of `convolve`."""
     check_choice("correlate", "mode", mode, ("full", "same", "valid"))

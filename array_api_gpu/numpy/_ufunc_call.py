@@ -11,9 +11,10 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from .._core.dtypes import BOOL, SCALAR_TYPES, DType, as_dtype, promote
+from .._core.dtypes import BOOL, SCALAR_TYPES, DType, as_dtype, promote, python_type_of
+from .._core.stack import active
 from .._core.tensor import device_mismatch
-from ._operands import as_array, cast_to, device_of, is_scalar, store
+from ._operands import as_array, cast_to, device_of, in_numpy, is_number, is_scalar, store
 
 _KEYWORDS = {"out", "where", "dtype", "casting", "order", "subok", "signature"}
 _USUAL = {Array, *SCALAR_TYPES}
@@ -38,6 +39,8 @@ def _loop(
 
 
 def _kind(operand: Any) -> type:
+    if type(operand) is Array and is_number(operand):
+        return python_type_of(operand.dtype)
     return type(operand) if type(operand) in SCALAR_TYPES else type(operand.dtype)
 
 
@@ -70,7 +73,17 @@ class Elementwise:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Apply the function to each element, with `out`, `where`, `dtype` and `casting`."""
-        if options:
+        if (
+            active
+            and self.nout == 1
+            and (number := in_numpy(self._twin, args, options)) is not None
+        ):
+            return number
+        if options and len(options) == 1 == self.nout and len(args) == self.nin:
+            out = options.get("out")
+            if type(out) is type(args[0]) is Array and type(args[-1]) in _USUAL:
+                return store(self.__name__, self(*args), out)
+        if options or (active and any(type(x) is Array and is_number(x) for x in args)):
             return self._call(args, options)
         kinds = tuple([type(x._tensor.dtype) if type(x) is Array else type(x) for x in args])
         if direct := self._direct.get(kinds):
@@ -99,9 +112,8 @@ class Elementwise:
         if unknown := options.keys() - _KEYWORDS:
             raise TypeError(f"{name}: unexpected keyword argument {min(unknown)!r}")
         inputs, outs = self._split(args, options.get("out"))
-        only_out = self.nout == 1 and type(outs[0]) is Array and options.keys() <= {"out"}
-        if only_out and type(inputs[0]) is Array and type(inputs[-1]) in _USUAL:
-            return store(name, self(*inputs), outs[0])
+        if not options and len(outs) == 1 and type(outs[0]) is Array:
+            return self(*inputs, out=outs[0])
         where, casting = options.get("where", True), options.get("casting", "same_kind")
         everything = (*inputs, *outs, where)
         device = device_of(*everything)
@@ -110,7 +122,9 @@ class Elementwise:
         order = options.get("order") or "K"
         if order not in ("C", "F", "A", "K"):
             raise ValueError(f"{name}: order must be 'C', 'F', 'A' or 'K', got {order!r}")
-        operands = [x if is_scalar(x) else as_array(name, x, device) for x in inputs]
+        operands = [
+            x if is_scalar(x) or is_number(x) else as_array(name, x, device) for x in inputs
+        ]
         if all(map(is_scalar, operands)):
             loop = self._loop(operands, self._signature(options), casting)
             operands[0] = xp.asarray(np.asarray(operands[0], loop[0])[()], device=device)
@@ -165,7 +179,13 @@ class Elementwise:
         converted = []
         for x, dtype in zip(operands, self._loop(operands, signature, casting)):
             if type(x) is Array:
-                converted.append(cast_to(x, dtype))
+                # A traced number stays one where a Python number would.
+                stays = is_number(x) and self._plain and promote(dtype, _kind(x)) is dtype
+                converted.append(
+                    x
+                    if stays and not all(map(is_number, operands))
+                    else cast_to(as_array("", x) if x.dtype == dtype else x, dtype)
+                )
                 continue
             number = x.item() if hasattr(x, "dtype") else _builtin(x)
             if promote(dtype, type(number)) is not dtype:  # only under an unsafe cast

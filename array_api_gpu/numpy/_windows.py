@@ -7,6 +7,7 @@ import math
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.composite import composite
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
@@ -17,27 +18,32 @@ def _span(count: float) -> Array:
     return xp.arange(1 - count, count, 2.0) / (count - 1 or 1) if count >= 1 else xp.empty(0)
 
 
+@composite
 def bartlett(M: int) -> Array:
     """The triangular window of `M` points, with zeros at its ends."""
     return 1 - abs(_span(M))
 
 
+@composite
 def blackman(M: int) -> Array:
     """The Blackman window of `M` points."""
     phase = math.pi * _span(M)
     return 0.5 * xp.cos(phase) + (0.42 + 0.08 * xp.cos(2 * phase))
 
 
+@composite
 def hamming(M: int) -> Array:
     """The Hamming window of `M` points."""
     return 0.54 + 0.46 * xp.cos(math.pi * _span(M))
 
 
+@composite
 def hanning(M: int) -> Array:
     """The Hann window of `M` points."""
     return 0.5 + 0.5 * xp.cos(math.pi * _span(M))
 
 
+@composite
 def kaiser(M: int, beta: float) -> Array:
     """The Kaiser window of `M` points. A larger `beta` narrows it."""
     x = _span(M)

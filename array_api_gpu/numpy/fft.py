@@ -8,6 +8,7 @@ from typing import Any
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.composite import composite
 from ._common import Axes, floating
 from ._operands import ArrayLike, as_array, store
 
@@ -20,7 +21,7 @@ __all__ = [
 def _named(function: Callable[..., Array], name: str, doc: str | None) -> Callable[..., Array]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
-    return function
+    return composite(function)
 
 
 def _along_one(standard: Callable[..., Array]) -> Callable[..., Array]:
@@ -77,21 +78,25 @@ def _spaced(make: Callable[..., Array], n: int, d: Any, device: Any) -> Array:
     return make(n, d=d, device=device)
 
 
+@composite
 def fftfreq(n: int, d: Any = 1.0, device: Any = None) -> Array:
     """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
     return _spaced(xp.fft.fftfreq, n, d, device)
 
 
+@composite
 def rfftfreq(n: int, d: Any = 1.0, device: Any = None) -> Array:
     """The frequency of each term of `rfft`, for `n` samples that are `d` apart."""
     return _spaced(xp.fft.rfftfreq, n, d, device)
 
 
+@composite
 def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
     """A spectrum with frequency zero moved to the centre."""
     return xp.fft.fftshift(as_array("fftshift", x), axes=axes)
 
 
+@composite
 def ifftshift(x: ArrayLike, axes: Axes = None) -> Array:
     """The inverse of `fftshift`."""
     return xp.fft.ifftshift(as_array("ifftshift", x), axes=axes)

@@ -13,6 +13,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_int, as_ints
 from .._api.array_object import Array
+from .._api.composite import composite
 from .._core.errors import LinAlgError
 from ._common import Axes, check_choice, flat, floating, row_major
 from ._operands import ArrayLike, as_array, as_arrays, store
@@ -60,11 +61,13 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     return row_major(xp.linalg.cholesky(_matrices("cholesky", a), upper=upper))
 
 
+@composite
 def det(a: ArrayLike) -> Array:
     """The determinant."""
     return xp.linalg.det(_matrices("det", a))
 
 
+@composite
 def slogdet(a: ArrayLike) -> Any:
     """The determinant's sign, and the logarithm of its magnitude."""
     return xp.linalg.slogdet(_matrices("slogdet", a))
@@ -92,12 +95,14 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     return fit, residuals, xp.astype(rank, xp.int32), values
 
 
+@composite
 def matrix_power(a: ArrayLike, n: int) -> Array:
     """A square matrix to an integer power. As in NumPy, the first power is `a` itself."""
     x = _matrices("matrix_power", a)
     return x if as_int("matrix_power", "n", n) == 1 else xp.linalg.matrix_power(x, n)
 
 
+@composite
 def qr(a: ArrayLike, mode: Any = "reduced") -> Any:
     """The factors Q and R, "reduced" or "complete", or with mode "r" only R."""
     if mode == "raw":
@@ -162,7 +167,10 @@ def svd(
 ) -> Any:
     """The factors U, S and Vh, or without `compute_uv` only the singular values."""
     x = _whole(_matrices("svd", a, square=hermitian), hermitian)
-    return xp.linalg.svd(x, full_matrices=full_matrices) if compute_uv else xp.linalg.svdvals(x)
+    if not compute_uv:
+        return xp.linalg.svdvals(x)
+    factors = xp.linalg.svd(x, full_matrices=full_matrices)
+    return factors._replace(Vh=row_major(factors.Vh))
 
 
 def pinv(
@@ -196,6 +204,7 @@ def matrix_rank(
     )
 
 
+@composite
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """The norm of vectors along one axis or of matrices along two; by default, of all the elements.
 
@@ -233,6 +242,7 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
     return xp.where(xp.isnan(ratio) & ~xp.any(xp.isnan(x), axis=(-2, -1)), math.inf, ratio)
 
 
+@composite
 def multi_dot(arrays: Any, *, out: Array | None = None) -> Array:
     """The product of a chain of matrices, in the cheapest order. Its ends may be vectors."""
     chain = as_arrays("multi_dot", *arrays)

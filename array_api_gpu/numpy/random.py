@@ -20,8 +20,13 @@ import numpy as np
 from numpy.random import SeedSequence
 
 from .._api.array_object import Array
+from .._api.composite import composite_of_numbers
 from .._api.random import Generator, default_rng
 from .._api.random.stream import ANY, Size, shape_of
+from .._core.stack import innermost, seen_by
+from .._devices.placement import as_device
+from .._transforms.draws import Stateful, at_each_call
+from .._transforms.tracer import Tracer
 from ._operands import ArrayLike, device_of, scalars_only
 
 
@@ -35,27 +40,66 @@ def _as_in_generator(name: str, *, vectors: bool = False) -> Callable[..., Any]:
         size = args[size_at] if len(args) > size_at else kwargs.get("size")
         values = [x for x in (*args, *kwargs.values()) if x is not None]
         if size is None and not vectors and scalars_only(*values):
-            return getattr(self._host, name)(*args, **kwargs)
+            return self._once(name, *args, **kwargs)
         return draw(self._generator(*values), *args, **kwargs)
 
     method.__name__, method.__qualname__, method.__doc__ = name, f"RandomState.{name}", draw.__doc__
     method.__signature__ = signature.replace(return_annotation="Any")  # type: ignore[attr-defined]
-    return method
+    return composite_of_numbers(method)
 
 
-class RandomState:
-    """A state with NumPy's older methods. It gives each array a seed of its own."""
+def _fresh_key(state: RandomState) -> int:
+    high, low = state._numpy.random_sample(), state._numpy.random_sample()
+    return int(high * 2**32) << 32 | int(low * 2**32)
+
+
+def _call_numpy(state: RandomState, name: str, keywords: tuple[str, ...], *values: Any) -> Any:
+    count = len(values) - len(keywords)
+    return getattr(state._numpy, name)(*values[:count], **dict(zip(keywords, values[count:])))
+
+
+class RandomState(Stateful):
+    """A state with NumPy's older methods. It gives each array a key of its own."""
 
     def __init__(self, seed: Any = None) -> None:
-        self._host = np.random.RandomState(_on_host(seed))
+        if innermost(Tracer):
+            raise TypeError("RandomState: a traced function cannot make one; use default_rng")
+        self._numpy = np.random.RandomState(_on_host(seed))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_host": self._numpy}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._numpy = state["_host"]
+
+    @property
+    def _host(self) -> np.random.RandomState:
+        if innermost(Tracer):
+            raise TypeError(
+                "random: a traced function cannot use the state on the host in this way, since "
+                "each call would get the same; do it outside, or draw an array"
+            )
+        return self._numpy
 
     def _generator(self, *parameters: Any) -> Generator:
-        seed = int(self._host.randint(2**64, dtype=np.uint64))
-        return Generator(seed, device=device_of(*parameters))
+        device = device_of(*parameters) or as_device("random", None)
+        key = at_each_call(device._backend, 0, _fresh_key, self._original or self)
+        return Generator._keyed(key, device)
+
+    def _once(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """NumPy's own method, for one number or none. Compiled code repeats it at each call."""
+        tracer = innermost(Tracer)
+        if tracer is None or tracer is not tracer.scope.home:
+            return getattr(self._host, name)(*args, **kwargs)
+        example = getattr(np.random.RandomState(0), name)(*args, **kwargs)
+        backend = tracer.backend or as_device("random", None)._backend
+        operands = self._original or self, name, tuple(kwargs), *args, *kwargs.values()
+        number = at_each_call(backend, example, _call_numpy, *operands)
+        return number and Array(number)
 
     def seed(self, seed: Any = None) -> None:
         """Start again from an integer or a sequence of them, or from fresh entropy."""
-        self._host.seed(_on_host(seed))
+        self._once("seed", _on_host(seed))
 
     def get_state(self, legacy: bool = True) -> Any:
         """The state, in NumPy's form, for `set_state`."""
@@ -69,44 +113,49 @@ class RandomState:
         """Random bytes on the host."""
         return self._host.bytes(length)
 
+    @composite_of_numbers
     def rand(self, *shape: int) -> Any:
         """Uniform float64 in [0, 1), with the arguments as its shape."""
         if not shape:
-            return self._host.rand()
+            return self._once("rand")
         return self._generator().random(shape_of("rand", shape))
 
+    @composite_of_numbers
     def randn(self, *shape: int) -> Any:
         """Standard normal float64, with the arguments as its shape."""
         if not shape:
-            return self._host.randn()
+            return self._once("randn")
         return self._generator().standard_normal(shape_of("randn", shape))
 
+    @composite_of_numbers
     def random_sample(self, size: Size = None) -> Any:
         """Uniform float64 in [0, 1)."""
         return self.random(None if size is None else shape_of("random_sample", size))
 
+    @composite_of_numbers
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Any:
         """Uniform float64 from `low` towards `high`, which may be the smaller."""
         if size is None and scalars_only(low, high):
-            return self._host.uniform(low, high)
+            return self._once("uniform", low, high)
         generator = self._generator(low, high)
         shape, low, high = generator._reals("uniform", size, low=(low, ANY), high=(high, ANY))
         sign = 1 - 2 * (high < low)
         return low + sign * generator.uniform(0.0, abs(high - low), shape)
 
+    @composite_of_numbers
     def randint(
         self, low: ArrayLike, high: ArrayLike = None, size: Size = None, dtype: Any = int
     ) -> Any:
         """Uniform integers in [low, high), or in [0, low)."""
         if size is None and scalars_only(low, 0 if high is None else high):
-            return self._host.randint(low, high, dtype=dtype)
+            return self._once("randint", low, high, dtype=dtype)
         return self._integers("randint", low, high, size, dtype, False)
 
     def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Size = None) -> Any:
         """Uniform integers in [low, high], or in [1, low]."""
         low, high = (1, low) if high is None else (low, high)
         if size is None and scalars_only(low, high):
-            return self._host.randint(low, int(high) + 1)
+            return self._once("randint", low, int(high) + 1)
         return self._integers("random_integers", low, high, size, int, True)
 
     def _integers(self, function: str, low: Any, high: Any, *rest: Any) -> Array:
@@ -172,7 +221,8 @@ def _on_host(seed: Any) -> Any:
     return seed.tolist() if type(seed) is Array else seed
 
 
-_shared = RandomState()
+with seen_by(None):  # this module may first be imported in the middle of a trace
+    _shared = RandomState()
 
 beta = _shared.beta
 binomial = _shared.binomial

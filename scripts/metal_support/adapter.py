@@ -108,9 +108,12 @@ def _copy(copy: native.Copy) -> None:
     target[at : at + size] = source[start : start + size]
 
 
-def _launch(pipeline: _Pipeline, group: _BindGroup, parameters: bytes, groups: int) -> None:
+def _launch(pipeline: _Pipeline, group: _BindGroup, parameters: bytes, groups: Any) -> None:
     library, threads, has_barriers = pipeline
-    grid = (groups, 1) if groups < 65536 else (native.FOLD, -(-groups // native.FOLD))
+    if isinstance(groups, native.Indirect):
+        grid = groups.buffer[groups.offset :][:8].view(np.uint32).tolist()
+    else:
+        grid = native.grid_of(groups)[:2]
     arguments = group.addresses, group.sizes, parameters
     with _running:
         _workgroups.dispatch(library.run_thread, *arguments, *grid, threads, has_barriers)

@@ -10,8 +10,8 @@ import array_api_gpu as xp
 
 PACKAGE = Path(xp.__file__).parent
 BELOW = {
-    "_api": {"_autodiff", "_devices", "_core"},
-    "_autodiff": {"_host", "_core"},
+    "_api": {"_transforms", "_devices", "_core"},
+    "_transforms": {"_host", "_core"},
     "_devices": {"_gpu", "_host", "_runtime", "_core"},
     "_gpu": {"_schedule", "_runtime", "_core"},
     "_schedule": {"_core"},

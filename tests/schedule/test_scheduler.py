@@ -2,13 +2,13 @@
 
 import collections
 import random
-import threading
 
 import pytest
 
 from array_api_gpu._core import ops
 from array_api_gpu._core.dtypes import FLOAT32
 from array_api_gpu._core.layout import contiguous
+from array_api_gpu._core.lock import Lock
 from array_api_gpu._core.storage import Storage
 from array_api_gpu._core.tensor import Tensor, apply
 from array_api_gpu._schedule.fusion import MAX_CODE, Limits
@@ -31,7 +31,7 @@ class Notebook(Runner):
     limits = Limits(collections.defaultdict(lambda: 1), 8, 8, 1 << 31, 1 << 31)
 
     def __init__(self):
-        super().__init__(threading.RLock())
+        super().__init__(Lock())
         self.tasks, self.allocated = [], []
 
     def array(self, *shape):

@@ -11,7 +11,7 @@ from support import PAGE_BYTES, assert_close, assert_same, counting, host, sampl
 import array_api_gpu as xp
 from array_api_gpu.scipy import linalg as ours, special
 
-sys.path.append(str(Path(__file__).parents[1] / "autodiff"))
+sys.path.append(str(Path(__file__).parents[1] / "transforms"))
 from differences import check_gradients  # noqa: E402
 
 CASES = [("float64", (2, 9, 9)), ("complex64", (9, 9)), ("float64", (300, 300))]

@@ -6,7 +6,7 @@ import scipy.ndimage
 from support import host
 
 import array_api_gpu as xp
-from array_api_gpu._autodiff import image_rules
+from array_api_gpu._transforms import image_rules
 from array_api_gpu.scipy import ndimage
 
 BOUNDARIES = ["reflect", "constant", "nearest", "mirror", "wrap"]

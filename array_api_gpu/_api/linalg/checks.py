@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
+from ..._core.checks import raise_where
 from ..._core.dtypes import FLOAT16, FLOAT64, DType, accumulator_of, real_of
 from ..._core.errors import LinAlgError
 from ..._core.tensor import Tensor
 from ..arguments import tensor_of
 from ..array_object import Array
-
-# Reading this many status words takes less time than searching them on the device.
-_MAX_STATUS_WORDS = 1 << 14
 
 
 def matrices_of(function: str, x: Any, *, square: bool = False) -> Tensor:
@@ -44,21 +40,9 @@ def as_result(result: Tensor, like: Tensor) -> Array:
 
 
 def raise_if_failed(function: str, failed: Tensor, problem: str) -> None:
-    """Wait for `failed`, which has the stack's shape and holds flags, and name the first matrix
-    whose flag is set. `problem` goes on from "the matrix", as in "is singular"."""
-    if not failed.size:
-        return
-    backend, shape = failed.backend, failed.shape
-    if failed.size <= _MAX_STATUS_WORDS:
-        flags = backend.peek(failed)
-        if not flags.any():
-            return
-        first = int(flags.astype(bool).argmax())
-    else:
-        failed = failed.reshape((failed.size,))
-        if not backend.peek(backend.reduce("max", failed, (0,))):
-            return
-        first = int(backend.peek(backend.reduce("argmax", failed, (0,))))
-    index = ", ".join(map(str, np.unravel_index(first, shape)))
-    which = f"matrix [{index}] of the stack" if shape else "the matrix"
-    raise LinAlgError(f"{function}: {which} {problem}")
+    """Name the first matrix whose flag is set in `failed`, which has the stack's shape.
+
+    `problem` goes on from "the matrix", as in "is singular".
+    """
+    which = "matrix [{index}] of the stack" if failed.shape else "the matrix"
+    raise_where(failed, LinAlgError, f"{function}: {which} {problem}")

@@ -9,10 +9,11 @@ from ..._core import ops
 from ..._core.dtypes import accumulator_of, promote
 from ..._core.layout import broadcast_shapes, inverse
 from ..._core.lu import substituted
-from ..._core.primitives import QR, Cholesky, Det, Slogdet, Solve
+from ..._core.primitives import QR, Cholesky, Det, Slogdet, Solve, Triangle
 from ..._core.tensor import Tensor, apply
 from ..arguments import tensors_of
 from ..array_object import Array
+from ..composite import composite
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
 
 __all__ = ["QRResult", "SlogdetResult", "cholesky", "det", "inv", "qr", "slogdet", "solve"]
@@ -39,17 +40,16 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     factor, failed = Cholesky()(as_floating(a.mT if upper else a))
     raise_if_failed("cholesky", failed, "is not positive definite")
     if not factor.backend.on_host:
-        factor.storage.facts = {_view_of(factor): "lower", _view_of(factor.mT): "upper"}
+        factor.storage.facts = {
+            Triangle.fact_for(factor): "lower",
+            Triangle.fact_for(factor.mT): "upper",
+        }
     return as_result(factor.mT if upper else factor, a)
-
-
-def _view_of(x: Tensor) -> tuple[object, ...]:
-    return x.dtype, x.shape, x.strides, x.offset
 
 
 def solved(function: str, a: Tensor, b: Tensor | None = None) -> Tensor:
     """By default, `b` is the identity. A Cholesky factor needs neither elimination nor a check."""
-    triangle = (a.storage.facts or {}).get(_view_of(a))
+    triangle = Triangle()(a)
     if triangle is None:
         x, failed = Solve()(a) if b is None else Solve()(a, b)
         raise_if_failed(function, failed, _SINGULAR)
@@ -103,12 +103,14 @@ def inv(x: Array, /) -> Array:
     return as_result(solved("inv", as_floating(a)), a)
 
 
+@composite
 def det(x: Array, /) -> Array:
     """The determinant of each matrix."""
     a = matrices_of("det", x, square=True)
     return as_result(Det()(as_floating(a)), a)
 
 
+@composite
 def slogdet(x: Array, /) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its magnitude: 0 and -inf if singular."""
     a = matrices_of("slogdet", x, square=True)
@@ -116,6 +118,7 @@ def slogdet(x: Array, /) -> SlogdetResult:
     return SlogdetResult(as_result(sign, a), as_result(logarithm, a))
 
 
+@composite
 def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """Q with orthonormal columns and upper triangular R, with `x = Q @ R`.
 

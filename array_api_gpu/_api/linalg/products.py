@@ -16,6 +16,7 @@ from ..._core.tensor import Tensor, apply
 from .. import statistical_functions as statistics
 from ..arguments import as_axes, as_float, as_int, as_shape, tensor_of, tensors_of
 from ..array_object import Array
+from ..composite import composite
 from ..linear_algebra_functions import matmul, matrix_transpose, tensordot, vecdot
 from .checks import as_floating, as_result, matrices_of
 from .factorisations import solved
@@ -34,6 +35,7 @@ __all__ = [
 ]
 
 
+@composite
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross products of the 3-element vectors along `axis`; the other axes are broadcast."""
     a, b = tensors_of("cross", x1, x2, kinds=NUMERIC)
@@ -50,6 +52,7 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     return Array(result.moveaxis(-1, number))
 
 
+@composite
 def outer(x1: Array, x2: Array, /) -> Array:
     """The matrix of the products `x1[i] * x2[j]` of two vectors."""
     a, b = tensors_of("outer", x1, x2)
@@ -67,6 +70,7 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     return Array(matrices_of("diagonal", x).diagonal(as_int("diagonal", "offset", offset)))
 
 
+@composite
 def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
     """The sum of a diagonal of each matrix. Integers are summed in 64 bits, as by `sum`."""
     elements = matrices_of("trace", x).diagonal(as_int("trace", "offset", offset))
@@ -74,6 +78,7 @@ def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Ar
     return statistics.sum(Array(elements), axis=-1, dtype=dtype)
 
 
+@composite
 def matrix_power(x: Array, n: int, /) -> Array:
     """Each matrix to the power `n`, by repeated squaring.
 
@@ -101,6 +106,7 @@ def _power(a: Tensor, n: int) -> Tensor:
     return result
 
 
+@composite
 def vector_norm(
     x: Array,
     /,

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._autodiff.rules import ALL, RESULT, Call, rule
 from ..._core.compound import Compound
 from ..._core.layout import broadcast_shapes
 from ..._core.primitives import MATMUL
 from ..._core.tensor import Tensor, where
+from ..._transforms.rules import ALL, RESULT, Call, rule
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:

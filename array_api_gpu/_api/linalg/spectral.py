@@ -35,6 +35,7 @@ from ..._core.primitives import (
 from ..._core.tensor import Tensor, apply
 from ..arguments import tensors_of, unboxed
 from ..array_object import Array
+from ..composite import composite
 from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
 from .pseudoinverse import LeastSquares, Pseudoinverse, product
 
@@ -192,6 +193,7 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
     )
 
 
+@composite
 def matrix_norm(
     x: Array,
     /,

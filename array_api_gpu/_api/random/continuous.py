@@ -13,6 +13,7 @@ from ..._core.dtypes import FLOAT32, FLOAT64, DType, DTypeLike, as_dtype
 from ..._core.layout import Shape
 from ..arguments import as_shape, tensor_of
 from ..array_object import Array, check_writable
+from ..composite import composite, composite_of_numbers
 from ..elementwise_functions import atan, copysign, exp, expm1, floor, hypot, log, log1p, sqrt, tan
 from ..searching_functions import where
 from .stream import (
@@ -30,6 +31,7 @@ from .stream import (
 
 
 class Continuous(Stream):
+    @composite
     def random(
         self, size: Size = None, dtype: DTypeLike = np.float64, out: Array | None = None
     ) -> Array:
@@ -38,6 +40,7 @@ class Continuous(Stream):
             "random", size, dtype, out, lambda shape, to: self._draw(philox.UNIFORM[to], shape)
         )
 
+    @composite
     def standard_normal(
         self, size: Size = None, dtype: DTypeLike = np.float64, out: Array | None = None
     ) -> Array:
@@ -48,6 +51,7 @@ class Continuous(Stream):
 
         return self._standard("standard_normal", size, dtype, out, draw)
 
+    @composite
     def standard_exponential(
         self,
         size: Size = None,
@@ -59,6 +63,7 @@ class Continuous(Stream):
         check_choice("standard_exponential", "method", method, "zig", "inv")
         return self._standard("standard_exponential", size, dtype, out, self._exponential)
 
+    @composite
     def standard_gamma(
         self,
         shape: Parameter,
@@ -74,6 +79,7 @@ class Continuous(Stream):
 
         return self._standard("standard_gamma", size, dtype, out, draw, k)
 
+    @composite_of_numbers
     def uniform(self, low: Parameter = 0.0, high: Parameter = 1.0, size: Size = None) -> Array:
         """Uniform float64 in [low, high)."""
         shape, low, high = self._reals("uniform", size, low=(low, ANY), high=(high, ANY))
@@ -83,16 +89,19 @@ class Continuous(Stream):
         refuse("uniform", width < 0, "high must not be below low")
         return self._uniform(shape) * width + low
 
+    @composite_of_numbers
     def normal(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Normal float64 of mean `loc` and standard deviation `scale`."""
         shape, loc, scale = self._located("normal", size, loc, scale)
         return self._normal(shape) * scale + loc
 
+    @composite_of_numbers
     def exponential(self, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Exponential float64 of mean `scale`."""
         shape, scale = self._reals("exponential", size, scale=(scale, NOT_NEGATIVE))
         return self._exponential(shape) * scale
 
+    @composite
     def lognormal(self, mean: Parameter = 0.0, sigma: Parameter = 1.0, size: Size = None) -> Array:
         """The exponential of a normal draw with that mean and standard deviation."""
         shape, mean, sigma = self._reals(
@@ -100,48 +109,57 @@ class Continuous(Stream):
         )
         return exp(self._normal(shape) * sigma + mean)
 
+    @composite
     def laplace(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws with a density in proportion to exp(-|x - loc| / scale)."""
         shape, loc, scale = self._located("laplace", size, loc, scale)
         signed = 2 * self._open_uniform(shape) - 1
         return copysign(log1p(-abs(signed)), signed) * scale + loc
 
+    @composite
     def logistic(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws that are below x with probability expit((x - loc) / scale)."""
         shape, loc, scale = self._located("logistic", size, loc, scale)
         u = self._open_uniform(shape)
         return log(u / (1 - u)) * scale + loc
 
+    @composite
     def gumbel(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws from Gumbel's distribution of maxima, whose mode is `loc`."""
         shape, loc, scale = self._located("gumbel", size, loc, scale)
         return loc - log(-log(self._open_uniform(shape))) * scale
 
+    @composite
     def standard_cauchy(self, size: Size = None) -> Array:
         """Draws with a density in proportion to 1 / (1 + x^2)."""
         return tan(math.pi * (self._uniform(shape_of("standard_cauchy", size)) - 0.5))
 
+    @composite
     def rayleigh(self, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Lengths of vectors of two normal draws with standard deviation `scale`."""
         shape, scale = self._reals("rayleigh", size, scale=(scale, NOT_NEGATIVE))
         return sqrt(2 * self._exponential(shape)) * scale
 
+    @composite
     def pareto(self, a: Parameter, size: Size = None) -> Array:
         """Draws that are above x with probability (1 + x)^-a: Lomax's form, which starts at 0."""
         shape, a = self._reals("pareto", size, a=(a, POSITIVE))
         return expm1(self._exponential(shape) / a)
 
+    @composite
     def power(self, a: Parameter, size: Size = None) -> Array:
         """Draws in [0, 1] that are below x with probability x^a."""
         shape, a = self._reals("power", size, a=(a, POSITIVE))
         return exp(-self._exponential(shape) / a)
 
+    @composite
     def weibull(self, a: Parameter, size: Size = None) -> Array:
         """Draws that are above x with probability exp(-x^a). They are 0 where `a` is."""
         shape, a = self._reals("weibull", size, a=(a, NOT_NEGATIVE))
         a = self._lifted(a)
         return where(a == 0, 0.0, self._exponential(shape) ** (1 / a))
 
+    @composite
     def triangular(
         self, left: Parameter, mode: Parameter, right: Parameter, size: Size = None
     ) -> Array:
@@ -157,6 +175,7 @@ class Continuous(Stream):
         offset = sqrt(where(rising, u * peak, (1 - u) * (1 - peak))) * width
         return where(rising, left + offset, right - offset)
 
+    @composite
     def wald(self, mean: Parameter, scale: Parameter, size: Size = None) -> Array:
         """Draws from the inverse Gaussian distribution, of variance mean^3 / scale."""
         shape, mean, scale = self._reals(
@@ -167,6 +186,7 @@ class Continuous(Stream):
         factor = 1 + y + sqrt(y) * sqrt(y + 2)
         return where(self._uniform(shape) * (1 + factor) <= factor, mean / factor, mean * factor)
 
+    @composite
     def vonmises(self, mu: Parameter, kappa: Parameter, size: Size = None) -> Array:
         """Angles in [-pi, pi] with a density in proportion to exp(kappa cos(x - mu))."""
         shape, mu, kappa = self._reals("vonmises", size, mu=(mu, ANY), kappa=(kappa, NOT_NEGATIVE))
@@ -176,6 +196,7 @@ class Continuous(Stream):
         angle = 2 * atan(self._draw(rejection.VON_MISES, shape, kappa, width, least)) + mu
         return where(abs(angle) > math.pi, (angle + math.pi) % math.tau - math.pi, angle)
 
+    @composite
     def gamma(self, shape: Parameter, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws with a density in proportion to x^(shape - 1) exp(-x / scale).
 
@@ -189,17 +210,20 @@ class Continuous(Stream):
         )
         return self._gamma(sizes, k) * scale
 
+    @composite
     def beta(self, a: Parameter, b: Parameter, size: Size = None) -> Array:
         """Draws in [0, 1] with a density in proportion to x^(a - 1) (1 - x)^(b - 1)."""
         shape, a, b = self._reals("beta", size, a=(a, POSITIVE), b=(b, POSITIVE))
         (x, x_exponent), (y, y_exponent) = self._gamma_parts(shape, a), self._gamma_parts(shape, b)
         return x / (x + _times_exp(y, y_exponent - x_exponent))
 
+    @composite
     def chisquare(self, df: Parameter, size: Size = None) -> Array:
         """Sums of the squares of `df` standard normal draws, for any real `df` above 0."""
         shape, df = self._reals("chisquare", size, df=(df, POSITIVE))
         return self._chisquare(shape, df)
 
+    @composite
     def noncentral_chisquare(self, df: Parameter, nonc: Parameter, size: Size = None) -> Array:
         """Like `chisquare`, for normal draws whose squared means add up to `nonc`."""
         shape, df, nonc = self._reals(
@@ -207,6 +231,7 @@ class Continuous(Stream):
         )
         return self._noncentral_chisquare(shape, df, nonc)
 
+    @composite
     def f(self, dfnum: Parameter, dfden: Parameter, size: Size = None) -> Array:
         """Ratios of two chi-square draws, each divided by its degrees of freedom."""
         shape, top, bottom = self._reals(
@@ -216,6 +241,7 @@ class Continuous(Stream):
         y, y_exponent = self._gamma_parts(shape, bottom / 2)
         return _times_exp(x / y * (bottom / top), x_exponent - y_exponent)
 
+    @composite
     def noncentral_f(
         self, dfnum: Parameter, dfden: Parameter, nonc: Parameter, size: Size = None
     ) -> Array:
@@ -230,6 +256,7 @@ class Continuous(Stream):
         numerator = self._noncentral_chisquare(shape, top, nonc)
         return numerator / self._chisquare(shape, bottom) * (bottom / top)
 
+    @composite
     def standard_t(self, df: Parameter, size: Size = None) -> Array:
         """Draws from Student's distribution with `df` degrees of freedom."""
         shape, df = self._reals("standard_t", size, df=(df, POSITIVE))

@@ -8,6 +8,7 @@ from ..._core import rejection
 from ..._core.dtypes import FLOAT64, INT64
 from ..._core.layout import Shape
 from ..array_object import Array
+from ..composite import composite
 from ..data_type_functions import astype
 from ..elementwise_functions import exp, expm1, floor, log1p, maximum, minimum
 from ..searching_functions import where
@@ -25,16 +26,19 @@ GREATEST_POPULATION = 2**52
 
 
 class Discrete(Continuous):
+    @composite
     def poisson(self, lam: Parameter = 1.0, size: Size = None) -> Array:
         """Counts of independent events, of which `lam` are expected."""
         shape, lam = self._reals("poisson", size, lam=(lam, _MEAN))
         return astype(self._poisson(shape, lam), INT64)
 
+    @composite
     def binomial(self, n: Parameter, p: Parameter, size: Size = None) -> Array:
         """Counts of successes in `n` trials, each of which succeeds with probability `p`."""
         n, p = self._count("binomial", "n", n), self._real("binomial", "p", p, PROBABILITY)
         return self._binomial(shape_of("binomial", size, n, p), self._lifted(n), self._lifted(p))
 
+    @composite
     def negative_binomial(self, n: Parameter, p: Parameter, size: Size = None) -> Array:
         """Counts of failures before the `n`th success, which has probability `p` at each trial."""
         shape, n, p = self._reals("negative_binomial", size, n=(n, _ABOVE_ZERO), p=(p, _POSSIBLE))
@@ -43,11 +47,13 @@ class Discrete(Continuous):
         refuse("negative_binomial", _MEAN.is_broken(reach), "the counts would overflow an int64")
         return astype(self._poisson(shape, self._gamma(shape, n) * odds), INT64)
 
+    @composite
     def geometric(self, p: Parameter, size: Size = None) -> Array:
         """Counts of trials up to and including the first success, which has probability `p`."""
         shape, p = self._reals("geometric", size, p=(p, _POSSIBLE))
         return astype(1 + floor(self._exponential(shape) / -log1p(-self._lifted(p))), INT64)
 
+    @composite
     def logseries(self, p: Parameter, size: Size = None) -> Array:
         """Counts from 1 with probabilities in proportion to p^k / k."""
         shape, p = self._reals("logseries", size, p=(p, _UNCERTAIN))
@@ -55,6 +61,7 @@ class Discrete(Continuous):
         success = exp(self._uniform(shape) * log1p(-self._lifted(p)))
         return astype(1 + floor(self._exponential(shape) / -log1p(-success)), INT64)
 
+    @composite
     def zipf(self, a: Parameter, size: Size = None) -> Array:
         """Counts from 1 to the greatest int64, with probabilities in proportion to k^-a."""
         shape, a = self._reals("zipf", size, a=(a, _ABOVE_ONE))
@@ -62,6 +69,7 @@ class Discrete(Continuous):
         reach, bound = (-expm1(excess * (-bits * math.log(2))) for bits in (63, 1))
         return astype(self._draw(rejection.ZIPF, shape, excess, reach, bound), INT64)
 
+    @composite
     def hypergeometric(
         self, ngood: Parameter, nbad: Parameter, nsample: Parameter, size: Size = None
     ) -> Array:

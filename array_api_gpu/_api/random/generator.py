@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.stack import innermost
 from ..._devices.device import Device
 from ..._devices.placement import DeviceLike, as_device
+from ..._transforms.draws import at_each_call
+from ..._transforms.traced import on_host
+from ..._transforms.tracer import Tracer
 from ..arguments import as_int, unboxed
 from ..array_object import Array
 from .multivariate import Multivariate
@@ -42,17 +46,25 @@ class Generator(Sampling, Multivariate):
     """
 
     def __init__(self, seed: Any = None, *, device: DeviceLike | None = None) -> None:
-        if not isinstance(seed, np.random.SeedSequence):
-            try:
-                seed = np.random.SeedSequence(_as_entropy(seed))
-            except (TypeError, ValueError) as error:
-                raise type(error)(
-                    "default_rng: seed must be a non-negative integer, a sequence of them or None, "
-                    f"got {type(seed).__name__}"
-                ) from None
-        self.device = as_device("default_rng", device)
-        self._key = int(seed.generate_state(1, np.uint64)[0])
-        self._draws = 0
+        self._start(as_device("default_rng", device), repeatable=seed is not None)
+        if seed is None:
+            self._key = at_each_call(self.device._backend, 0, _key_for, None)
+        else:
+            self._key = (type(seed) is Array and on_host(_key_for, seed._tensor)) or _key_for(seed)
+
+    def _start(self, device: Device, *, repeatable: bool) -> None:
+        self.device, self._draws = device, 0
+        if tracer := innermost(Tracer):
+            # One that is new at each call has only one key for all the turns of a loop.
+            self._made_in = tracer if repeatable else tracer.scope.home  # type: ignore[assignment]
+
+    @classmethod
+    def _keyed(cls, key: Any, device: Device) -> Generator:
+        """One for a key that is new at each call."""
+        generator = object.__new__(cls)
+        generator._start(device, repeatable=False)
+        generator._key = key
+        return generator
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if {name: type(value) for name, value in state.items()} != _STATE:
@@ -69,9 +81,23 @@ class Generator(Sampling, Multivariate):
         count = as_int("spawn", "n_children", n_children)
         if not 0 <= count < 2**31:
             raise ValueError(f"spawn: n_children must be from 0 to 2^31 - 1, got {count}")
+        if innermost(Tracer):
+            raise TypeError("spawn: a traced function cannot make generators; pass them to it")
         draw = self._next()
         seeds = (np.random.SeedSequence(self._key, spawn_key=(draw, i)) for i in range(count))
         return [Generator(seed, device=self.device) for seed in seeds]
+
+
+def _key_for(seed: Any) -> int:
+    if not isinstance(seed, np.random.SeedSequence):
+        try:
+            seed = np.random.SeedSequence(_as_entropy(seed))
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                "default_rng: seed must be a non-negative integer, a sequence of them or None, "
+                f"got {type(seed).__name__}"
+            ) from None
+    return int(seed.generate_state(1, np.uint64)[0])
 
 
 def _as_entropy(seed: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,7 @@ from ..._core.primitives import Cholesky, Eigh, Svd
 from .. import statistical_functions as statistics
 from ..arguments import as_float, as_shape
 from ..array_object import Array
+from ..composite import composite, warn
 from ..creation_functions import zeros
 from ..elementwise_functions import exp, isfinite, maximum, sqrt
 from ..manipulation_functions import broadcast_to, concat, reshape, stack
@@ -33,6 +33,7 @@ from .stream import (
 
 
 class Multivariate(Discrete):
+    @composite
     def dirichlet(self, alpha: Parameter, size: Size = None) -> Array:
         """Vectors that sum to 1, with a density in proportion to the product of x^(alpha - 1)."""
         alpha = self._real("dirichlet", "alpha", alpha, NOT_NEGATIVE)
@@ -43,6 +44,7 @@ class Multivariate(Discrete):
         shares = factors * exp(exponents - statistics.max(exponents, axis=-1, keepdims=True))
         return shares / statistics.sum(shares, axis=-1, keepdims=True)
 
+    @composite
     def multinomial(self, n: Parameter, pvals: Parameter, size: Size = None) -> Array:
         """How often each outcome occurs in `n` trials. The last has whatever probability is left.
 
@@ -64,6 +66,7 @@ class Multivariate(Discrete):
 
         return _shared_out(shape, n, concat([p, maximum(rest, 0.0)], axis=-1), first_part)
 
+    @composite
     def multivariate_hypergeometric(
         self, colors: Parameter, nsample: int, size: Size = None, method: str = "marginals"
     ) -> Array:
@@ -89,6 +92,7 @@ class Multivariate(Discrete):
             shape[:-1], taken, counts, lambda shape, n, a, b: self._hypergeometric(shape, a, b, n)
         )
 
+    @composite
     def multivariate_normal(
         self,
         mean: Parameter,
@@ -119,7 +123,7 @@ class Multivariate(Discrete):
             message = f"{name}: cov is not symmetric and positive semidefinite"
             if check_valid == "raise":
                 raise ValueError(message)
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warn(message, RuntimeWarning)
         return self._normal(shape) @ factor.T + mean
 
 

@@ -15,6 +15,7 @@ from ..._core.operation import INTEGRAL, REAL, check_kind
 from ..._core.tensor import Tensor, apply, where
 from ..arguments import as_axis, as_int, as_shape, tensor_of, unboxed
 from ..array_object import Array, check_writable
+from ..composite import composite
 from ..indexing_functions import take_along_axis
 from ..searching_functions import searchsorted
 from ..sorting_functions import argsort, sort
@@ -23,6 +24,7 @@ from .stream import Size, Stream, extremes, holds, refuse, shape_of
 
 
 class Sampling(Stream):
+    @composite
     def integers(
         self,
         low: Any,
@@ -52,6 +54,7 @@ class Sampling(Stream):
             result.bounded((least, greatest - gap))
         return Array(result)
 
+    @composite
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """0 to `x` - 1 in random order, or a copy of an array shuffled along `axis`."""
         items, count = self._population("permutation", x, axis)
@@ -65,6 +68,7 @@ class Sampling(Stream):
         order = self._permutation("shuffle", items.shape[as_axis("shuffle", axis, items.ndim)])
         items.assign(_take(items, order, axis))
 
+    @composite
     def permuted(self, x: Any, *, axis: int | None = None, out: Array | None = None) -> Array:
         """A copy in which each line along `axis` is shuffled by itself, or all elements if None."""
         items = self._array("permuted", x)
@@ -83,12 +87,14 @@ class Sampling(Stream):
         target.assign(result)
         return out
 
+    @composite
     def bytes(self, length: int) -> builtins.bytes:
         """Random bytes on the host, which are a counted download."""
         (length,) = as_shape("bytes", as_int("bytes", "length", length))
         words = Array(self._below((-(-length // 8),), 0))
         return np.asarray(words.to_device("cpu")).tobytes()[:length]
 
+    @composite
     def choice(
         self,
         a: Any,

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..._core import philox
+from ..._core.checks import raise_where
 from ..._core.dtypes import BOOL, FLOAT64, INT64, DType
 from ..._core.layout import Shape, broadcast_shapes
-from ..._core.lock import Lock
 from ..._core.operation import INTEGRAL, REAL, Signature, check_kind
 from ..._core.primitives import Reduction
 from ..._core.tensor import Tensor, apply, device_mismatch
 from ..._devices.device import Device
+from ..._transforms.draws import Counted, next_draws
+from ..._transforms.numbers import HostProgram
+from ..._transforms.traced import as_tensor, number_of, on_host
 from ..arguments import as_float, as_int, as_shape
 from ..array_object import Array
 from ..creation_functions import asarray
@@ -25,7 +29,8 @@ Size: TypeAlias = int | Shape | None
 Parameter: TypeAlias = Any
 """A scalar, an array, or a list that becomes one. Once checked, a Python scalar or an `Array`."""
 
-_counting = Lock()
+
+_key_of = operator.attrgetter("_key")
 
 
 class Rule(NamedTuple):
@@ -41,17 +46,20 @@ NOT_NEGATIVE = Rule("not be negative", lambda x: x < 0)
 PROBABILITY = Rule("be in [0, 1]", lambda x: (x < 0) | (x > 1) | (x != x))
 
 
-class Stream:
+class Stream(Counted):
     """A key, and how many draws were made with it."""
 
     device: Device
-    _key: int
-    _draws: int
+    _key: Any
+    """An integer, or in a trace perhaps a tensor for one."""
 
-    def _next(self) -> int:
-        with _counting:
-            number, self._draws = self._draws, self._draws + 1
-        return number
+    def _next(self) -> Any:
+        return next_draws(self, self.device._backend)
+
+    def _stand_in(self, host: HostProgram) -> Stream:
+        other: Any = super()._stand_in(host)
+        other._key = as_tensor(host.derive(_key_of, other._original), self.device._backend)
+        return other
 
     def _draw(self, signature: Signature, shape: Shape, *parameters: Any) -> Array:
         operands = [x._tensor if type(x) is Array else x for x in parameters]
@@ -110,6 +118,8 @@ class Stream:
         x: Parameter
         if isinstance(value, (int, float, np.integer, np.floating)):
             x = as_float(function, name, value)
+        elif type(value) is Array and (number := on_host(float, value._tensor)):
+            x = Array(number)
         else:
             x = Array(self._array(function, value, REAL).astype(FLOAT64))
         refuse(function, rule.is_broken(x), f"{name} must {rule.wording}")
@@ -131,7 +141,10 @@ def shape_of(function: str, size: Size, *parameters: Any) -> Shape:
 
 
 def refuse(function: str, condition: Array | Tensor | bool, message: str) -> None:
-    if holds(condition):
+    flags = condition._tensor if isinstance(condition, Array) else condition
+    if isinstance(flags, Tensor) and not number_of(flags):
+        raise_where(flags, ValueError, f"{function}: {message}")
+    elif holds(condition):
         raise ValueError(f"{function}: {message}")
 
 
@@ -140,6 +153,8 @@ def holds(condition: Array | Tensor | bool) -> bool:
     if isinstance(condition, bool):
         return condition
     flags = condition._tensor if isinstance(condition, Array) else condition
+    if number := number_of(flags):
+        return bool(number.specialise("A distribution"))
     return bool(flags.size and extremes(flags, ("max",))[0])
 
 

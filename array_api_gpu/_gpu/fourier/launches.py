@@ -13,7 +13,7 @@ from ..expression import Formula, bytes_read
 from ..hardware import Hardware
 from ..launch import ONLY_LOADING, Spec, gpu_of, is_aligned, launch_fused
 from . import tables
-from .plan import Form, Pass, Side, dense_like, plan
+from .plan import Form, Pass, Side, lines_like, plan
 from .schedule import Room, Schedule
 
 MAX_LENGTH = 1 << 31
@@ -28,7 +28,7 @@ _MAX_THREADS = 512
 
 def empty_like(x: Tensor, length: int, dtype: DType) -> Tensor:
     """New lines of `length`, with the order of `x` in memory."""
-    layout = dense_like(x.layout, length)
+    layout = lines_like(x.layout, length)
     return x.backend.empty(permuted(layout, memory_order(layout)).shape, dtype).view(layout)
 
 

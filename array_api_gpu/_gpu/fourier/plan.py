@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..._core.dtypes import DType, complex_of, real_of
-from ..._core.layout import Layout, cached, contiguous, inverse, memory_order, permuted
+from ..._core.layout import Layout, cached, dense_like
 from ..launch import Walk, axes as walk
 from . import schedule
 from .schedule import Room, Schedule, choose_schedule, prime_factors
@@ -83,15 +83,14 @@ class Pass:
 
 
 @cached
-def dense_like(layout: Layout, length: int) -> Layout:
+def lines_like(layout: Layout, length: int) -> Layout:
     """A layout without gaps that has the same order in memory, and a last axis of `length`."""
-    order, shape = memory_order(layout), (*layout.shape[:-1], length)
-    return permuted(contiguous(tuple(shape[axis] for axis in order)), inverse(order))
+    return dense_like(layout, (*layout.shape[:-1], length))
 
 
 @functools.lru_cache(maxsize=1024)
 def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[Pass] | None:
-    """The passes for lines of `n` terms. Between them the terms lie as `dense_like` the target.
+    """The passes for lines of `n` terms. Between them the terms lie as `lines_like` the target.
 
     None if `n` has a large prime factor, or if a form needs a whole line in one workgroup and the
     line does not fit.
@@ -119,7 +118,7 @@ def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[P
     else:
         return None
 
-    between = Side("plain", complex_of(source.dtype), dense_like(target.layout, n))
+    between = Side("plain", complex_of(source.dtype), lines_like(target.layout, n))
     sides = [source, *[between] * (len(lengths) - 1), target]
     passes, done = [], 1
     for length, before, after in zip(lengths, sides, sides[1:]):

@@ -14,7 +14,7 @@ from ..._core.tensor import Tensor, apply
 from ..launch import Gpu, axes, gpu_of, is_aligned, launch, planned
 from . import tables
 from .launches import MAX_LENGTH, empty_like, run_passes
-from .plan import Form, common_options, dense_like
+from .plan import Form, common_options, lines_like
 
 _Routine = Callable[[Tensor, Tensor], None]
 
@@ -57,7 +57,7 @@ def _arrange(layout: Layout, axis: int, length: int) -> tuple[Layout, Layout]:
     """The layout with `axis` last, and the result's with it back in its place."""
     order = (*(a for a in range(len(layout.shape)) if a != axis), axis)
     lines = permuted(layout, order)
-    return lines, permuted(dense_like(lines, length), inverse(order))
+    return lines, permuted(lines_like(lines, length), inverse(order))
 
 
 def _in_pieces(routine: _Routine, x: Tensor, y: Tensor) -> None:

@@ -11,7 +11,7 @@ from .filters import filter_line, filter_window, pad
 from .interpolation import interpolate
 from .labels import label
 
-COMPOSITES: dict[type, Callable[..., Any]] = {
+ALGORITHMS: dict[type, Callable[..., Any]] = {
     image.Constant: constant,
     image.FilterLine: filter_line,
     image.FilterWindow: filter_window,

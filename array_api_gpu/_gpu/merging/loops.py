@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._core.layout import Shape, may_overlap, same
+from ..._core.program import Parameter
 from ..._schedule.fusion import MAX_CODE
-from ..._schedule.graph import Argument
 from ..._schedule.tasks import Buffer, Expression, LaunchTask, MapTask, Operation, Region, Task
 from ..reduce.plan import Stage
 
@@ -163,7 +163,7 @@ def _concatenated(a: Loop, b: Loop) -> Expression | None:
         if not name:
             sources.append(source._replace(name=(name := f"in{len(sources)}")))
         names[source.name] = name
-    arguments = {x: n for n, (_, x) in enumerate(scalars) if type(x) is Argument}
+    arguments = {x: n for n, (_, x) in enumerate(scalars) if type(x) is Parameter}
     for number, (dtype, x) in enumerate(second.scalars):
         place = arguments.get(x, len(scalars))
         names[f"s{number}"] = f"s{place}"

@@ -8,21 +8,23 @@ from collections.abc import Sequence
 from ..._core.dtypes import INT64, UINT64
 from ..._core.errors import LimitError
 from ..._core.layout import memory_order, strided
-from ..._core.tensor import Range, Tensor
+from ..._core.primitives import Range
+from ..._core.tensor import Tensor
+from ..._schedule.ranges import infer
+from ..._schedule.window import Window
 from ..launch import axes, launch, planned
 from ..paging import MAX_SPAN
-from .intervals import infer
 from .pieces import THREADS, groups_for
 
 _MAX_GROUPS = 1024
 _LEAST_SHARE = 1 << 13
 
 
-def ranges(tensors: Sequence[Tensor], *, exact: bool = False) -> list[Range]:
+def ranges(window: Window, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
     known: list[Range | None] = []
     sources: list[Tensor] = []
     for x in tensors:
-        bounds, missing = (None, []) if exact else (x.bounds, []) if x.bounds else infer(x)
+        bounds, missing = (None, []) if exact else (x.bounds, []) if x.bounds else infer(window, x)
         known.append(bounds)
         # Measured in the same wait, they spare it when a loop computes the indices again.
         sources += [y for y in missing if y.storage is not x.storage and 0 < y.size <= x.size]

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..._core.dtypes import BOOL, INT64, UINT32
 from ..._core.errors import LimitError
-from ..._core.tensor import Range, Tensor
+from ..._core.primitives import Range
+from ..._core.tensor import Tensor
 from ..hardware import Hardware
 from ..launch import gpu_of, launch, planned
 from ..paging import MAX_SPAN
-from .extremes import ranges
 from .pieces import THREADS, bits_of, groups_for, halves, widened
 from .scan import scan
 
@@ -89,7 +89,7 @@ def _range_of(x: Tensor) -> Range:
     limits = np.iinfo(x.dtype)
     # Most 64-bit integers are small, and one wait costs less than their empty digits would.
     measure = x.dtype.itemsize == 8 and x.shape[-1] > _items(gpu_of(x).hardware) * THREADS
-    low, high = ranges((x,))[0] if measure else x.bounds or (limits.min, limits.max)
+    low, high = x.backend.ranges((x,))[0] if measure else x.bounds or (limits.min, limits.max)
     reach = 1 << _DIGIT_BITS * groups_for(max((high - low).bit_length(), 1), _DIGIT_BITS)
     low = next(start for start in (0, -reach // 2, low) if start <= low and high < start + reach)
     return max(low, limits.min), min(low + reach - 1, limits.max)

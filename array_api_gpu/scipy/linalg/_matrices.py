@@ -5,6 +5,7 @@ from __future__ import annotations
 import array_api_gpu as xp
 
 from ..._api.array_object import Array
+from ..._api.composite import composite
 from ..._core.dtypes import promote
 from ..._core.layout import broadcast_shapes
 from ..._core.primitives import Select
@@ -12,6 +13,7 @@ from ...numpy._operands import ArrayLike
 from ._operands import operands_of
 
 
+@composite
 def block_diag(*arrs: ArrayLike) -> Array:
     """A matrix with the given ones along its diagonal, and zeros elsewhere. A vector is a row.
 
@@ -30,6 +32,7 @@ def block_diag(*arrs: ArrayLike) -> Array:
     return Array(result)
 
 
+@composite
 def toeplitz(c: ArrayLike, r: ArrayLike = None) -> Array:
     """The matrix with constant diagonals whose first column is `c`, and whose first row is `r`.
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..._api.array_object import Array
+from ..._api.composite import composite, warn
 from ..._api.linalg.checks import matrices_of, raise_if_failed
 from ..._core import ops
 from ..._core.dtypes import INT32, INT64
@@ -22,6 +22,7 @@ from ._operands import LinAlgWarning, anywhere, floating, operands_of, square
 _TRANSPOSES = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
 
+@composite
 def solve_triangular(
     a: ArrayLike,
     b: ArrayLike,
@@ -64,10 +65,11 @@ def lu_factor(
         return Array(a.copy()), Array(a.backend.empty((*stack, min(rows, columns)), INT32))
     factors, swaps = Lu()(a)
     if anywhere(apply(ops.EQUAL, factors.diagonal(), 0)):
-        warnings.warn("lu_factor: the matrix is singular", LinAlgWarning, stacklevel=2)
+        warn("lu_factor: the matrix is singular", LinAlgWarning)
     return Array(factors), Array(swaps.astype(INT32).bounded((0, rows - 1)))
 
 
+@composite
 def lu_solve(
     lu_and_piv: tuple[ArrayLike, ArrayLike],
     b: ArrayLike,
@@ -116,6 +118,7 @@ def cho_factor(
     return Array(factor if lower else factor.mT), lower
 
 
+@composite
 def cho_solve(
     c_and_lower: tuple[ArrayLike, bool],
     b: ArrayLike,

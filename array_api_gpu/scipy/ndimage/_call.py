@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import numbers
-import warnings
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..._api.arguments import as_axes, as_float, as_int, tensor_of, tensors_of, unboxed
 from ..._api.array_object import Array
+from ..._api.composite import warn
 from ..._api.host_data import as_host_array
 from ..._core.dtypes import (
     FLOAT32,
@@ -92,7 +92,7 @@ class Call:
             raise RuntimeError(f"{self.name}: output must have complex dtype, got {self.dtype}")
         if self._asked is not None:
             message = f"{self.name}: promoting specified output dtype to complex"
-            warnings.warn(message, stacklevel=4)
+            warn(message)
         self.dtype = complex_of(promote(self.dtype, FLOAT32))
 
     def result(self, values: Tensor) -> Array:

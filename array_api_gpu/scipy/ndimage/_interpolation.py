@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..._api.arguments import as_axis, as_float, as_int, as_shape
 from ..._api.array_object import Array
+from ..._api.composite import composite, warn
 from ..._core import ops, splines
 from ..._core.dtypes import FLOAT32, FLOAT64, INT64, DType
 from ..._core.image import FilterLine, Interpolate, Mode, Pad
@@ -25,6 +25,7 @@ _MARGIN = 12
 _SINGLE_LENGTH = 1 << 22
 
 
+@composite
 def spline_filter1d(
     input: Array, order: int = 3, axis: int = -1, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
@@ -33,6 +34,7 @@ def spline_filter1d(
     return _coefficients(call, _order(call, order), [as_axis(call.name, axis, input.ndim)], mode)
 
 
+@composite
 def spline_filter(
     input: Array, order: int = 3, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
@@ -41,6 +43,7 @@ def spline_filter(
     return _coefficients(call, _order(call, order, 2), range(input.ndim), mode)
 
 
+@composite
 def map_coordinates(
     input: Array,
     coordinates: Any,
@@ -76,6 +79,7 @@ def map_coordinates(
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
+@composite
 def affine_transform(
     input: Array,
     matrix: Any,
@@ -116,6 +120,7 @@ def affine_transform(
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
+@composite
 def shift(
     input: Array,
     shift: float | Sequence[float],
@@ -131,6 +136,7 @@ def shift(
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
+@composite
 def zoom(
     input: Array,
     zoom: float | Sequence[float],
@@ -156,7 +162,7 @@ def zoom(
         return call.result(call.x)
     if grid_mode and mode in ("constant", "wrap"):
         message = f"It is recommended to use mode grid-{mode} when grid_mode is True"
-        warnings.warn(f"zoom: {message}", stacklevel=2)
+        warn(f"zoom: {message}")
     rows = []
     for index, old, new in zip(_grid(call, shape), input.shape, shape):
         if grid_mode:
@@ -166,6 +172,7 @@ def zoom(
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
+@composite
 def rotate(
     input: Array,
     angle: float,

@@ -13,6 +13,7 @@ from numpy.polynomial import Polynomial
 
 from ..._api.arguments import as_axis, as_float, as_int
 from ..._api.array_object import Array
+from ..._api.composite import composite
 from ..._core import ops
 from ..._core.errors import LimitError
 from ..._core.image import FilterLine, FilterWindow, LineKind, Pad
@@ -24,6 +25,7 @@ _DIFFERENCE, _SECOND_DIFFERENCE = np.array([-1, 0, 1]), np.array([1, -2, 1])
 _MAX_ORDER = 64
 
 
+@composite
 def correlate1d(
     input: Array,
     weights: Any,
@@ -41,6 +43,7 @@ def correlate1d(
     return _slide(Call("correlate1d", input, output), weights, axis, mode, cval, origin, False)
 
 
+@composite
 def convolve1d(
     input: Array,
     weights: Any,
@@ -54,6 +57,7 @@ def convolve1d(
     return _slide(Call("convolve1d", input, output), weights, axis, mode, cval, origin, True)
 
 
+@composite
 def correlate(
     input: Array,
     weights: Any,
@@ -68,6 +72,7 @@ def correlate(
     return _sweep(Call("correlate", input, output), weights, mode, cval, origin, axes, False)
 
 
+@composite
 def convolve(
     input: Array,
     weights: Any,
@@ -82,6 +87,7 @@ def convolve(
     return _sweep(Call("convolve", input, output), weights, mode, cval, origin, axes, True)
 
 
+@composite
 def gaussian_filter1d(
     input: Array,
     sigma: float,
@@ -103,6 +109,7 @@ def gaussian_filter1d(
     return call.result(_blurred(call, axes, [sigma], [order], [mode], cval, truncate, [radius]))
 
 
+@composite
 def gaussian_filter(
     input: Array,
     sigma: float | Sequence[float],
@@ -120,6 +127,7 @@ def gaussian_filter(
     return call.result(_blurred(call, call.axes(axes), sigma, order, mode, cval, truncate, radius))
 
 
+@composite
 def gaussian_laplace(
     input: Array,
     sigma: float | Sequence[float],
@@ -136,6 +144,7 @@ def gaussian_laplace(
     return call.result(sum(terms[1:], terms[0]) if terms else call.x)
 
 
+@composite
 def gaussian_gradient_magnitude(
     input: Array,
     sigma: float | Sequence[float],
@@ -152,6 +161,7 @@ def gaussian_gradient_magnitude(
     return call.result(apply(ops.SQRT, sum(terms[1:], terms[0])) if terms else call.x)
 
 
+@composite
 def uniform_filter1d(
     input: Array,
     size: int,
@@ -167,6 +177,7 @@ def uniform_filter1d(
     return call.result(_averaged(call, call.x, axis, size, mode, cval, origin))
 
 
+@composite
 def uniform_filter(
     input: Array,
     size: int | Sequence[int] = 3,
@@ -186,6 +197,7 @@ def uniform_filter(
     return call.result(x)
 
 
+@composite
 def sobel(
     input: Array,
     axis: int = -1,
@@ -197,6 +209,7 @@ def sobel(
     return _edges(Call("sobel", input, output), axis, np.array([1, 2, 1]), mode, cval)
 
 
+@composite
 def prewitt(
     input: Array,
     axis: int = -1,
@@ -208,6 +221,7 @@ def prewitt(
     return _edges(Call("prewitt", input, output), axis, np.ones(3), mode, cval)
 
 
+@composite
 def laplace(
     input: Array,
     output: Output = None,

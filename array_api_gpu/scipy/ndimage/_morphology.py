@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._api.arguments import as_int
 from ..._api.array_object import Array
+from ..._api.composite import composite
 from ..._api.creation_functions import asarray
 from ..._core.dtypes import BOOL
 from ..._core.errors import LimitError
@@ -36,6 +37,7 @@ def neighbourhood(rank: int, connectivity: int = 1) -> np.ndarray:
     return np.asarray(distances <= min(connectivity, rank))
 
 
+@composite
 def binary_erosion(
     input: Array,
     structure: Any = None,
@@ -58,6 +60,7 @@ def binary_erosion(
     return call.result(_binary(call, call.x, ["min"], *settings))
 
 
+@composite
 def binary_dilation(
     input: Array,
     structure: Any = None,
@@ -76,6 +79,7 @@ def binary_dilation(
     return call.result(_binary(call, call.x, ["max"], *settings))
 
 
+@composite
 def binary_opening(
     input: Array,
     structure: Any = None,
@@ -94,6 +98,7 @@ def binary_opening(
     return call.result(_binary(call, call.x, ["min", "max"], *settings))
 
 
+@composite
 def binary_closing(
     input: Array,
     structure: Any = None,
@@ -143,6 +148,7 @@ def binary_fill_holes(
     return call.result(~_binary(call, seeds, ["max"], structure, 0, zeros, 1, origin, axes))
 
 
+@composite
 def grey_erosion(
     input: Array,
     size: Sizes = None,
@@ -160,6 +166,7 @@ def grey_erosion(
     return _grey(call, ["min"], size, footprint, structure, mode, cval, origin, axes)
 
 
+@composite
 def grey_dilation(
     input: Array,
     size: Sizes = None,
@@ -177,6 +184,7 @@ def grey_dilation(
     return _grey(call, ["max"], size, footprint, structure, mode, cval, origin, axes)
 
 
+@composite
 def grey_opening(
     input: Array,
     size: Sizes = None,
@@ -194,6 +202,7 @@ def grey_opening(
     return _grey(call, ["min", "max"], size, footprint, structure, mode, cval, origin, axes)
 
 
+@composite
 def grey_closing(
     input: Array,
     size: Sizes = None,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from ..._api.arguments import as_axis, as_float, as_int
 from ..._api.array_object import Array
+from ..._api.composite import composite, warn
 from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32
 from ..._core.image import Boundary, FilterLine, FilterWindow, Pad, WindowKind
 from ..._core.tensor import Tensor
@@ -20,6 +20,7 @@ Extreme: TypeAlias = Literal["min", "max"]
 Sizes: TypeAlias = int | Sequence[int] | None
 
 
+@composite
 def minimum_filter1d(
     input: Array,
     size: int,
@@ -35,6 +36,7 @@ def minimum_filter1d(
     return call.result(extreme(call, call.x, "min", size, None, None, mode, cval, origin, axes))
 
 
+@composite
 def maximum_filter1d(
     input: Array,
     size: int,
@@ -50,6 +52,7 @@ def maximum_filter1d(
     return call.result(extreme(call, call.x, "max", size, None, None, mode, cval, origin, axes))
 
 
+@composite
 def minimum_filter(
     input: Array,
     size: Sizes = None,
@@ -68,6 +71,7 @@ def minimum_filter(
     )
 
 
+@composite
 def maximum_filter(
     input: Array,
     size: Sizes = None,
@@ -86,6 +90,7 @@ def maximum_filter(
     )
 
 
+@composite
 def rank_filter(
     input: Array,
     rank: int,
@@ -104,6 +109,7 @@ def rank_filter(
     return _ranked(call, rank, chosen, mode, cval, origin, axes)
 
 
+@composite
 def median_filter(
     input: Array,
     size: Sizes = None,
@@ -121,6 +127,7 @@ def median_filter(
     return _ranked(call, int(chosen.sum()) // 2, chosen, mode, cval, origin, axes)
 
 
+@composite
 def percentile_filter(
     input: Array,
     percentile: float,
@@ -223,7 +230,7 @@ def _widened(x: Tensor, boundary: Boundary, cval: float) -> tuple[Tensor, float]
 def _footprint(call: Call, size: Any, footprint: Any, axes: Any) -> np.ndarray:
     if footprint is not None:
         if size is not None:
-            warnings.warn(f"{call.name}: ignoring size because footprint is set", stacklevel=3)
+            warn(f"{call.name}: ignoring size because footprint is set")
         return call.on_host(footprint, BOOL)
     if size is None:
         raise RuntimeError(f"{call.name}: needs a size or a footprint")

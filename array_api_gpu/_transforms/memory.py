@@ -108,11 +108,11 @@ class Keeper:
         parts = {(x.dtype, x.layout, x.offset): x.view(unbroadcast(x.layout)) for x in views}
         if len(parts) > 1 and sum(x.nbytes for x in parts.values()) >= storage.nbytes:
             every = whole(max(views, key=lambda x: x.dtype.kind in "fc"))
-            copy = every.backend.twin(every)
+            copy = every.backend.copy_on_write(every)
             for x in views:
                 x.storage = copy.storage
             return
-        copies = {key: part.backend.twin(part) for key, part in parts.items()}
+        copies = {key: part.backend.copy_on_write(part) for key, part in parts.items()}
         for x in views:
             copy = copies[x.dtype, x.layout, x.offset].broadcast_to(x.shape)
             x.storage, x.layout, x.offset = copy.storage, copy.layout, copy.offset

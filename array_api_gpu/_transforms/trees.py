@@ -29,6 +29,16 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
+def containers(tree: Any) -> list[Any]:
+    """The lists and dicts in it, each before those inside it."""
+    if not isinstance(tree, _NESTS):
+        return []
+    inner = [
+        x for item in (tree.values() if isinstance(tree, dict) else tree) for x in containers(item)
+    ]
+    return inner if isinstance(tree, tuple) else [tree, *inner]
+
+
 def rebuilt(tree: Any, items: Iterable[Any]) -> Any:
     """`tree` with other leaves."""
     return map_leaves(functools.partial(next, iter(items)), tree)

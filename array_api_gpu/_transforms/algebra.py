@@ -111,5 +111,5 @@ def adjoint(a: Tensor) -> Tensor:
 def product(a: Tensor, *others: Tensor) -> Tensor:
     """The matrix product of stacks of one shape."""
     for b in others:
-        a = a * b if a.layout.shape[-1] == 1 else a.backend.bind_pair(MATMUL, a, b)
+        a = a * b if a.layout.shape[-1] == 1 else a.backend.bind(MATMUL, a, b)
     return a

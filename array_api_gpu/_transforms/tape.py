@@ -1,153 +1,73 @@
-"""Recording at the door.
+"""The interpreter that records what a gradient needs.
 
 A storage is *traced* once it holds anything computed from the inputs. The tape lists, in order, the
 calls that read or write traced storages, and the backward pass undoes them one by one. So each
 storage needs one cotangent only, that of the version which the pass has come back to.
 
-Each thread has a chain of tapes. A tape hands every call, its own too, on to the one outside it,
-which is how derivatives nest.
+A tape hands every call, its own too, on to its parent, which is how derivatives nest.
 """
 
 from __future__ import annotations
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.compound import Compound, Export, ReadNumber
 from .._core.dtypes import real_of
-from .._core.layout import Layout
-from .._core.lock import Lock
 from .._core.operation import Op, Signature
-from .._core.primitives import ASSIGN, Assign, Matmul, Reduce
-from .._core.tensor import Backend, Tensor, map_tensors
+from .._core.primitives import ASSIGN, Checkpoint, Export, Query, ReadNumber, Reduce
+from .._core.program import Program
+from .._core.stack import Interpreter, current, seen_by
+from .._core.storage import Storage
+from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
 from . import array_rules, elementwise_rules, image_rules, linalg_rules, sparse_rules, special_rules  # noqa: F401
 from .adjoint import Adjoints
-from .checkpoints import Segment, SegmentStart, tensors_in
+from .checkpoints import Segment, SegmentStart
 from .memory import Cells, Keeper, over
 from .rules import RESULT, RULES, UNKNOWN, Rule
 from .steps import Assignment, Computation, Elementwise, Step, Update
-
-
-class _Thread(threading.local):
-    tape: Tape | None = None
-    """The next to see a call."""
-    recording = 0
+from .traced import Traced
 
 
 class TracedNumberError(TypeError):
     """A traced array was read as a Python number."""
 
 
-_PAIRED = frozenset({Op, Signature, Assign, Matmul, Reduce})
-
-_thread = _Thread()
-_lock = Lock()
-_recording: list[Tape] = []
-
-
-def _observe(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
-    thread = _thread
-    if len(_recording) > thread.recording:
-        _refuse_other_threads(operands)
-    tape = thread.tape
-    if tape is None:
-        return _run(backend, primitive, operands)
-    try:
-        thread.tape = tape.outer
-        return tape.call(backend, primitive, operands)
-    finally:
-        thread.tape = tape
-
-
-def _run(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
-    if type(primitive) in _PAIRED:
-        if len(operands) == 1 and type(operands[0]) is Tensor:
-            return backend.bind_pair(primitive, operands[0], None, False, True)
-        if len(operands) == 2 and type(operands[1]) is not Layout:
-            x, y = operands
-            if type(x) is not Tensor:
-                return backend.bind_pair(primitive, y, x, True, True)
-            if x.backend is backend:
-                return backend.bind_pair(primitive, x, y, False, True)
-    elif isinstance(primitive, Compound):
-        return primitive.compute(*operands)
-    return backend.run(primitive, operands)
-
-
-def _refuse_other_threads(operands: tuple[Any, ...]) -> None:
-    for tape in tuple(_recording):
-        traced = (type(x) is Tensor and tape.cells.find(x.storage) for x in operands)
-        if tape.thread != threading.get_ident() and any(traced):
-            raise RuntimeError(
-                "another thread is taking a gradient through this array, and would not see "
-                "this use of it; do the work in that thread, or hand over stop_gradient(x)"
-            )
-
-
-@contextlib.contextmanager
-def seen_by(tape: Tape | None) -> Iterator[None]:
-    """Show a block's calls only to `tape` and those outside it."""
-    before = _thread.tape
-    try:
-        _thread.tape = tape
-        yield
-    finally:
-        _thread.tape = before
-
-
-def tapes() -> Iterator[Tape]:
-    """Those that see this thread's calls, from the innermost."""
-    tape = _thread.tape
-    while tape:
-        yield tape
-        tape = tape.outer
-
-
-class Tape:
-    def __init__(self, backends: Iterable[Backend]) -> None:
-        self.backends = set(backends)
-        for backend in self.backends:
-            if backend.selections:  # whose calls would otherwise end up on this tape
-                backend.selections.compress()
-        self.outer = _thread.tape
-        self.thread = threading.get_ident()
+class Tape(Interpreter):
+    def __init__(self) -> None:
         self.cells = Cells()
         self.keeper = Keeper()
         self.steps: list[Step] = []
         self.segment: Segment | None = None
         self.forbidden: str | None = None
         """If set, the error for any use of a traced array."""
-        self._next = _observe if self.outer else _run
+        self._checkpoints = 0
 
     def record(self, function: Callable[[], Any], *, lasting: bool = False) -> Any:
         """Call a function. A `lasting` tape is safe from writes that are made afterwards."""
-        depth = _thread.recording
+        parent = current()
+        self.selections = parent and parent.selections
         try:
-            with _lock:
-                _recording.append(self)
-                for backend in self.backends:
-                    backend.observer = _observe
-            _thread.tape, _thread.recording = self, depth + 1
-            result = function()
+            with self.pushed():
+                result = function()
         except ValueError as error:
             # For `host[0] = x`, NumPy hides the refusal behind a complaint about sequences.
             if isinstance(error.__cause__, TracedNumberError):
                 raise TracedNumberError(*error.__cause__.args) from error
             raise
-        finally:
-            _thread.tape, _thread.recording = self.outer, depth
-            with _lock:
-                _recording[:] = [tape for tape in _recording if tape is not self]
-                for backend in self.backends.difference(*(tape.backends for tape in _recording)):
-                    backend.observer = None
         if lasting:
             self.keeper.release_all()
-        self.keeper, self.outer = Keeper(), None
+        self.keeper, self.parent, self.selections = Keeper(), None, None
         return result
+
+    def refuse_in_other_thread(self, storage: Storage) -> None:
+        if self.cells.find(storage):
+            raise RuntimeError(
+                "another thread is taking a gradient through this array, and would not see "
+                "this use of it; do the work in that thread, or hand over stop_gradient(x)"
+            )
 
     def place(self, x: Tensor) -> Tensor | None:
         """Where the cotangent of `x` goes, if it has one."""
@@ -169,20 +89,31 @@ class Tape:
         """The place of a new array that depends on the inputs, if it can have a cotangent."""
         return self.cells.add(x) if x.dtype.kind in "fc" and x.layout.size else None
 
-    def call(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    def process(self, backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
         sources = [self.place(x) if type(x) is Tensor else None for x in operands]
         traced, kind = any(sources), type(primitive)
-        if traced and self.forbidden:
+        if (
+            traced
+            and self.forbidden
+            and (isinstance(primitive, Export) or not isinstance(primitive, Query))
+        ):
             raise TypeError(self.forbidden)
         if kind is Op or kind is Signature:
             rule = RULES.get(primitive if kind is Op else primitive.op, UNKNOWN)
-        elif isinstance(primitive, Export):
-            return self._export(backend, primitive, operands[0], traced)
+        elif isinstance(primitive, Query):
+            if isinstance(primitive, Export):
+                self._export(primitive, operands[0], traced)
+            return backend.bind(primitive, *operands)
+        elif kind is Program:
+            with seen_by(self):
+                return primitive.evaluate(backend, operands)
+        elif kind is Checkpoint:
+            return self._start_segment() if primitive.starts else self._end_segment()
         elif primitive.written:
             return self._write(backend, primitive, operands, sources)
         else:
             rule = RULES.get(kind, UNKNOWN)
-        forward = self._forward if self.segment else self._next
+        forward = self._forward if self.segment else _passed_on
         if not traced:
             return forward(backend, primitive, operands)
         if rule.partials:
@@ -246,7 +177,7 @@ class Tape:
         def run() -> Any:
             for n in primitive.written:
                 self.keeper.release(operands[n].storage)
-            return self._next(backend, primitive, operands)
+            return backend.bind(primitive, *operands)
 
         return self.segment.record(backend, primitive, operands, run) if self.segment else run()
 
@@ -267,7 +198,8 @@ class Tape:
 
     def keep(self, x: Tensor) -> Tensor:
         """The present value of `x`, for the backward pass."""
-        if type(x.storage.allocation) is np.ndarray and not self.cells.find(x.storage):
+        is_shared = type(x.storage) is not Traced and type(x.storage.allocation) is np.ndarray
+        if is_shared and not self.cells.find(x.storage):
             return self.keeper.snapshot(x)
         return self.keeper.keep(x)
 
@@ -292,7 +224,7 @@ class Tape:
         self.steps.append(step)
         return result
 
-    def _export(self, backend: Backend, export: Export, x: Tensor, traced: bool) -> None:
+    def _export(self, export: Export, x: Tensor, traced: bool) -> None:
         if traced and type(export) is ReadNumber:
             raise TracedNumberError(
                 f"{export.function}: a gradient is being taken through this array, and cannot "
@@ -310,21 +242,26 @@ class Tape:
             self.keeper.release(x.storage)
             if self.segment:
                 self.segment.disown(x.storage)
-        self._next(backend, export, (x,))
 
     @contextlib.contextmanager
     def checkpoint(self) -> Iterator[None]:
         """Keep only the inputs of a block. One within another adds nothing."""
-        if self.segment:
-            yield
-            return
-        segment = Segment(self.keep)
-        self.steps.append(SegmentStart(segment))
+        self._start_segment()
         try:
-            self.segment = segment
             yield
         finally:
-            self.segment = None
+            self._end_segment()
+
+    def _start_segment(self) -> None:
+        self._checkpoints += 1
+        if not self.segment:
+            self.segment = Segment(self.keep)
+            self.steps.append(SegmentStart(self.segment))
+
+    def _end_segment(self) -> None:
+        self._checkpoints -= 1
+        if self.segment and not self._checkpoints:
+            segment, self.segment = self.segment, None
             segment.close()
             self.steps.append(segment)
 
@@ -349,6 +286,10 @@ def _pass_support(place: Any, source: Any, reads_arrays: bool) -> None:
     """Note whether the step from `source` to `place`, or one before it, could meet a NaN."""
     if reads_arrays or source.storage.needs_support:
         place.storage.needs_support = True
+
+
+def _passed_on(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    return backend.bind(primitive, *operands)
 
 
 def _reinterpreted(x: Tensor, cell: Any) -> TypeError:

@@ -16,6 +16,7 @@ from support import assert_close, assert_same, counting, host
 
 import array_api_gpu as xp
 import array_api_gpu.numpy as onp
+from array_api_gpu._core import stack
 
 Pair = collections.namedtuple("Pair", "first second")
 
@@ -260,7 +261,7 @@ def test_bad_calls_name_the_fix(call, error, message):
     x = cpu([1, 2])
     with pytest.raises(error, match=message):
         call(x)
-    assert x.device._backend.observer is None
+    assert not stack.active
 
 
 def test_arbitrary_vectors_have_no_gradient(rng):
@@ -409,7 +410,7 @@ def test_threads_record_apart(device):
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         results = [pool.submit(g, x, k) for g, k in [(xp.grad(f), 2), (xp.grad(f), 3), (f, 4)]]
     assert [host(result.result()).tolist() for result in results] == [[8] * 3, [27] * 3, 192]
-    assert device._backend.observer is None
+    assert not stack.active
 
 
 def test_another_thread_cannot_use_a_traced_array():

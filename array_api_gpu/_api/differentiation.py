@@ -11,15 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from .._autodiff.memory import over
-from .._autodiff.steps import Computation
-from .._autodiff.tape import Tape, seen_by, tapes
+from .._core.abstract import conform
+from .._core.compound import Compound
 from .._core.dtypes import SCALAR_TYPES
-from .._core.tensor import Backend, Tensor, device_mismatch
+from .._core.primitives import Type, Uninterned
+from .._core.smooth import StopGradient
+from .._core.stack import current, interpreters, seen_by
+from .._core.tensor import Tensor, device_mismatch
 from .._devices.placement import as_device
+from .._transforms import loop_rules  # noqa: F401
+from .._transforms.memory import over
+from .._transforms.rules import rule
+from .._transforms.steps import Computation
+from .._transforms.tape import Tape
+from .._transforms.tracer import Tracer
+from .._transforms.trees import leaves, leaves_like, map_leaves, rebuilt
 from .array_object import Array
 from .conversion import filled
-from .trees import leaves, leaves_like, map_leaves, rebuilt
 
 _NUMBERS = (*SCALAR_TYPES, np.number)
 _SEVERAL = (tuple, list, range)
@@ -55,11 +63,6 @@ def _as_tensor(function: str, what: str, x: Any, beside: Sequence[Any]) -> Tenso
     return filled(function, (), x, None, as_device(function, device))
 
 
-def _sharing_memory(backend: Backend) -> list[Backend]:
-    domain = backend.device.domain
-    return [domain.gpu._backend, domain.cpu._backend] if domain and domain.shared else [backend]
-
-
 def _or_zeros(g: Tensor | None, like: Tensor) -> Array:
     """A cotangent as an array that shares memory with no other."""
     return Array(g.clone() if g else like.backend.full(like.shape, 0, like.dtype))
@@ -87,7 +90,7 @@ class _Trace:
         chosen = [args[n] for n in positions]
         self._model = map_leaves(id, tuple(chosen) if isinstance(argnums, _SEVERAL) else chosen[0])
         copies = [self._copy(x, args) for x in leaves(chosen)]
-        self._tape = tape = Tape(b for a in {x.backend for x in copies} for b in _sharing_memory(a))
+        self._tape = tape = Tape()
         self._sources = [*map(tape.trace, copies)]
         self.inputs = [place or _blank(x) for place, x in zip(self._sources, copies)]
         given = _replaced(args, positions, rebuilt(chosen, map(Array, copies)))
@@ -119,7 +122,7 @@ class _Trace:
                 f"{self._function}: cannot differentiate by {tensor.dtype} values; convert them "
                 "with astype(x, float64), or leave the argument out of argnums"
             )
-        return tensor.backend.twin(tensor)
+        return tensor.backend.copy_on_write(tensor)
 
     def pull_back(self, cotangents: Sequence[Tensor | None], last: bool) -> list[Tensor | None]:
         return self._tape.pull_back(self._places, cotangents, self._sources, last=last)
@@ -203,13 +206,48 @@ def _each_array(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
 
 
 def detached(tree: Any) -> Any:
-    with seen_by(None):
-        return _each_array(Tensor.clone, tree)
+    return _each_array(StopGradient(), tree)
 
 
 def checkpoint() -> contextlib.AbstractContextManager[None]:
-    tape = next(tapes(), None)
-    return tape.checkpoint() if tape else contextlib.nullcontext()
+    top = current()
+    return top.checkpoint() if isinstance(top, (Tape, Tracer)) else contextlib.nullcontext()
+
+
+class _Custom(Compound, metaclass=Uninterned):
+    """(*arguments, *results) -> copies of the results of a function that has a rule of its own.
+
+    It stands in a program, so that a tape can call that function again by its rule.
+    """
+
+    call: Callable[..., tuple[Tensor, ...]]
+    arguments: int
+
+    def compute(self, *operands: Tensor) -> tuple[Tensor, ...]:
+        return tuple([x.clone() for x in operands[self.arguments :]])
+
+
+@rule(_Custom, instead=lambda custom, *operands: custom.call(*operands[: custom.arguments]))
+def _through_custom_rule(*_: Any) -> None:
+    raise AssertionError("the function is always called again instead")
+
+
+def _traced_custom(f: Callable[..., Any], rule: Any, fixed: Any, args: Any, kwargs: Any) -> Any:
+    copies = [x._tensor.clone() for x in leaves((args, kwargs)) if type(x) is Array]
+    model, result = _each_array(_blank, (args, kwargs)), f(*args, **kwargs)
+
+    def again(*tensors: Tensor) -> tuple[Tensor, ...]:
+        given = iter(tensors)
+        found = call_custom(f, rule, fixed, *_each_array(lambda _: next(given).clone(), model))
+        results = tuple([x._tensor for x in leaves(found) if type(x) is Array])
+        return conform(results, types)
+
+    outputs = [x._tensor for x in leaves(result) if type(x) is Array]
+    if not (copies and outputs):
+        return result
+    marked = _Custom(again, len(copies))(*copies, *outputs)
+    types, rest = tuple([Type(x.dtype, x.layout) for x in marked]), iter(marked)
+    return _each_array(lambda _: next(rest), result)
 
 
 def call_custom(
@@ -218,7 +256,9 @@ def call_custom(
     """Call `f`, or `fwd` on behalf of the innermost tape that traces an argument."""
     arrays = [x._tensor for x in leaves((args, kwargs)) if type(x) is Array]
     watching = []
-    for tape in tapes():
+    for tape in interpreters():
+        if not isinstance(tape, Tape):
+            return _traced_custom(f, rule, fixed, args, kwargs)
         watching.append(tape)
         if any(map(tape.place, arrays)):
             break
@@ -233,7 +273,7 @@ def call_custom(
     free = [n for n in range(len(args)) if n not in held]
     primals = tuple(args[n] for n in free)
     sources = [tape.place(x._tensor) if type(x) is Array else None for x in leaves(primals)]
-    with seen_by(tape.outer):
+    with seen_by(tape.parent):
         copies = _each_array(Tensor.clone, primals)
 
     before = [each.forbidden for each in watching]
@@ -256,7 +296,7 @@ def call_custom(
             f"{name}: an array that is being differentiated reaches the rule by a closure or by "
             "nondiff_argnums; pass it as an ordinary argument, or through stop_gradient"
         )
-    with seen_by(tape.outer):
+    with seen_by(tape.parent):
         result = _each_array(Tensor.clone, pair[0])
         extras = _each_array(tape.keep, (*[args[n] for n in held], pair[1]))
     outputs = [x._tensor for x in leaves(result) if type(x) is Array]

@@ -13,9 +13,13 @@ from differences import check_gradients
 from support import sample
 
 import array_api_gpu as xp
+from array_api_gpu._core.checks import Check, Report
+from array_api_gpu._core.compound import Compound
 from array_api_gpu._core.operation import Op
-from array_api_gpu._core.primitives import Primitive
+from array_api_gpu._core.primitives import Checkpoint, Primitive, Query
+from array_api_gpu._core.program import Program
 from array_api_gpu._host.memory import HostMemory
+from array_api_gpu._transforms.rules import RULES
 
 SWEPT = os.environ.get("GRADIENT_TEST_DEVICE", "cpu")
 NAMES = {
@@ -208,7 +212,7 @@ def test_on_a_gpu(source, dtype, shape, gpu):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_a_solve_that_keeps_its_factors(dtype, monkeypatch):
-    from array_api_gpu._autodiff import kept_factors
+    from array_api_gpu._transforms import kept_factors
 
     monkeypatch.setattr(kept_factors, "_LEAST_SIZE", 0)
     monkeypatch.setattr(HostMemory, "on_host", False)
@@ -232,17 +236,27 @@ def test_a_large_matrix_is_factored_once(gpu, rng):
         gradient(a * 0)
 
 
-def test_everything_has_a_rule_or_a_reason():
-    from array_api_gpu._autodiff.rules import RULES
-
+def primitives():
     found = set()
     for module in pkgutil.walk_packages(xp.__path__, "array_api_gpu."):
         for value in vars(importlib.import_module(module.name)).values():
             if isinstance(value, Op) or (isinstance(value, type) and issubclass(value, Primitive)):
                 found.add(value)
-    # Bases, what the tape handles itself, and what only a back end calls, behind the door.
-    inner = {"Primitive", "Compound", "Export", "ExportForWriting", "ReadNumber"}
-    inner |= {"Launch", "Planned"}
     assert len(found) > 130
-    assert not [x for x in found if x not in RULES and getattr(x, "__name__", None) not in inner]
+    return found - {Primitive, Compound}
+
+
+def test_every_primitive_has_a_type_rule():
+    kinds = [x for x in primitives() if isinstance(x, type) and x.is_typed and not x.written]
+    untyped = [x.__name__ for x in kinds if x.abstract_eval is Primitive.abstract_eval]
+    assert not untyped
+
+
+def test_everything_has_a_rule_or_a_reason():
+    # These give no array, or the tape handles them itself.
+    plain = Query, Check, Report, Checkpoint, Program
+    lacking = [x for x in primitives() if x not in RULES]
+    lacking = [x for x in lacking if not (isinstance(x, type) and issubclass(x, plain))]
+    # Only a back end calls these, beneath all interpreters.
+    assert {x.__name__ for x in lacking} <= {"Launch", "Planned"}
     assert all(rule.pullback or rule.partials or rule.reason for rule in RULES.values())

@@ -15,22 +15,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._core.accumulation import ScatterAdd
-from .._core.compound import Compound
 from .._core.operation import GATHER, Signature
 from .._core.primitives import Assign, Reduce, Scatter, Select
 from .._core.storage import Storage
-from .._core.tensor import Backend, Tensor, map_tensors
+from .._core.tensor import Backend, Tensor, tensors_in
 from .adjoint import Adjoints
 from .memory import Cells, Keeper, over, unbroadcast, whole
 
 _SMALL_SHARE = 1 / 4
 """How much of an external storage may be kept in pieces."""
-
-
-def tensors_in(result: Any) -> list[Tensor]:
-    found: list[Tensor] = []
-    map_tensors(found.append, result)
-    return found
 
 
 class _Kept(NamedTuple):
@@ -175,9 +168,7 @@ class Segment:
                 what.storage, what.layout, what.offset = x.storage, x.layout, x.offset
                 keeper.hold(what)
             else:
-                made = (
-                    what(*operands) if isinstance(what, Compound) else backend.bind(what, *operands)
-                )
+                made = backend.bind(what, *operands)
                 for place, x in zip(results, tensors_in(made)):
                     storages[place.storage] = _storage_like(place, x)
             for x in (*places, *results):

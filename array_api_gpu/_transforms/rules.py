@@ -19,13 +19,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
-from .._core.operation import Op, Signature
+from .._core.operation import Op
 from .._core.primitives import Primitive
 from .._core.tensor import Tensor
 
 RESULT = -1
 """Among the places of the operands that a rule needs, the call's result."""
-ALL = range(66)
+ALL = range(1 << 10)
 """The places of all the operands."""
 
 Kind: TypeAlias = type[Primitive] | Op
@@ -139,10 +139,9 @@ def _refusal(reason: str) -> Rule:
 
 
 def refuse(primitive: Any, reason: str) -> NoReturn:
-    name = primitive.name if isinstance(primitive, (Op, Signature)) else type(primitive).__name__
     raise NotImplementedError(
-        f"{name} cannot be differentiated: {reason}. Give the function a rule with custom_vjp, or "
-        "pass its input through stop_gradient"
+        f"{primitive.name} cannot be differentiated: {reason}. Give the function a rule with "
+        "custom_vjp, or pass its input through stop_gradient"
     )
 
 

@@ -1,1 +1,0 @@
-"""Reverse-mode differentiation: the tape, and the derivative of each primitive."""

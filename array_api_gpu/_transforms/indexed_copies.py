@@ -1,0 +1,44 @@
+"""`x[i]` is a view for a Python integer, but a copy when `i` is known only at each call.
+
+Most functions cannot tell the two apart. This notices those that can, which are then traced again
+for each value of `i`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from .._core.storage import Storage
+
+
+class IndexedCopies:
+    def __init__(self) -> None:
+        # For each copy, the storage that it was taken from, and what names the place there.
+        self._origins: dict[Storage, tuple[Storage, Hashable]] = {}
+        self._changed: set[Storage] = set()
+        self._outdated: set[Storage] = set()
+        self._differ = False
+
+    def add(self, copy: Storage, source: Storage, place: Hashable) -> None:
+        self._origins[copy] = source, place
+
+    def store(self, value: Storage, target: Storage, place: Hashable) -> None:
+        """See an assignment, which may put a changed copy back as `x[i] += 1` does."""
+        if self._origins.get(value) == (target, place):
+            self._changed.discard(value)
+
+    def see(self, used: Sequence[Storage], written: Sequence[Storage]) -> None:
+        """See the storages of a call."""
+        if not self._origins:
+            return
+        behind = {self._origins[copy][0] for copy in self._changed}
+        self._differ |= any(x in self._outdated or x in behind for x in used)
+        for x in written:
+            self._outdated.update(
+                copy for copy, (source, _) in self._origins.items() if source is x
+            )
+            if x in self._origins:
+                self._changed.add(x)
+
+    def differ_from_views(self) -> bool:
+        return self._differ or bool(self._changed)
