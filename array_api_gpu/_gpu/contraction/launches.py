@@ -12,7 +12,7 @@ from ..._schedule.tasks import Expression
 from ..expression import Formula
 from ..launch import Spec, axes, gpu_of, launch_fused, launch_spec
 from .plan import plan_product
-from .product import Stage, Update
+from .product import ProductStage, Update
 
 # A smaller operand is stored in less time than a launch takes, and is not worth a new kernel.
 FUSE_FROM = 1 << 22
@@ -44,7 +44,7 @@ def run_product(out: Tensor, a: Tensor, b: Tensor, update: Update) -> None:
         _launch(plan.second, {"a": partial}, out)
 
 
-def _launch(stage: Stage, operands: dict[str, Tensor], out: Tensor) -> None:
+def _launch(stage: ProductStage, operands: dict[str, Tensor], out: Tensor) -> None:
     gpu, product = gpu_of(out), stage.product
     fusable = [
         name
@@ -66,7 +66,7 @@ def _launch(stage: Stage, operands: dict[str, Tensor], out: Tensor) -> None:
     launch_fused(spec, x, _MAX_FUSED_COST, **arrays)
 
 
-def _spec(stage: Stage, name: str | None, expression: Expression | None) -> Spec:
+def _spec(stage: ProductStage, name: str | None, expression: Expression | None) -> Spec:
     """With `name`, that operand is `expression`, over its free and inner axes."""
     product, params, work = stage.product, dict[str, Any](stage.words), stage.work
     lanes = {side: reading.lanes for side, reading in stage.sides.items()} | {

@@ -10,7 +10,7 @@ from ..._core.layout import collapse
 from ..._core.tensor import Tensor
 from ..hardware import Hardware
 from ..paging import MAX_SPAN
-from .product import Matrix, Product, Stage, Update
+from .product import Matrix, Product, ProductStage, Update
 from .sliced import gains_by_slices, plan_sliced
 from .streamed import is_thin, plan_streamed
 from .tiled import plan_tiled
@@ -19,8 +19,8 @@ from .tiled import plan_tiled
 class Plan(NamedTuple):
     swapped: bool
     """Whether the kernel computes the transposed result, from `b` and `a`."""
-    first: Stage
-    second: Stage | None
+    first: ProductStage
+    second: ProductStage | None
     """Adds up the chunks of a split inner axis."""
     partial_size: int
 
@@ -44,7 +44,7 @@ def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: 
     return _in_chunks(hardware, product, plan(hardware, product), swapped)
 
 
-def _in_chunks(hardware: Hardware, product: Product, first: Stage, swapped: bool) -> Plan:
+def _in_chunks(hardware: Hardware, product: Product, first: ProductStage, swapped: bool) -> Plan:
     size = product.count * product.rows * product.columns
     second = None
     if first.chunks > 1:

@@ -111,7 +111,7 @@ class Reading(Protocol):
 
 
 @dataclasses.dataclass(eq=False)
-class Stage:
+class ProductStage:
     """One launch. It adds what `kernels/matmul/common.wgsl` needs."""
 
     template: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.dtypes import COMPLEX128, FLOAT64
 from ..._core.layout import ceil_div
 from ..hardware import Hardware
-from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
+from .product import CORES, MAX_CHUNK, Product, ProductStage, chunk_depth
 from .streamed import Side
 
 SLICE_FROM = 1 << 21
@@ -30,7 +30,7 @@ def gains_by_slices(hardware: Hardware, product: Product) -> bool:
     )
 
 
-def plan_sliced(hardware: Hardware, product: Product) -> Stage:
+def plan_sliced(hardware: Hardware, product: Product) -> ProductStage:
     parts = 2 if product.dtype is COMPLEX128 else 1
     down, across = ceil_div(product.rows, _TILE), ceil_div(product.columns * parts, _TILE)
     tiles = product.count * down * across
@@ -40,7 +40,7 @@ def plan_sliced(hardware: Hardware, product: Product) -> Stage:
     chunks = ceil_div(product.depth, chunk)
     product = product.into_chunks(chunks)
     side = Side(owned=1, lanes=1, along_depth=True)
-    return Stage(
+    return ProductStage(
         "matmul/sliced",
         hardware,
         product,

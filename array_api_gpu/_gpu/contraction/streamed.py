@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..._core.layout import ceil_div
 from ..hardware import Hardware
-from .product import CORES, MAX_CHUNK, Product, Stage, chunk_depth
+from .product import CORES, MAX_CHUNK, Product, ProductStage, chunk_depth
 
 _THREADS = 256
 _COLUMNS, _COLUMNS_OF_LARGE = 4, 16
@@ -43,7 +43,7 @@ def is_thin(hardware: Hardware, product: Product) -> bool:
     return short <= min(_COLUMNS_OF_LARGE, room) and large and not a.is_row_major
 
 
-def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> Stage:
+def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False) -> ProductStage:
     type = hardware.types[product.dtype]
     depth, thin = product.depth, is_thin(hardware, product)
     plain = type.cost > 4 or product.count * product.rows * product.columns * depth < 1 << 14
@@ -86,7 +86,7 @@ def plan_streamed(hardware: Hardware, product: Product, *, summing: bool = False
     crews = _THREADS // crew
     loads = max(_BYTES_IN_FLIGHT // (lanes * max(type.size, 4)), _LEAST_LOADS)
     unrolled = 1 if plain or hardware.software else max(loads * lanes // (rows * stride), 1)
-    return Stage(
+    return ProductStage(
         "matmul/streamed",
         hardware,
         product,

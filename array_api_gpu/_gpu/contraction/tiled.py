@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._core.layout import ceil_div
 from ..hardware import Hardware
 from ..shader.types import Type
-from .product import CORES, MAX_CHUNK, Matrix, Product, Stage, chunk_depth
+from .product import CORES, MAX_CHUNK, Matrix, Product, ProductStage, chunk_depth
 
 
 class Tile(NamedTuple):
@@ -94,7 +94,7 @@ def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
     return tile, max(min(full // groups, product.depth // 256), 1)
 
 
-def plan_tiled(hardware: Hardware, product: Product) -> Stage:
+def plan_tiled(hardware: Hardware, product: Product) -> ProductStage:
     tile, chunks = choose(hardware, product)
     type = hardware.types[product.dtype]
     chunks = max(chunks, ceil_div(product.depth, MAX_CHUNK))
@@ -109,7 +109,7 @@ def plan_tiled(hardware: Hardware, product: Product) -> Stage:
     a = _side("a", product.a, tile, width, out_lanes, hardware.separate_components)
     b = _side("b", product.b, tile, width, out_lanes, hardware.separate_components)
     out_lanes = product.out.lanes_across(min(out_lanes, b.run))
-    return Stage(
+    return ProductStage(
         "matmul/tiled",
         hardware,
         product,
