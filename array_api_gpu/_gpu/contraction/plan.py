@@ -16,7 +16,7 @@ from .streamed import is_thin, plan_streamed
 from .tiled import plan_tiled
 
 
-class Plan(NamedTuple):
+class ProductPlan(NamedTuple):
     swapped: bool
     """Whether the kernel computes the transposed result, from `b` and `a`."""
     first: ProductStage
@@ -25,7 +25,9 @@ class Plan(NamedTuple):
     partial_size: int
 
 
-def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: Update) -> Plan:
+def plan_product(
+    hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: Update
+) -> ProductPlan:
     """The plan for a product without empty axes."""
     product = _describe(out, a, b, update)
     spans = [x.layout.high - x.layout.low + 1 for x in (out, a, b)]
@@ -44,12 +46,14 @@ def plan_product(hardware: Hardware, out: Tensor, a: Tensor, b: Tensor, update: 
     return _in_chunks(hardware, product, plan(hardware, product), swapped)
 
 
-def _in_chunks(hardware: Hardware, product: Product, first: ProductStage, swapped: bool) -> Plan:
+def _in_chunks(
+    hardware: Hardware, product: Product, first: ProductStage, swapped: bool
+) -> ProductPlan:
     size = product.count * product.rows * product.columns
     second = None
     if first.chunks > 1:
         second = plan_streamed(hardware, _sum_of_chunks(product, first.chunks), summing=True)
-    return Plan(swapped, first, second, first.chunks * size)
+    return ProductPlan(swapped, first, second, first.chunks * size)
 
 
 def _describe(out: Tensor, a: Tensor, b: Tensor, update: Update) -> Product:
