@@ -34,7 +34,7 @@ class Room(NamedTuple):
         return 2 * self.bytes // self.itemsize
 
 
-class Stage(NamedTuple):
+class ButterflyStage(NamedTuple):
     """Joins `radix` transforms of `done` terms each, in `count` butterflies a line."""
 
     number: int
@@ -85,12 +85,14 @@ class Schedule(NamedTuple):
         """Whether the real and imaginary parts take turns in workgroup memory."""
         return self.width * self.length * self.room.itemsize > self.room.bytes
 
-    def stages(self) -> list[Stage]:
+    def stages(self) -> list[ButterflyStage]:
         stages, done, table = [], 1, 0
         for number, radix in enumerate(self.radices):
             count = self.length // radix
             across = self.across[0 < number == len(self.radices) - 1]
-            stages.append(Stage(number, radix, done, count, -(-count // self.team), across, table))
+            stages.append(
+                ButterflyStage(number, radix, done, count, -(-count // self.team), across, table)
+            )
             table += stages[-1].table_rows * done
             done *= radix
         return stages
@@ -100,7 +102,7 @@ class Schedule(NamedTuple):
         readers = stages[1:] + stages[-1:] * after_last
         return [self._best_trade(writer, reader) for writer, reader in zip(stages, readers)]
 
-    def _best_trade(self, writer: Stage, reader: Stage) -> Trade:
+    def _best_trade(self, writer: ButterflyStage, reader: ButterflyStage) -> Trade:
         """The smallest layout of those with the fewest bank conflicts."""
         itemsize = self.room.itemsize // (1 + self.halved)
         banks, block, width = _BANK_BYTES // itemsize, writer.done * writer.radix, self.width
