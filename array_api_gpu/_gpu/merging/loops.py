@@ -9,7 +9,7 @@ from ..._core.layout import Shape, may_overlap, same
 from ..._core.program import Parameter
 from ..._schedule.fusion import MAX_CODE
 from ..._schedule.tasks import Buffer, Expression, LaunchTask, MapTask, Operation, Region, Task
-from ..reduce.plan import Stage
+from ..reduce.plan import ReductionStage
 
 # Past this cost a kernel no longer works on vectors.
 _MAX_COST = 160
@@ -28,7 +28,7 @@ class Access(NamedTuple):
 class Fold(NamedTuple):
     """One reduction of a loop."""
 
-    stage: Stage
+    stage: ReductionStage
     outputs: Sequence[Region]
     tail: Loop | None = None
 
@@ -47,7 +47,7 @@ class Loop(NamedTuple):
         if isinstance(task, MapTask):
             return cls(task.targets[0].layout.shape, task.expression, task.targets, (), task.spent)
         stage, operands = task.launcher.spec, task.operands
-        if type(stage) is not Stage:
+        if type(stage) is not ReductionStage:
             return None
         count = len(stage.outputs)
         expression = task.fused or Expression.loading(*operands[:-count])

@@ -14,7 +14,7 @@ from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch_fused, launch_spec
 from ..paging import MAX_SPAN
 from .order import order_of
-from .plan import FIELDS, Stage
+from .plan import FIELDS, ReductionStage
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
 _FEW_TERMS = 4
@@ -48,10 +48,10 @@ def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
         }
         if states:
             dtypes = tuple(state.dtype for state in states)
-            stage = Stage(kind, states[0].shape, order, dtypes, outputs, True, 4)
+            stage = ReductionStage(kind, states[0].shape, order, dtypes, outputs, True, 4)
             launch_spec(stage, reads={f"in{n}": x for n, x in enumerate(states)}, writes=writes)
         else:
-            stage = Stage(kind, x.shape, order, (x.dtype,), outputs, False, lanes)
+            stage = ReductionStage(kind, x.shape, order, (x.dtype,), outputs, False, lanes)
             launch_fused(stage, x, _MAX_FUSED_COST, writes=writes)
         states = list(writes.values())
         if order.chunks == 1:

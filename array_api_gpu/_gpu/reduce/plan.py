@@ -29,7 +29,7 @@ _MAX_UNROLLED_COST = 256
 _BLOCK_FROM = 1 << 17
 
 
-class Stage(NamedTuple):
+class ReductionStage(NamedTuple):
     """One launch, without what it reads."""
 
     kind: Reduction
@@ -68,7 +68,7 @@ class _Fold(NamedTuple):
     centred: bool
 
 
-def workgroup_bytes(stage: Stage) -> int:
+def workgroup_bytes(stage: ReductionStage) -> int:
     """At most what the states of a reduction take."""
     state = len(FIELDS[stage.kind]) * max(stage.inputs[-1].itemsize, 4)
     width = stage.order.width
@@ -76,7 +76,7 @@ def workgroup_bytes(stage: Stage) -> int:
     return THREADS * state * (stage.max_lanes if may_share and _outputs(stage) > 1 else width)
 
 
-def _outputs(stage: Stage) -> int:
+def _outputs(stage: ReductionStage) -> int:
     return math.prod([stage.shape[axis] for axis in stage.order.kept])
 
 
@@ -84,7 +84,7 @@ def _strides_of(expression: Expression) -> list[Shape]:
     return [x.layout.strides for _, kind, x in expression.sources if kind != "table"]
 
 
-def shares_loads(stage: Stage, expression: Expression) -> bool:
+def shares_loads(stage: ReductionStage, expression: Expression) -> bool:
     """Whether outputs that read the same terms of a broadcast operand should share a thread."""
     strides, order = _strides_of(expression), stage.order
     sizes, kept = _collapse(stage.shape, order.kept, strides)
@@ -92,7 +92,9 @@ def shares_loads(stage: Stage, expression: Expression) -> bool:
     return _shared_axis(stage, sizes, kept, term) is not None
 
 
-def _shared_axis(stage: Stage, sizes: Shape, kept: list[Shape], term: list[Shape]) -> int | None:
+def _shared_axis(
+    stage: ReductionStage, sizes: Shape, kept: list[Shape], term: list[Shape]
+) -> int | None:
     if stage.order.width == 1 and _outputs(stage) * stage.order.team >= _BLOCK_FROM:
         for axis, size in enumerate(sizes):
             if size >= 16 and any(any(t) and not k[axis] for k, t in zip(kept, term)):
@@ -101,7 +103,7 @@ def _shared_axis(stage: Stage, sizes: Shape, kept: list[Shape], term: list[Shape
 
 
 def reduction_job(
-    expression: Expression, targets: Sequence[Region], folds: Sequence[tuple[Stage, Any]]
+    expression: Expression, targets: Sequence[Region], folds: Sequence[tuple[ReductionStage, Any]]
 ) -> Job:
     """A pass that stores the first results to `targets`, and folds the others to their outputs."""
     stage = folds[0][0]
@@ -188,7 +190,7 @@ def reduction_job(
     return Job(spec, [(name, "write", x) for name, _, x in stores], expression, (), parts)
 
 
-def _states_job(stage: Stage, outputs: Sequence[Region], width: int) -> Job:
+def _states_job(stage: ReductionStage, outputs: Sequence[Region], width: int) -> Job:
     fields = tuple([field for field, _ in stage.outputs])
     options = {"T": stage.inputs[-1], "kind": stage.kind, "merging": stage.merging}
     spec = Spec.of("reduce/states", 0, options={**options, "fields": fields, "width": width})
