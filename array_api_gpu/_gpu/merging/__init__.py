@@ -12,7 +12,7 @@ from ..._schedule.tasks import Task
 from ..hardware import Hardware
 from ..job import Job
 from .bundles import Bundle
-from .loops import Loop
+from .loops import FusedLoop
 
 # A task moves past at most this many launches to join one.
 _REACH = 8
@@ -30,7 +30,7 @@ def merged(hardware: Hardware, tasks: Sequence[Task], enabled: bool) -> Iterator
 
 def _joins(new: Bundle, earlier: Sequence[Bundle]) -> bool:
     loop = new.members[0]
-    if type(loop) is Loop and new.open:
+    if type(loop) is FusedLoop and new.open:
         for bundle in earlier:
             if bundle.shares_with(new):
                 if bundle.open and bundle.take(loop):

@@ -15,7 +15,7 @@ from ..launch import Spec
 from ..map import is_one_launch, map_job, plan_map
 from ..reduce.order import THREADS
 from ..reduce.plan import reduction_job, workgroup_bytes
-from .loops import Access, Kernel, Loop, clashes, joined
+from .loops import Access, FusedLoop, Kernel, clashes, joined
 from .phases import Rows, can_be_phases
 from .tails import as_tail, tail_job
 
@@ -28,7 +28,7 @@ class Bundle:
 
     def __init__(self, hardware: Hardware, task: Task) -> None:
         self._hardware = hardware
-        self._keep([Loop.of(task) or Kernel(task)])  # type: ignore[arg-type]
+        self._keep([FusedLoop.of(task) or Kernel(task)])  # type: ignore[arg-type]
         self.open = all(x.nbytes <= hardware.unpaged_bytes for x in self._buffers) and (
             is_one_launch(hardware, task) if isinstance(task, MapTask) else True
         )
@@ -46,12 +46,12 @@ class Bundle:
     def _merges(self) -> bool:
         """Whether it is the second pass of a reduction."""
         first = self.members[0]
-        return type(first) is Loop and bool(first.folds) and first.folds[0].stage.merging
+        return type(first) is FusedLoop and bool(first.folds) and first.folds[0].stage.merging
 
-    def must_precede(self, loop: Loop) -> bool:
+    def must_precede(self, loop: FusedLoop) -> bool:
         return any(clashes(self._accesses, loop.accesses()))
 
-    def take(self, loop: Loop) -> bool:
+    def take(self, loop: FusedLoop) -> bool:
         """Add a later loop in the best way that is open."""
         for members in self._ways_to_take(loop):
             if self._has_room_for(members):
@@ -59,7 +59,7 @@ class Bundle:
                 return True
         return False
 
-    def _ways_to_take(self, loop: Loop) -> Iterator[list[Any]]:
+    def _ways_to_take(self, loop: FusedLoop) -> Iterator[list[Any]]:
         members = self.members
         first = members[0]
         if type(first) is Kernel:
@@ -91,7 +91,7 @@ class Bundle:
     def _has_room_for(self, members: Sequence[Any]) -> bool:
         hardware = self._hardware
         accesses: list[Access] = [access for member in members for access in member.accesses()]
-        loops = [member for member in members if type(member) is Loop]
+        loops = [member for member in members if type(member) is FusedLoop]
         folds = [fold for loop in loops for fold in loop.folds]
         return (
             len(members) <= _MAX_MEMBERS
@@ -120,7 +120,7 @@ def _result_of(task: LaunchTask) -> Region | None:
     return task.operands[len(launcher.ports) - 1] if launcher.takes_tail else None
 
 
-def _job_of(loop: Loop, span: int = 0) -> Job:
+def _job_of(loop: FusedLoop, span: int = 0) -> Job:
     if not loop.folds:
         return map_job(MapTask(loop.expression, list(loop.targets)), span=span)
     job = reduction_job(loop.expression, loop.targets, [fold[:2] for fold in loop.folds])
@@ -131,7 +131,7 @@ def _job_of(loop: Loop, span: int = 0) -> Job:
     return job._replace(parts=parts)
 
 
-def _in_phases(loops: Sequence[Loop]) -> Job:
+def _in_phases(loops: Sequence[FusedLoop]) -> Job:
     rows = Rows.of(loops[0])
     assert rows is not None
     spans = [0 if loop.folds else rows.span(loop) for loop in loops]
@@ -145,7 +145,7 @@ def _in_phases(loops: Sequence[Loop]) -> Job:
     return _whole("phases", rows.groups, parts, params=params, options=options, ordered=True)
 
 
-def _side_by_side(loops: Sequence[Loop]) -> Job:
+def _side_by_side(loops: Sequence[FusedLoop]) -> Job:
     parts = list(map(_job_of, loops))
     starts = [0, *itertools.accumulate([part.spec.groups for part in parts])]
     return _whole("beside", starts.pop(), parts, params={"start": tuple(starts)})

@@ -30,10 +30,10 @@ class Fold(NamedTuple):
 
     stage: ReductionStage
     outputs: Sequence[Region]
-    tail: Loop | None = None
+    tail: FusedLoop | None = None
 
 
-class Loop(NamedTuple):
+class FusedLoop(NamedTuple):
     shape: Shape
     expression: Expression
     """Its results are one for each target, and then the inputs of each fold."""
@@ -43,7 +43,7 @@ class Loop(NamedTuple):
     """The buffers whose contents no later task reads."""
 
     @classmethod
-    def of(cls, task: Task) -> Loop | None:
+    def of(cls, task: Task) -> FusedLoop | None:
         if isinstance(task, MapTask):
             return cls(task.targets[0].layout.shape, task.expression, task.targets, (), task.spent)
         stage, operands = task.launcher.spec, task.operands
@@ -69,7 +69,7 @@ class Kernel(NamedTuple):
     """Any other launch."""
 
     task: LaunchTask
-    tail: Loop | None = None
+    tail: FusedLoop | None = None
 
     def accesses(self) -> list[Access]:
         launcher, operands, fused = self.task
@@ -83,7 +83,7 @@ def _reads(expression: Expression) -> list[Access]:
     return [Access(x, False, kind == "load") for _, kind, x in sources if kind != "index"]
 
 
-def _out_of_step(tail: Loop | None) -> list[Access]:
+def _out_of_step(tail: FusedLoop | None) -> list[Access]:
     return [Access(x, writes, False) for x, writes, _ in tail.accesses()] if tail else []
 
 
@@ -105,7 +105,7 @@ def is_same(a: Region, b: Region) -> bool:
     return alike and same(a.layout, b.layout) and a.offset == b.offset
 
 
-def joined(a: Loop, b: Loop) -> Loop | None:
+def joined(a: FusedLoop, b: FusedLoop) -> FusedLoop | None:
     """One loop that does the work of `a` and then that of `b`, if that is possible and pays."""
     folds, targets = [*a.folds, *b.folds], [*a.targets, *b.targets]
     costs = a.expression.cost, b.expression.cost
@@ -138,16 +138,16 @@ def joined(a: Loop, b: Loop) -> Loop | None:
     overwrites = {x.buffer for x in targets} & {x.region.buffer for x in expression.sources}
     if overwrites and any(fold.stage.kind == "deviance" for fold in folds):
         return None
-    return Loop(a.shape, expression, targets, folds)
+    return FusedLoop(a.shape, expression, targets, folds)
 
 
-def _share_a_pass(a: Loop, b: Loop) -> bool:
+def _share_a_pass(a: FusedLoop, b: FusedLoop) -> bool:
     if a.folds and b.folds and a.folds[0].stage.merging:
         return True
     return any(is_same(x, y) and not x.layout.is_broadcast for x in a.loads for y in b.loads)
 
 
-def _concatenated(a: Loop, b: Loop) -> Expression | None:
+def _concatenated(a: FusedLoop, b: FusedLoop) -> Expression | None:
     """Both expressions, with what they share once. `b` takes what `a` stores from its variables."""
     first, second = a.expression, b.expression
     sources, scalars, operations = [*first.sources], [*first.scalars], [*first.operations]

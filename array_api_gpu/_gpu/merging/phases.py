@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..._core.layout import Layout, ceil_div, collapse, permuted, strided
 from ..reduce.order import THREADS
 from ..reduce.plan import shares_loads
-from .loops import Access, Loop, clashes
+from .loops import Access, FusedLoop, clashes
 
 # A workgroup gets through a map of this many elements in less time than a launch takes.
 _SHORT_SPAN = 1024
@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     terms: int
 
     @classmethod
-    def of(cls, loop: Loop) -> Rows | None:
+    def of(cls, loop: FusedLoop) -> Rows | None:
         stage = loop.folds[0].stage
         order = stage.order
         count = math.prod([loop.shape[axis] for axis in order.kept])
@@ -40,13 +40,13 @@ class Rows(NamedTuple):
     def groups(self) -> int:
         return ceil_div(self.total, self.per_group)
 
-    def span(self, loop: Loop) -> int:
+    def span(self, loop: FusedLoop) -> int:
         """The elements of a map that fall to one workgroup."""
         size = math.prod(loop.shape)
         return size if self.groups == 1 else size // self.total * self.per_group
 
 
-def can_be_phases(loops: Sequence[Loop]) -> bool:
+def can_be_phases(loops: Sequence[FusedLoop]) -> bool:
     rows = Rows.of(loops[0]) if loops[0].folds else None
     if rows is None or not all(_fits(loop, rows) for loop in loops[1:]):
         return False
@@ -61,7 +61,7 @@ def can_be_phases(loops: Sequence[Loop]) -> bool:
     return True
 
 
-def _fits(loop: Loop, rows: Rows) -> bool:
+def _fits(loop: FusedLoop, rows: Rows) -> bool:
     if loop.folds:
         own = Rows.of(loop)
         return own is not None and (own[:2] == rows[:2] or own.groups == rows.groups == 1)
@@ -69,7 +69,7 @@ def _fits(loop: Loop, rows: Rows) -> bool:
     return whole_rows and rows.span(loop) <= max(rows.per_group * rows.terms, _SHORT_SPAN)
 
 
-def _by_rows(loop: Loop) -> Iterator[Access]:
+def _by_rows(loop: FusedLoop) -> Iterator[Access]:
     """A loop's accesses. Those `in_step` are row-major over its rows, and then over each row."""
     if not loop.folds:
         yield from loop.accesses()

@@ -10,14 +10,14 @@ from ..._schedule.tasks import Region
 from ..expression import Formula
 from ..job import Job
 from ..launch import Spec, axes
-from .loops import Access, Loop, clashes
+from .loops import Access, FusedLoop, clashes
 
 # A product holds a copy of the expression for each element in a row of a thread's block.
 _MAX_COST = 64
 _MAX_CODE = MAX_CODE // 6
 
 
-def as_tail(loop: Loop, result: Region, accesses: Sequence[Access]) -> Loop | None:
+def as_tail(loop: FusedLoop, result: Region, accesses: Sequence[Access]) -> FusedLoop | None:
     """`loop` as the tail of a launch that makes these accesses and fills `result`, if it can be."""
     expression = loop.expression
     given = [x for x in expression.sources if x.region.buffer is result.buffer]
@@ -44,7 +44,7 @@ def _fills_as(x: Region, result: Region) -> bool:
     return dense and x.dtype is result.dtype and x.layout.size == result.layout.size
 
 
-def tail_job(loop: Loop, result: Region) -> Job:
+def tail_job(loop: FusedLoop, result: Region) -> Job:
     expression = loop.expression
     given = next(x for x in expression.sources if x.region.buffer is result.buffer)
     outputs = {f"out{n}": x for n, x in enumerate(loop.targets)}
