@@ -15,7 +15,7 @@ from ..launch import Spec
 from ..map import is_one_launch, map_job, plan_map
 from ..reduce.order import THREADS
 from ..reduce.plan import reduction_job, workgroup_bytes
-from .loops import Access, FusedLoop, Kernel, clashes, joined
+from .loops import Access, FusedLoop, OpaqueLaunch, clashes, joined
 from .phases import Rows, can_be_phases
 from .tails import as_tail, tail_job
 
@@ -28,7 +28,7 @@ class Bundle:
 
     def __init__(self, hardware: Hardware, task: Task) -> None:
         self._hardware = hardware
-        self._keep([FusedLoop.of(task) or Kernel(task)])  # type: ignore[arg-type]
+        self._keep([FusedLoop.of(task) or OpaqueLaunch(task)])  # type: ignore[arg-type]
         self.open = all(x.nbytes <= hardware.unpaged_bytes for x in self._buffers) and (
             is_one_launch(hardware, task) if isinstance(task, MapTask) else True
         )
@@ -62,7 +62,7 @@ class Bundle:
     def _ways_to_take(self, loop: FusedLoop) -> Iterator[list[Any]]:
         members = self.members
         first = members[0]
-        if type(first) is Kernel:
+        if type(first) is OpaqueLaunch:
             result = _result_of(first.task)
             if result and not first.tail and (tail := as_tail(loop, result, self._accesses)):
                 yield [first._replace(tail=tail)]
@@ -102,7 +102,7 @@ class Bundle:
 
     def jobs(self) -> Iterator[Job]:
         first = self.members[0]
-        if type(first) is Kernel:
+        if type(first) is OpaqueLaunch:
             job, result = Job.of(first.task), _result_of(first.task)
             yield (
                 job.with_tail("out", tail_job(first.tail, result)) if first.tail and result else job

@@ -65,7 +65,7 @@ class FusedLoop(NamedTuple):
         return found
 
 
-class Kernel(NamedTuple):
+class OpaqueLaunch(NamedTuple):
     """Any other launch."""
 
     task: LaunchTask
