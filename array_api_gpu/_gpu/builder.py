@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .._core.dtypes import INT64, UINT32, DType
 from .._core.program import Parameter
-from .._runtime.native import Kernel
+from .._runtime.native import CompiledKernel
 from .._runtime.staging import OUTBOX_BYTES
 from .._runtime.stream import LEAST_WORK, MAX_GROUPS
 from .._schedule.scheduler import Schedule
@@ -53,7 +53,7 @@ class Sized(NamedTuple):
     sizes: list[int]
     """Those of the new buffers."""
     kept_bytes: list[int]
-    launches: list[tuple[Kernel, Any, bytes, Packer | None, int, int, int]]
+    launches: list[tuple[CompiledKernel, Any, bytes, Packer | None, int, int, int]]
     """Each kernel, what picks its bind group's key, its fixed parameters, what packs the others
     from the window's scalars, its workgroups, its work and its bytes."""
     work: int

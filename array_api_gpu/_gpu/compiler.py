@@ -16,7 +16,7 @@ import numpy as np
 from .._core.dtypes import DType
 from .._core.errors import DeviceLostError, DeviceUnavailableError, KernelError, OutOfMemoryError
 from .._runtime import recording
-from .._runtime.native import FOLD, Kernel
+from .._runtime.native import FOLD, CompiledKernel
 from .._runtime.stream import Stream
 from .._runtime.workers import in_parallel
 from .bindings import Binding, BoundArray
@@ -113,10 +113,10 @@ class Compiler:
         }
         self._library = Library(hardware.types, facts)
         self.code_sizes = CodeSizes(self._library, hardware.software)
-        self._kernels: dict[KernelKey, Kernel] = {}
+        self._kernels: dict[KernelKey, CompiledKernel] = {}
         self._access = functools.lru_cache(maxsize=4096)(self._render_access)
 
-    def kernels(self, keys: Sequence[KernelKey]) -> list[Kernel]:
+    def kernels(self, keys: Sequence[KernelKey]) -> list[CompiledKernel]:
         if len(self._kernels) > _MAX_KERNELS:
             self._kernels = dict(list(self._kernels.items())[_MAX_KERNELS // 2 :])
         if missing := [key for key in dict.fromkeys(keys) if key not in self._kernels]:

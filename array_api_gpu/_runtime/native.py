@@ -76,7 +76,7 @@ MAX_PARAMETER_BYTES = 8192
 SCRATCH_ALIGNMENT = 256
 
 
-class Kernel:
+class CompiledKernel:
     """A compiled pipeline. Kernels with one `layout` share their bind groups."""
 
     __slots__ = ("layout", "name", "pipeline", "uniform")
@@ -118,7 +118,7 @@ class Resolve(NamedTuple):
     target: Handle
 
 
-Command: TypeAlias = tuple[Kernel | None, Any, bytes, int | Indirect, int, Any]
+Command: TypeAlias = tuple[CompiledKernel | None, Any, bytes, int | Indirect, int, Any]
 """A launch: its kernel, bind group, parameters, workgroups and work, and the set and the index of
 its timestamps or None. Without a kernel, the second item is a `Copy` or a `Resolve`."""
 
@@ -377,7 +377,9 @@ class Connection:
         pipeline = lib.wgpuDeviceCreateComputePipeline(device, descriptor)
         return self._made(pipeline, "ComputePipeline")
 
-    def create_bind_group(self, kernel: Kernel, ranges: list[tuple[Handle, int, int]]) -> Handle:
+    def create_bind_group(
+        self, kernel: CompiledKernel, ranges: list[tuple[Handle, int, int]]
+    ) -> Handle:
         """Bind (buffer, offset, size) ranges in order."""
         self.check()
         layout = kernel.layout

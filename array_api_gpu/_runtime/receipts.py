@@ -13,7 +13,7 @@ import sys
 import numpy as np
 
 from . import native
-from .native import Command, Connection, Copy, Handle, Kernel
+from .native import Command, CompiledKernel, Connection, Copy, Handle
 
 # The ring has more slots than all the batches in flight have receipts.
 _SLOTS = 1024
@@ -29,7 +29,7 @@ class Receipts:
     """Submits batches with receipts in them, and checks those. The caller holds the lock."""
 
     def __init__(
-        self, connection: Connection, kernel: Kernel, buffer: Handle, memory: np.ndarray
+        self, connection: Connection, kernel: CompiledKernel, buffer: Handle, memory: np.ndarray
     ) -> None:
         self._connection = connection
         self._kernel = kernel

@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import DeviceLostError
-from .native import FOLD, MAP_READ, MAPPED, Command, Connection, Copy, Handle, Kernel, Resolve
+from .native import (
+    FOLD,
+    MAP_READ,
+    MAPPED,
+    Command,
+    CompiledKernel,
+    Connection,
+    Copy,
+    Handle,
+    Resolve,
+)
 from .receipts import RING_BYTES, RING_USAGE, Receipts
 
 MAX_GROUPS = FOLD * 65535
@@ -71,7 +81,7 @@ class Stream:
         self.batch_work = self._first_batch_work = min(_BATCH_WORK, most_work)
         self._max_batch_work = min(_MAX_BATCH_WORK, most_work)
 
-    def require_receipts(self, kernel: Kernel) -> None:
+    def require_receipts(self, kernel: CompiledKernel) -> None:
         """From now on, a wait raises if any work has been cancelled. `kernel` writes a receipt."""
         buffer = self.connection.create_buffer(RING_BYTES, RING_USAGE)
         memory = self.lasting_bytes(buffer, RING_BYTES)
@@ -82,7 +92,7 @@ class Stream:
 
     def compile(
         self, name: str, source: str, writable: tuple[bool, ...], parameter_bytes: int
-    ) -> Kernel:
+    ) -> CompiledKernel:
         """Any thread may call this, without the lock."""
         access = writable, (uniform := not self.takes_immediates(parameter_bytes))
         layout = self._layouts.get(access) or self._layouts.setdefault(
@@ -91,9 +101,9 @@ class Stream:
         pipeline = self.connection.create_pipeline(
             source, layout, 0 if uniform else parameter_bytes
         )
-        return Kernel(name, pipeline, layout, uniform)
+        return CompiledKernel(name, pipeline, layout, uniform)
 
-    def bind(self, kernel: Kernel, key: tuple[Any, ...]) -> Handle:
+    def bind(self, kernel: CompiledKernel, key: tuple[Any, ...]) -> Handle:
         """Make the bind group for a key that `bind_groups` lacks."""
         if len(self.bind_groups) >= _MAX_BIND_GROUPS:
             for old in list(self.bind_groups)[: _MAX_BIND_GROUPS // 2]:

@@ -71,7 +71,7 @@ class CpuConnection(native.Connection):
         return _Pipeline(toolchain.compile_kernel(source), int(threads[1]), has_barriers)
 
     def create_bind_group(
-        self, kernel: native.Kernel, ranges: list[tuple[np.ndarray, int, int]]
+        self, kernel: native.CompiledKernel, ranges: list[tuple[np.ndarray, int, int]]
     ) -> _BindGroup:
         views = [buffer[start : start + size] for buffer, start, size in ranges]
         addresses = (ctypes.c_void_p * len(views))(*[view.ctypes.data for view in views])
