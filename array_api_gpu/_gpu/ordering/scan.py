@@ -26,7 +26,7 @@ _FEW_STEPS = 16
 _MAX_STEPS = 256
 
 
-class _Plan(NamedTuple):
+class _ScanParameters(NamedTuple):
     """The parameters that `kernels/scan/scan.wgsl` explains."""
 
     length: int
@@ -122,7 +122,7 @@ def _scan(kind: ScanKind, x: Tensor, out: Tensor, axis: int) -> None:
 
 
 @cached
-def _plan(length: int, lines: int, inner: int, items: int) -> _Plan:
+def _plan(length: int, lines: int, inner: int, items: int) -> _ScanParameters:
     """How to scan `lines`, of which each `inner` lie side by side in memory."""
     # Enough neighbouring lines to fill whole memory transactions, and no more threads than work.
     least_across = min(_power_of_two(inner), 32 if length * lines > 1 << 20 else 8)
@@ -134,7 +134,9 @@ def _plan(length: int, lines: int, inner: int, items: int) -> _Plan:
     if steps > _FEW_STEPS and line_groups < _ENOUGH_GROUPS:
         steps = min(groups_for(steps * line_groups, _CHUNKED_GROUPS), steps)
     apart = min(_power_of_two(inner), THREADS // along)
-    return _Plan(length, lines, along, apart, line_groups, min(steps, _MAX_STEPS) * along * items)
+    return _ScanParameters(
+        length, lines, along, apart, line_groups, min(steps, _MAX_STEPS) * along * items
+    )
 
 
 def _power_of_two(n: int) -> int:
