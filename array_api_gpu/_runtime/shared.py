@@ -44,7 +44,7 @@ class Region:
             )
 
 
-class _Window(Page):
+class _RegionPage(Page):
     """A page of a region."""
 
     __slots__ = ("region",)
@@ -55,7 +55,7 @@ class _Window(Page):
 
 
 def region_of(allocation: Allocation) -> Region:
-    return cast(_Window, allocation.pages[0]).region
+    return cast(_RegionPage, allocation.pages[0]).region
 
 
 class SharedStream(Stream):
@@ -108,11 +108,11 @@ class SharedPool(Pool):
         region = Region(self._stream.lasting_bytes(buffer, size))
         step = size if size <= self.max_unpaged else self.page_bytes
         return tuple(
-            _Window(buffer, at, min(step, size - at), region) for at in range(0, size, step)
+            _RegionPage(buffer, at, min(step, size - at), region) for at in range(0, size, step)
         )
 
     def _spoil(self, block: Block) -> None:
-        self._stream.settled(cast(_Window, block[2][0]).region).fill(0xFF)
+        self._stream.settled(cast(_RegionPage, block[2][0]).region).fill(0xFF)
 
 
 class SharedStaging(Staging):
