@@ -44,7 +44,7 @@ class _Trace(NamedTuple):
     """The storages that it has captured, if it writes to any array from outside."""
 
 
-class _Call:
+class _Arguments:
     """The arguments of one call, taken apart."""
 
     __slots__ = ("key", "numbers", "pinned", "tensors", "views")
@@ -159,14 +159,14 @@ class Jitted:
         dynamic, static = self._split(args, kwargs)
         if self._watched and self._watched.changed():
             self._traces.clear()
-        call = _Call(dynamic, static, frozenset())
+        call = _Arguments(dynamic, static, frozenset())
         while True:
             variants = self._traces.get(key := tuple(call.key), ())
             for trace in variants:
                 if trace.shared and (
                     both := trace.shared.intersection([x.storage for x in call.tensors])
                 ):
-                    call = _Call(dynamic, static, call.pinned | both)
+                    call = _Arguments(dynamic, static, call.pinned | both)
                     break
                 if not _is_aligned(trace.compiled, call.tensors):
                     return self._f(*args, **kwargs)
@@ -179,7 +179,9 @@ class Jitted:
     def program(self, *args: Any, **kwargs: Any) -> str:
         """The program for these arguments, as text. Nothing is computed."""
         dynamic, static = self._split(args, kwargs)
-        return str(self._trace(_Call(dynamic, static, frozenset()), dynamic, args, kwargs).compiled)
+        return str(
+            self._trace(_Arguments(dynamic, static, frozenset()), dynamic, args, kwargs).compiled
+        )
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Hashable]:
         """The arguments that are traced, and a key for the rest."""
@@ -210,7 +212,7 @@ class Jitted:
         )
 
     def _trace(
-        self, call: _Call, dynamic: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, call: _Arguments, dynamic: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> _Trace:
         found: list[Any] = []
 
