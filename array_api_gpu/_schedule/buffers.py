@@ -10,7 +10,7 @@ from .._core.dtypes import INT64, UINT8, UINT32
 from .._core.layout import Layout, contiguous, gaps, may_overlap, same
 from .._core.operation import GATHER, POSITION
 from .fusion import Kernel, Limits
-from .graph import Call, Value, View, Write
+from .graph import LaunchStep, Value, View, Write
 from .tasks import Buffer, Expression, LaunchTask, MapTask, Operation, Region, Source, Task
 
 # Below this, a result does not take the place of an input of its own kernel: that kernel would
@@ -89,7 +89,7 @@ class Placement:
     def _place(self, kernel: Kernel) -> None:
         step, position = kernel.step, kernel.position
         self._clock += 1
-        if isinstance(step, Call):
+        if isinstance(step, LaunchStep):
             self._place_call(kernel, step)
         else:
             self._place_map(kernel)
@@ -111,7 +111,7 @@ class Placement:
         tiny = buffer.nbytes <= max(self._largest // 64, _TINY)
         return _LONG_REST if tiny else int(buffer.nbytes < _WORTH_REPLACING)
 
-    def _place_call(self, kernel: Kernel, call: Call) -> None:
+    def _place_call(self, kernel: Kernel, call: LaunchStep) -> None:
         targets = {}
         for old, new in call.results.items():
             if not self._is_spent(old, kernel.position):
@@ -262,7 +262,7 @@ def _values_read(kernel: Kernel) -> Iterator[Value]:
     yield from (view.value for view in (*kernel.loaded, *_tables(kernel)))
     if isinstance(step, Write):
         yield step.target.value
-    elif isinstance(step, Call):
+    elif isinstance(step, LaunchStep):
         unfused = step.operands[: -1 if step.launcher.fused_cost else None]
         yield from (x.value for x in unfused if type(x) is View)
 
@@ -272,7 +272,7 @@ def _versions(kernel: Kernel) -> list[tuple[Value, Value]]:
     step = kernel.step
     if isinstance(step, Write):
         return [(step.target.value, step.result)]
-    return list(step.results.items()) if isinstance(step, Call) else []
+    return list(step.results.items()) if isinstance(step, LaunchStep) else []
 
 
 def _differs_within(alternate: tuple[Value, View] | None, write: View | None) -> bool:

@@ -15,7 +15,7 @@ from .._core.layout import compose, same
 from .._core.operation import GATHER, POSITION
 from .._core.tensor import Tensor
 from .chains import piece_ends
-from .graph import Call, Step, Value, View, Write
+from .graph import LaunchStep, Step, Value, View, Write
 
 MAX_SPAN = 1 << 31
 """The most elements that the positions of one launch may cover."""
@@ -85,7 +85,7 @@ class Kernel:
         self.loaded: dict[View, int] = {}
         """The bindings for each view that it loads, unless that comes to be computed too."""
         self.cost = self.code_size = 0
-        self.is_map = not isinstance(step, Call)
+        self.is_map = not isinstance(step, LaunchStep)
         self.max_cost = limits.cost if self.is_map else step.launcher.fused_cost  # type: ignore[union-attr]
         self.max_code = MAX_CODE
         self.room = limits.arrays
@@ -239,7 +239,7 @@ class _Fusion:
             if kernel.position > deadline or kernel.position >= in_memory:
                 break
             step = kernel.step
-            if isinstance(step, Call):
+            if isinstance(step, LaunchStep):
                 continue
             shape = (step.target if isinstance(step, Write) else step).layout.shape
             own = [view for user, view in uses if user is kernel]

@@ -78,7 +78,7 @@ class Write(NamedTuple):
     source: View
 
 
-class Call(NamedTuple):
+class LaunchStep(NamedTuple):
     launcher: Any
     """A primitive that is a kernel of its own. If its `fused_cost` is not zero, its last operand
     may be an expression of up to that cost."""
@@ -87,7 +87,7 @@ class Call(NamedTuple):
     """The next version of each value that it writes."""
 
 
-Step: TypeAlias = Value | Write | Call
+Step: TypeAlias = Value | Write | LaunchStep
 
 
 class Graph(Backend):
@@ -218,7 +218,7 @@ class Graph(Backend):
                 old.overwritten = len(self.steps)
                 results[old] = Value(old.nbytes, len(self.steps))
                 self.current[operands[place].storage] = results[old]
-        self.steps.append(Call(launcher, views, results))
+        self.steps.append(LaunchStep(launcher, views, results))
 
 
 def _number(x: Any) -> Any:
