@@ -182,7 +182,9 @@ def fori_loop(
         ), ()
 
     turns = on_host(_turns, first, last) or _turns(first, last)
-    loop = loops.Scan(name, backend, step, _tensors(name, leaves(init_val), backend), (), turns)
+    loop = loops.CountedLoop(
+        name, backend, step, _tensors(name, leaves(init_val), backend), (), turns
+    )
     return _arrays(init_val, loop.run(())[0])
 
 
@@ -243,7 +245,7 @@ def scan(
         return carried, _tensors("scan", leaves(pair[1]), backend)
 
     carries, rows = _tensors("scan", leaves(init), backend), list(map(loops.row_type, stacks))
-    last, stacked = loops.Scan("scan", backend, step, carries, rows, min(lengths)).run(
+    last, stacked = loops.CountedLoop("scan", backend, step, carries, rows, min(lengths)).run(
         stacks, bool(reverse)
     )
     return _arrays(init, last), _arrays(model, stacked)

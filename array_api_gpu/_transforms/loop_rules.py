@@ -86,7 +86,7 @@ def _loop(call: Call, cotangents: list[Tensor | None], *operands: Any) -> list[T
 
     start = [of_carries.get(n) or _zeros_like(operands[n - 1]) for n in smooth + constants]
     types = [body.inputs[n].type for n in carries] + list(map(loops.row_type, [*stacks, *given]))
-    scan = loops.Scan("scan", backend, backward, start, types, turns)
+    scan = loops.CountedLoop("scan", backend, backward, start, types, turns)
     read = [number for number in range(len(carries)) if scan.reads_stack(number)]
 
     def forward(index: Tensor, state: loops.Tensors, sliced: loops.Tensors) -> Any:
@@ -98,7 +98,7 @@ def _loop(call: Call, cotangents: list[Tensor | None], *operands: Any) -> list[T
     history = [x[None].broadcast_to((turns, *x.shape)) for x in initial]
     if read:
         state = [x.copy() for x in initial]  # which makes a weak one strong
-        again = loops.Scan(
+        again = loops.CountedLoop(
             "scan", backend, forward, state, list(map(loops.row_type, stacks)), turns
         )
         for number, stacked in zip(read, again.run(stacks, loop.reverse)[1]):

@@ -136,7 +136,7 @@ def common_type(a: DType | type, b: DType | type) -> DType | type | None:
     return dtypes[0] if all(x is promote(a, b) for x in dtypes) else None
 
 
-class Scan:
+class CountedLoop:
     """A traced loop of a known number of turns."""
 
     def __init__(
