@@ -14,7 +14,7 @@ from ..._api.composite import composite, warn
 from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32
 from ..._core.image import Boundary, FilterLine, FilterWindow, Pad, WindowKind
 from ..._core.tensor import Tensor
-from ._call import Call, Output, Window
+from ._call import Call, FilterWindow, Output
 
 Extreme: TypeAlias = Literal["min", "max"]
 Sizes: TypeAlias = int | Sequence[int] | None
@@ -200,7 +200,7 @@ def extreme(
 def over_window(
     x: Tensor,
     kind: WindowKind,
-    window: Window,
+    window: FilterWindow,
     chosen: np.ndarray,
     boundary: Boundary,
     cval: float,
