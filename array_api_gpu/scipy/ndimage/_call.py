@@ -59,7 +59,7 @@ class FilterWindow(NamedTuple):
         return tuple([size - 1 - before for size, before in zip(self.shape, self.before)])
 
 
-class Call:
+class ImageCall:
     """One call of a function: its name for errors, its image, and where its result goes."""
 
     def __init__(

@@ -17,7 +17,7 @@ from ..._core.dtypes import FLOAT32, FLOAT64, INT64, DType
 from ..._core.image import FilterLine, Interpolate, Mode, Pad
 from ..._core.layout import Shape, inverse
 from ..._core.tensor import Tensor, apply, where
-from ._call import Call, Output, joined, parts
+from ._call import ImageCall, Output, joined, parts
 
 # The border that SciPy adds before the prefilter, in the modes that have no period.
 _MARGIN = 12
@@ -30,7 +30,7 @@ def spline_filter1d(
     input: Array, order: int = 3, axis: int = -1, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
     """The coefficients of the B-spline that passes through the values along an axis."""
-    call = Call("spline_filter1d", input, output)
+    call = ImageCall("spline_filter1d", input, output)
     return _coefficients(call, _order(call, order), [as_axis(call.name, axis, input.ndim)], mode)
 
 
@@ -39,7 +39,7 @@ def spline_filter(
     input: Array, order: int = 3, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
     """`spline_filter1d` along every axis. Pass the result on with `prefilter=False`."""
-    call = Call("spline_filter", input, output)
+    call = ImageCall("spline_filter", input, output)
     return _coefficients(call, _order(call, order, 2), range(input.ndim), mode)
 
 
@@ -188,7 +188,7 @@ def rotate(
 
     With `reshape`, the result grows to hold all of it.
     """
-    call = Call("rotate", input, output)
+    call = ImageCall("rotate", input, output)
     plane = sorted(call.axes(axes))
     if len(plane) != 2:
         raise ValueError(f"rotate: needs two axes, got {axes}")
@@ -214,29 +214,29 @@ def _rotation(degrees: float) -> np.ndarray:
     return np.array([[cos, sin], [-sin, cos]])
 
 
-def _resampling(name: str, image: Array, output: Output) -> Call:
-    call = Call(name, image, output)
+def _resampling(name: str, image: Array, output: Output) -> ImageCall:
+    call = ImageCall(name, image, output)
     if not image.ndim:
         raise RuntimeError(f"{name}: the image must have an axis")
     return call
 
 
-def _order(call: Call, order: Any, least: int = 0) -> int:
+def _order(call: ImageCall, order: Any, least: int = 0) -> int:
     if not least <= (order := as_int(call.name, "order", order)) <= 5:
         raise RuntimeError(f"{call.name}: order must be from {least} to 5, got {order}")
     return order
 
 
-def _mode(call: Call, mode: Any) -> Mode:
+def _mode(call: ImageCall, mode: Any) -> Mode:
     call.boundary(mode)
     return "reflect" if mode == "grid-mirror" else mode
 
 
-def _floats(call: Call, name: str, value: Any) -> list[float]:
+def _floats(call: ImageCall, name: str, value: Any) -> list[float]:
     return [as_float(call.name, name, item) for item in call.each(name, value, call.x.ndim)]
 
 
-def _grid(call: Call, shape: Shape) -> list[Tensor]:
+def _grid(call: ImageCall, shape: Shape) -> list[Tensor]:
     """Each axis's indices in float64, ready to broadcast."""
     # This raises for a result that cannot exist, whose indices could themselves fill the memory.
     call.x.backend.empty(shape, call.dtype)
@@ -246,7 +246,9 @@ def _grid(call: Call, shape: Shape) -> list[Tensor]:
     ]
 
 
-def _affine(call: Call, shape: Shape, matrix: np.ndarray, offsets: list[float]) -> list[Tensor]:
+def _affine(
+    call: ImageCall, shape: Shape, matrix: np.ndarray, offsets: list[float]
+) -> list[Tensor]:
     grid, rows = _grid(call, shape), []
     for factors, offset in zip(matrix.tolist(), offsets):
         terms = [index * factor for index, factor in zip(grid, factors)]
@@ -255,7 +257,13 @@ def _affine(call: Call, shape: Shape, matrix: np.ndarray, offsets: list[float]) 
 
 
 def _resampled(
-    call: Call, x: Tensor, rows: list[Tensor], order: Any, mode: Any, cval: Any, prefilter: bool
+    call: ImageCall,
+    x: Tensor,
+    rows: list[Tensor],
+    order: Any,
+    mode: Any,
+    cval: Any,
+    prefilter: bool,
 ) -> Tensor:
     """`x` at these coordinates along its leading axes."""
     order, mode, cval = _order(call, order), _mode(call, mode), call.fill(cval)
@@ -289,7 +297,7 @@ def _resampled(
     return clipped.astype(INT64)
 
 
-def _coefficients(call: Call, order: int, axes: Sequence[int], mode: Any) -> Array:
+def _coefficients(call: ImageCall, order: int, axes: Sequence[int], mode: Any) -> Array:
     x, mode = call.x, _mode(call, mode)
     if order < 2 or not x.size:
         return call.result(x)
@@ -298,7 +306,7 @@ def _coefficients(call: Call, order: int, axes: Sequence[int], mode: Any) -> Arr
     return call.result(joined(*found) if len(found) == 2 else found[0])
 
 
-def _prefiltered(call: Call, x: Tensor, order: int, axes: Sequence[int], mode: Mode) -> Tensor:
+def _prefiltered(call: ImageCall, x: Tensor, order: int, axes: Sequence[int], mode: Mode) -> Tensor:
     weights = call.constant(_inverse_spline(order, x.dtype), x.dtype)
     boundary = "reflect" if mode in ("nearest", "reflect") else "mirror"
     boundary = "wrap" if mode == "grid-wrap" else boundary

@@ -18,7 +18,7 @@ from ..._core import ops
 from ..._core.errors import LimitError
 from ..._core.image import FilterLine, FilterWindow, LineKind, Pad
 from ..._core.tensor import Tensor, apply
-from ._call import MAX_WINDOW, Call, Output, cast, joined, parts
+from ._call import MAX_WINDOW, ImageCall, Output, cast, joined, parts
 
 _DIFFERENCE, _SECOND_DIFFERENCE = np.array([-1, 0, 1]), np.array([1, -2, 1])
 # The weights of a higher derivative of a Gaussian are lost to cancellation.
@@ -40,7 +40,7 @@ def correlate1d(
     `mode` says what lies outside the image: "reflect", "mirror", "nearest", "wrap", or "constant"
     for `cval`. A positive `origin` moves the window towards lower indices.
     """
-    return _slide(Call("correlate1d", input, output), weights, axis, mode, cval, origin, False)
+    return _slide(ImageCall("correlate1d", input, output), weights, axis, mode, cval, origin, False)
 
 
 @composite
@@ -54,7 +54,7 @@ def convolve1d(
     origin: int = 0,
 ) -> Array:
     """`correlate1d` with the weights reversed, and not conjugated."""
-    return _slide(Call("convolve1d", input, output), weights, axis, mode, cval, origin, True)
+    return _slide(ImageCall("convolve1d", input, output), weights, axis, mode, cval, origin, True)
 
 
 @composite
@@ -69,7 +69,7 @@ def correlate(
     axes: Any = None,
 ) -> Array:
     """`correlate1d` with weights that span several axes. A weight of zero hides even a NaN."""
-    return _sweep(Call("correlate", input, output), weights, mode, cval, origin, axes, False)
+    return _sweep(ImageCall("correlate", input, output), weights, mode, cval, origin, axes, False)
 
 
 @composite
@@ -84,7 +84,7 @@ def convolve(
     axes: Any = None,
 ) -> Array:
     """`correlate` with the weights reversed along every axis, and not conjugated."""
-    return _sweep(Call("convolve", input, output), weights, mode, cval, origin, axes, True)
+    return _sweep(ImageCall("convolve", input, output), weights, mode, cval, origin, axes, True)
 
 
 @composite
@@ -104,7 +104,7 @@ def gaussian_filter1d(
 
     The weights reach `radius` elements to each side, or else `truncate` standard deviations.
     """
-    call = Call("gaussian_filter1d", input, output)
+    call = ImageCall("gaussian_filter1d", input, output)
     axes = [as_axis(call.name, axis, input.ndim)]
     return call.result(_blurred(call, axes, [sigma], [order], [mode], cval, truncate, [radius]))
 
@@ -123,7 +123,7 @@ def gaussian_filter(
     axes: Any = None,
 ) -> Array:
     """`gaussian_filter1d` along each axis in turn. An axis whose `sigma` is 0 is left as it is."""
-    call = Call("gaussian_filter", input, output)
+    call = ImageCall("gaussian_filter", input, output)
     return call.result(_blurred(call, call.axes(axes), sigma, order, mode, cval, truncate, radius))
 
 
@@ -139,7 +139,7 @@ def gaussian_laplace(
     **kwargs: Any,
 ) -> Array:
     """The sum of the second Gaussian derivatives. `kwargs` are `truncate` and `radius`."""
-    call = Call("gaussian_laplace", input, output)
+    call = ImageCall("gaussian_laplace", input, output)
     terms = _derivatives(call, call.axes(axes), sigma, 2, mode, cval, **kwargs)
     return call.result(sum(terms[1:], terms[0]) if terms else call.x)
 
@@ -156,7 +156,7 @@ def gaussian_gradient_magnitude(
     **kwargs: Any,
 ) -> Array:
     """The norm of the first Gaussian derivatives. `kwargs` are `truncate` and `radius`."""
-    call = Call("gaussian_gradient_magnitude", input, output)
+    call = ImageCall("gaussian_gradient_magnitude", input, output)
     terms = [x * x for x in _derivatives(call, call.axes(axes), sigma, 1, mode, cval, **kwargs)]
     return call.result(apply(ops.SQRT, sum(terms[1:], terms[0])) if terms else call.x)
 
@@ -172,7 +172,7 @@ def uniform_filter1d(
     origin: int = 0,
 ) -> Array:
     """The mean of `size` neighbours along an axis."""
-    call = Call("uniform_filter1d", input, output)
+    call = ImageCall("uniform_filter1d", input, output)
     axis = as_axis(call.name, axis, input.ndim)
     return call.result(_averaged(call, call.x, axis, size, mode, cval, origin))
 
@@ -189,7 +189,7 @@ def uniform_filter(
     axes: Any = None,
 ) -> Array:
     """`uniform_filter1d` along each axis in turn."""
-    call = Call("uniform_filter", input, output)
+    call = ImageCall("uniform_filter", input, output)
     x, axes = call.x, call.axes(axes)
     named = {"size": call.sizes(size, len(axes)), "mode": mode, "origin": origin}
     for axis, n, way, shift in zip(axes, *[call.each(*item, len(axes)) for item in named.items()]):
@@ -206,7 +206,7 @@ def sobel(
     cval: complex = 0.0,
 ) -> Array:
     """The central difference along an axis, smoothed along the others by 1, 2, 1."""
-    return _edges(Call("sobel", input, output), axis, np.array([1, 2, 1]), mode, cval)
+    return _edges(ImageCall("sobel", input, output), axis, np.array([1, 2, 1]), mode, cval)
 
 
 @composite
@@ -218,7 +218,7 @@ def prewitt(
     cval: complex = 0.0,
 ) -> Array:
     """The central difference along an axis, smoothed along the others by 1, 1, 1."""
-    return _edges(Call("prewitt", input, output), axis, np.ones(3), mode, cval)
+    return _edges(ImageCall("prewitt", input, output), axis, np.ones(3), mode, cval)
 
 
 @composite
@@ -231,7 +231,7 @@ def laplace(
     axes: Any = None,
 ) -> Array:
     """The sum of the second differences along the axes."""
-    call = Call("laplace", input, output)
+    call = ImageCall("laplace", input, output)
     axes = call.axes(axes)
     terms = [
         along(call, call.x, _SECOND_DIFFERENCE, axis, way, cval)
@@ -241,7 +241,7 @@ def laplace(
 
 
 def along(
-    call: Call,
+    call: ImageCall,
     x: Tensor,
     weights: Tensor | np.ndarray,
     axis: int,
@@ -265,7 +265,7 @@ def along(
 
 
 def _by_parts(
-    call: Call,
+    call: ImageCall,
     run: Callable[[Tensor, Tensor, float], Tensor],
     x: Tensor,
     weights: Tensor,
@@ -288,7 +288,7 @@ def _by_parts(
     return cast(joined(*found) if len(found) == 2 else found[0], call.dtype)
 
 
-def _weights(call: Call, weights: Any, flipped: bool) -> Tensor:
+def _weights(call: ImageCall, weights: Any, flipped: bool) -> Tensor:
     tensor = call.on_device(weights)
     if tensor.dtype.kind == "c":
         call.make_complex()
@@ -296,7 +296,7 @@ def _weights(call: Call, weights: Any, flipped: bool) -> Tensor:
 
 
 def _slide(
-    call: Call, weights: Any, axis: int, mode: str, cval: Any, origin: int, flipped: bool
+    call: ImageCall, weights: Any, axis: int, mode: str, cval: Any, origin: int, flipped: bool
 ) -> Array:
     axis, taps = as_axis(call.name, axis, call.x.ndim), _weights(call, weights, flipped)
     cval = call.fill(cval)
@@ -307,7 +307,7 @@ def _slide(
 
 
 def _sweep(
-    call: Call, weights: Any, mode: str, cval: Any, origin: Any, axes: Any, flipped: bool
+    call: ImageCall, weights: Any, mode: str, cval: Any, origin: Any, axes: Any, flipped: bool
 ) -> Array:
     taps, boundary = _weights(call, weights, flipped), call.boundary(mode)
     window = call.window("weights", taps.shape, origin, call.axes(axes), flipped)
@@ -322,7 +322,7 @@ def _sweep(
 
 
 def _averaged(
-    call: Call, x: Tensor, axis: int, size: Any, mode: str, cval: Any, origin: Any
+    call: ImageCall, x: Tensor, axis: int, size: Any, mode: str, cval: Any, origin: Any
 ) -> Tensor:
     size = call.size(size)
     before = call.before(size, origin)
@@ -334,7 +334,7 @@ def _averaged(
     return along(call, x, np.ones(size), axis, mode, cval, before, size)  # a whole mean is exact
 
 
-def _edges(call: Call, axis: int, smoothing: np.ndarray, mode: Any, cval: Any) -> Array:
+def _edges(call: ImageCall, axis: int, smoothing: np.ndarray, mode: Any, cval: Any) -> Array:
     x, axis = call.x, as_axis(call.name, axis, call.x.ndim)
     modes = call.each("mode", mode, x.ndim)
     for each in sorted(range(x.ndim), key=lambda other: other != axis):
@@ -343,7 +343,7 @@ def _edges(call: Call, axis: int, smoothing: np.ndarray, mode: Any, cval: Any) -
 
 
 def _derivatives(
-    call: Call,
+    call: ImageCall,
     axes: Sequence[int],
     sigma: Any,
     order: int,
@@ -361,7 +361,7 @@ def _derivatives(
 
 
 def _blurred(
-    call: Call,
+    call: ImageCall,
     axes: Sequence[int],
     sigma: Any,
     order: Any,

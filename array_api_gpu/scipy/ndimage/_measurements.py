@@ -14,7 +14,7 @@ from ..._core.image import Label
 from ..._core.layout import broadcast_shapes
 from ..._core.primitives import Histogram, Search, Select, Sort
 from ..._core.tensor import Tensor, apply, where
-from ._call import Call, Output, joined, parts
+from ._call import ImageCall, Output, joined, parts
 from ._morphology import neighbourhood
 
 
@@ -25,7 +25,7 @@ def label(input: Array, structure: Any = None, output: Output = None) -> Any:
     that share a face. Returns the labels and their number, or only that if `output` is an array.
     The number is a Python int, so the call waits for the device.
     """
-    call = Call("label", input, output, default=INT32, real=True)
+    call = ImageCall("label", input, output, default=INT32, real=True)
     x = call.x
     touching = neighbourhood(x.ndim) if structure is None else call.on_host(structure, BOOL)
     if touching.ndim != x.ndim:
@@ -56,13 +56,13 @@ def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> 
 
     Without `index` it is one sum over the positive labels, and without `labels` over the image.
     """
-    x, total = _totals(Call("sum_labels", input), labels, index)
+    x, total = _totals(ImageCall("sum_labels", input), labels, index)
     return Array(total(x))
 
 
 def mean(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """`sum_labels` over the number of elements; NaN for a label that has none."""
-    x, total = _totals(Call("mean", input), labels, index)
+    x, total = _totals(ImageCall("mean", input), labels, index)
     return Array(total(x) / total(None))
 
 
@@ -72,7 +72,7 @@ def center_of_mass(input: Array, labels: Array | None = None, index: Any = None)
     For one group it is a tuple of 0-d arrays. For a sequence of labels it is an array with a row
     for each.
     """
-    call = Call("center_of_mass", input)
+    call = ImageCall("center_of_mass", input)
     x, total = _totals(call, labels, index)
     mass = total(x)
     centres = x.backend.empty((*mass.shape, call.x.ndim), mass.dtype)
@@ -83,7 +83,7 @@ def center_of_mass(input: Array, labels: Array | None = None, index: Any = None)
 
 
 def _totals(
-    call: Call, labels: Any, index: Any
+    call: ImageCall, labels: Any, index: Any
 ) -> tuple[Tensor, Callable[[Tensor | None], Tensor]]:
     """The image in the labels' shape, and what sums such an array by group, or counts for None."""
     backend = call.x.backend

@@ -15,7 +15,7 @@ from ..._api.creation_functions import asarray
 from ..._core.dtypes import BOOL
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
-from ._call import Call, Output, cast
+from ._call import ImageCall, Output, cast
 from ._propagation import Step, repeated
 from ._ranks import Extreme, Sizes, extreme
 
@@ -162,7 +162,7 @@ def grey_erosion(
     axes: Any = None,
 ) -> Array:
     """The minimum of each window, after the heights in `structure` are subtracted."""
-    call = Call("grey_erosion", input, output, real=True)
+    call = ImageCall("grey_erosion", input, output, real=True)
     return _grey(call, ["min"], size, footprint, structure, mode, cval, origin, axes)
 
 
@@ -180,7 +180,7 @@ def grey_dilation(
     axes: Any = None,
 ) -> Array:
     """The maximum of each reversed window, after the heights in `structure` are added."""
-    call = Call("grey_dilation", input, output, real=True)
+    call = ImageCall("grey_dilation", input, output, real=True)
     return _grey(call, ["max"], size, footprint, structure, mode, cval, origin, axes)
 
 
@@ -198,7 +198,7 @@ def grey_opening(
     axes: Any = None,
 ) -> Array:
     """Grey erosion and then dilation, which levels narrow peaks."""
-    call = Call("grey_opening", input, output, real=True)
+    call = ImageCall("grey_opening", input, output, real=True)
     return _grey(call, ["min", "max"], size, footprint, structure, mode, cval, origin, axes)
 
 
@@ -216,12 +216,12 @@ def grey_closing(
     axes: Any = None,
 ) -> Array:
     """Grey dilation and then erosion, which fills narrow valleys."""
-    call = Call("grey_closing", input, output, real=True)
+    call = ImageCall("grey_closing", input, output, real=True)
     return _grey(call, ["max", "min"], size, footprint, structure, mode, cval, origin, axes)
 
 
 def _grey(
-    call: Call, kinds: list[Extreme], size: Any, footprint: Any, structure: Any, *rest: Any
+    call: ImageCall, kinds: list[Extreme], size: Any, footprint: Any, structure: Any, *rest: Any
 ) -> Array:
     if size is None and footprint is None and structure is None:
         raise ValueError(f"{call.name}: needs a size, a footprint or a structure")
@@ -232,12 +232,12 @@ def _grey(
     return call.result(x)
 
 
-def _binary_call(name: str, image: Array, output: Output) -> Call:
-    return Call(name, image, output, default=BOOL, real=True)
+def _binary_call(name: str, image: Array, output: Output) -> ImageCall:
+    return ImageCall(name, image, output, default=BOOL, real=True)
 
 
 def _binary(
-    call: Call,
+    call: ImageCall,
     x: Tensor,
     kinds: list[Extreme],
     structure: Any,

@@ -14,7 +14,7 @@ from ..._api.composite import composite, warn
 from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32
 from ..._core.image import Boundary, FilterLine, FilterWindow, Pad, WindowKind
 from ..._core.tensor import Tensor
-from ._call import Call, FilterWindow, Output
+from ._call import FilterWindow, ImageCall, Output
 
 Extreme: TypeAlias = Literal["min", "max"]
 Sizes: TypeAlias = int | Sequence[int] | None
@@ -31,7 +31,7 @@ def minimum_filter1d(
     origin: int = 0,
 ) -> Array:
     """The least of `size` neighbours along an axis."""
-    call = Call("minimum_filter1d", input, output, real=True)
+    call = ImageCall("minimum_filter1d", input, output, real=True)
     axes, size = as_axis(call.name, axis, input.ndim), call.size(size)
     return call.result(extreme(call, call.x, "min", size, None, None, mode, cval, origin, axes))
 
@@ -47,7 +47,7 @@ def maximum_filter1d(
     origin: int = 0,
 ) -> Array:
     """The greatest of `size` neighbours along an axis."""
-    call = Call("maximum_filter1d", input, output, real=True)
+    call = ImageCall("maximum_filter1d", input, output, real=True)
     axes, size = as_axis(call.name, axis, input.ndim), call.size(size)
     return call.result(extreme(call, call.x, "max", size, None, None, mode, cval, origin, axes))
 
@@ -65,7 +65,7 @@ def minimum_filter(
     axes: Any = None,
 ) -> Array:
     """The least element in a box of some `size`, or under the true entries of `footprint`."""
-    call = Call("minimum_filter", input, output, real=True)
+    call = ImageCall("minimum_filter", input, output, real=True)
     return call.result(
         extreme(call, call.x, "min", size, footprint, None, mode, cval, origin, axes)
     )
@@ -84,7 +84,7 @@ def maximum_filter(
     axes: Any = None,
 ) -> Array:
     """The greatest element in a box of some `size`, or under the true entries of `footprint`."""
-    call = Call("maximum_filter", input, output, real=True)
+    call = ImageCall("maximum_filter", input, output, real=True)
     return call.result(
         extreme(call, call.x, "max", size, footprint, None, mode, cval, origin, axes)
     )
@@ -104,7 +104,7 @@ def rank_filter(
     axes: Any = None,
 ) -> Array:
     """The element at index `rank` of each sorted window. A negative one counts from the end."""
-    call = Call("rank_filter", input, output, real=True)
+    call = ImageCall("rank_filter", input, output, real=True)
     rank, chosen = as_int(call.name, "rank", rank), _footprint(call, size, footprint, axes)
     return _ranked(call, rank, chosen, mode, cval, origin, axes)
 
@@ -122,7 +122,7 @@ def median_filter(
     axes: Any = None,
 ) -> Array:
     """The middle element of each sorted window; of two, the greater."""
-    call = Call("median_filter", input, output, real=True)
+    call = ImageCall("median_filter", input, output, real=True)
     chosen = _footprint(call, size, footprint, axes)
     return _ranked(call, int(chosen.sum()) // 2, chosen, mode, cval, origin, axes)
 
@@ -141,7 +141,7 @@ def percentile_filter(
     axes: Any = None,
 ) -> Array:
     """The element so many percent into each sorted window. A negative share counts from the end."""
-    call = Call("percentile_filter", input, output, real=True)
+    call = ImageCall("percentile_filter", input, output, real=True)
     share = as_float(call.name, "percentile", percentile)
     if not -100 <= share <= 100:
         raise RuntimeError(f"{call.name}: percentile must be from -100 to 100, got {share}")
@@ -152,7 +152,7 @@ def percentile_filter(
 
 
 def extreme(
-    call: Call,
+    call: ImageCall,
     x: Tensor,
     kind: Extreme,
     size: Any,
@@ -227,7 +227,7 @@ def _widened(x: Tensor, boundary: Boundary, cval: float) -> tuple[Tensor, float]
     return x.astype(dtype), cval
 
 
-def _footprint(call: Call, size: Any, footprint: Any, axes: Any) -> np.ndarray:
+def _footprint(call: ImageCall, size: Any, footprint: Any, axes: Any) -> np.ndarray:
     if footprint is not None:
         if size is not None:
             warn(f"{call.name}: ignoring size because footprint is set")
@@ -240,7 +240,7 @@ def _footprint(call: Call, size: Any, footprint: Any, axes: Any) -> np.ndarray:
 
 
 def _ranked(
-    call: Call, rank: int, chosen: np.ndarray, mode: Any, cval: Any, origin: Any, axes: Any
+    call: ImageCall, rank: int, chosen: np.ndarray, mode: Any, cval: Any, origin: Any, axes: Any
 ) -> Array:
     window = call.window("footprint", chosen.shape, origin, call.axes(axes), False)
     count, boundary = int(chosen.sum()), call.boundary(mode)
