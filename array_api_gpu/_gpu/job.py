@@ -38,6 +38,6 @@ class Job(NamedTuple):
             for name, mode, region in (*fused, *self.arrays)
         ]
 
-    def with_tail(self, port: str, tail: Job) -> Job:
-        """This job, handing to `tail` the elements that it would have stored to `port`."""
-        return self._replace(arrays=[x for x in self.arrays if x[0] != port], parts=[tail])
+    def with_epilogue(self, port: str, epilogue: Job) -> Job:
+        """This job, handing to `epilogue` the elements that it would have stored to `port`."""
+        return self._replace(arrays=[x for x in self.arrays if x[0] != port], parts=[epilogue])

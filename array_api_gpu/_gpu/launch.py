@@ -134,7 +134,7 @@ class Launch(Primitive):
     ports: tuple[tuple[str, Mode], ...]
     words: tuple[str, ...] = ()
     fused_cost: int = 0
-    takes_tail: bool = False
+    takes_epilogue: bool = False
     """Whether it stores each element of its last port, `out`, once and can hand it on instead."""
 
     is_typed = False
@@ -188,10 +188,10 @@ def launch_spec(
     *,
     reads: Mapping[str, Tensor],
     writes: Mapping[str, Tensor],
-    takes_tail: bool = False,
+    takes_epilogue: bool = False,
 ) -> None:
     ports, tensors = _ports(getattr(spec, "template", "operation"), reads, writes)
-    Launch(spec, ports, (), 0, takes_tail)(*tensors)
+    Launch(spec, ports, (), 0, takes_epilogue)(*tensors)
 
 
 def launch_fused(
@@ -201,11 +201,11 @@ def launch_fused(
     *,
     reads: Mapping[str, Tensor] = _NOTHING,
     writes: Mapping[str, Tensor] = _NOTHING,
-    takes_tail: bool = False,
+    takes_epilogue: bool = False,
 ) -> None:
     """Launch a kernel that computes `x` as it reads it, where that is a cheap expression."""
     ports, tensors = _ports("operation", {"x": x, **reads}, writes)
-    Launch(spec, ports[1:], (), max_cost, takes_tail)(*tensors[1:], x)
+    Launch(spec, ports[1:], (), max_cost, takes_epilogue)(*tensors[1:], x)
 
 
 def _ports(

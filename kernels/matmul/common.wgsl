@@ -81,7 +81,7 @@ fn read_out(at: u32) -> array<O, {{ out_lanes }}> {
 }
 
 {% if parts %}
-// A tail takes the result.
+// An epilogue takes the result.
 fn store_out(at: u32, value: O) { part0_run(at, value); }
 {% endif %}
 

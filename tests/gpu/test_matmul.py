@@ -44,7 +44,7 @@ def as_hardware(gpu):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("order", ["nn", "tt"])
-def test_a_costly_tail_on_a_cards_tiles(as_hardware, rng, dtype, order):
+def test_a_costly_epilogue_on_a_cards_tiles(as_hardware, rng, dtype, order):
     a, x = operand(rng, as_hardware, (132, 40), dtype, order[0] == "t")
     b, y = operand(rng, as_hardware, (40, 68), dtype, order[1] == "t")
     c, z = operand(rng, as_hardware, (132, 1), dtype)

@@ -55,7 +55,7 @@ def _launch(stage: ProductStage, operands: dict[str, Tensor], out: Tensor) -> No
         and not (x.layout.is_broadcast or product.batch)
     ]
     plain = product.update == Update() and not stage.options.get("symmetric")
-    arrays: Any = {"reads": operands, "writes": {"out": out}, "takes_tail": plain}
+    arrays: Any = {"reads": operands, "writes": {"out": out}, "takes_epilogue": plain}
     if not fusable:
         launch_spec(_spec(stage, None, None), **arrays)
         return

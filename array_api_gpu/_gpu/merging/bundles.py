@@ -15,9 +15,9 @@ from ..launch import Spec
 from ..map import is_one_launch, map_job, plan_map
 from ..reduce.order import THREADS
 from ..reduce.plan import reduction_job, workgroup_bytes
+from .epilogues import as_epilogue, epilogue_job
 from .loops import Access, FusedLoop, OpaqueLaunch, clashes, joined
 from .phases import Rows, can_be_phases
-from .tails import as_tail, tail_job
 
 _MAX_MEMBERS = 8
 _MAX_BINDINGS = 24
@@ -64,8 +64,12 @@ class Bundle:
         first = members[0]
         if type(first) is OpaqueLaunch:
             result = _result_of(first.task)
-            if result and not first.tail and (tail := as_tail(loop, result, self._accesses)):
-                yield [first._replace(tail=tail)]
+            if (
+                result
+                and not first.epilogue
+                and (epilogue := as_epilogue(loop, result, self._accesses))
+            ):
+                yield [first._replace(epilogue=epilogue)]
             return
         for place in reversed(range(len(members))):
             if both := joined(members[place], loop):
@@ -83,9 +87,13 @@ class Bundle:
             yield [*members, loop]
         elif len(members) == 1:
             for place, fold in enumerate(folds := first.folds):
-                is_open = fold.stage.order.chunks == 1 and not fold.tail
-                if is_open and (tail := as_tail(loop, fold.outputs[0], self._accesses)):
-                    changed = [*folds[:place], fold._replace(tail=tail), *folds[place + 1 :]]
+                is_open = fold.stage.order.chunks == 1 and not fold.epilogue
+                if is_open and (epilogue := as_epilogue(loop, fold.outputs[0], self._accesses)):
+                    changed = [
+                        *folds[:place],
+                        fold._replace(epilogue=epilogue),
+                        *folds[place + 1 :],
+                    ]
                     yield [first._replace(folds=changed)]
 
     def _has_room_for(self, members: Sequence[Any]) -> bool:
@@ -105,7 +113,9 @@ class Bundle:
         if type(first) is OpaqueLaunch:
             job, result = Job.of(first.task), _result_of(first.task)
             yield (
-                job.with_tail("out", tail_job(first.tail, result)) if first.tail and result else job
+                job.with_epilogue("out", epilogue_job(first.epilogue, result))
+                if first.epilogue and result
+                else job
             )
         elif len(self.members) > 1:
             yield _in_phases(self.members) if first.folds else _side_by_side(self.members)
@@ -117,7 +127,7 @@ class Bundle:
 
 def _result_of(task: LaunchTask) -> Region | None:
     launcher = task.launcher
-    return task.operands[len(launcher.ports) - 1] if launcher.takes_tail else None
+    return task.operands[len(launcher.ports) - 1] if launcher.takes_epilogue else None
 
 
 def _job_of(loop: FusedLoop, span: int = 0) -> Job:
@@ -125,8 +135,10 @@ def _job_of(loop: FusedLoop, span: int = 0) -> Job:
         return map_job(MapTask(loop.expression, list(loop.targets)), span=span)
     job = reduction_job(loop.expression, loop.targets, [fold[:2] for fold in loop.folds])
     parts = [
-        part.with_tail(part.arrays[0][0], tail_job(tail, outputs[0])) if tail else part
-        for part, (_, outputs, tail) in zip(job.parts, loop.folds)
+        part.with_epilogue(part.arrays[0][0], epilogue_job(epilogue, outputs[0]))
+        if epilogue
+        else part
+        for part, (_, outputs, epilogue) in zip(job.parts, loop.folds)
     ]
     return job._replace(parts=parts)
 

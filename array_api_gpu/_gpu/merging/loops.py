@@ -30,7 +30,7 @@ class Fold(NamedTuple):
 
     stage: ReductionStage
     outputs: Sequence[Region]
-    tail: FusedLoop | None = None
+    epilogue: FusedLoop | None = None
 
 
 class FusedLoop(NamedTuple):
@@ -61,7 +61,7 @@ class FusedLoop(NamedTuple):
         found = _reads(self.expression) + [Access(x, True, True) for x in self.targets]
         for fold in self.folds:
             found += [Access(x, True, False) for x in fold.outputs]
-            found += _out_of_step(fold.tail)
+            found += _out_of_step(fold.epilogue)
         return found
 
 
@@ -69,13 +69,13 @@ class OpaqueLaunch(NamedTuple):
     """Any other launch."""
 
     task: LaunchTask
-    tail: FusedLoop | None = None
+    epilogue: FusedLoop | None = None
 
     def accesses(self) -> list[Access]:
         launcher, operands, fused = self.task
         found = [Access(x, mode != "read", False) for (_, mode), x in zip(launcher.ports, operands)]
         found += [Access(x.region, False, False) for x in _reads(fused)] if fused else []
-        return found + _out_of_step(self.tail)
+        return found + _out_of_step(self.epilogue)
 
 
 def _reads(expression: Expression) -> list[Access]:
@@ -83,8 +83,8 @@ def _reads(expression: Expression) -> list[Access]:
     return [Access(x, False, kind == "load") for _, kind, x in sources if kind != "index"]
 
 
-def _out_of_step(tail: FusedLoop | None) -> list[Access]:
-    return [Access(x, writes, False) for x, writes, _ in tail.accesses()] if tail else []
+def _out_of_step(epilogue: FusedLoop | None) -> list[Access]:
+    return [Access(x, writes, False) for x, writes, _ in epilogue.accesses()] if epilogue else []
 
 
 def clashes(earlier: Sequence[Access], later: Sequence[Access]) -> Iterator[tuple[Access, Access]]:

@@ -17,8 +17,8 @@ _MAX_COST = 64
 _MAX_CODE = MAX_CODE // 6
 
 
-def as_tail(loop: FusedLoop, result: Region, accesses: Sequence[Access]) -> FusedLoop | None:
-    """`loop` as the tail of a launch that makes these accesses and fills `result`, if it can be."""
+def as_epilogue(loop: FusedLoop, result: Region, accesses: Sequence[Access]) -> FusedLoop | None:
+    """`loop` as the epilogue of a launch that makes these accesses and fills `result`, if it can be."""
     expression = loop.expression
     given = [x for x in expression.sources if x.region.buffer is result.buffer]
     if loop.folds or len(given) != 1 or given[0].kind != "load":
@@ -44,7 +44,7 @@ def _fills_as(x: Region, result: Region) -> bool:
     return dense and x.dtype is result.dtype and x.layout.size == result.layout.size
 
 
-def tail_job(loop: FusedLoop, result: Region) -> Job:
+def epilogue_job(loop: FusedLoop, result: Region) -> Job:
     expression = loop.expression
     given = next(x for x in expression.sources if x.region.buffer is result.buffer)
     outputs = {f"out{n}": x for n, x in enumerate(loop.targets)}
@@ -62,7 +62,7 @@ def tail_job(loop: FusedLoop, result: Region) -> Job:
     }
     params = {"at": axes(loop.shape, **strides)} if strides else {}
     return Job(
-        Spec.of("tail", 0, params=params, options=options),
+        Spec.of("epilogue", 0, params=params, options=options),
         [(name, "write", x) for name, x in outputs.items()],
         expression._replace(sources=[x for x in expression.sources if x is not given]),
     )
