@@ -17,7 +17,7 @@ _TILE = 16 * THREADS
 _ITEMS = 8
 
 
-class _Census(NamedTuple):
+class _MaskCounts(NamedTuple):
     """How many elements each piece of a mask chooses, and the directory of each."""
 
     counts: list[int]
@@ -38,13 +38,13 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
     facts = mask.storage.facts = mask.storage.facts or {}
     view = mask.layout, mask.offset
     if facts.get("counted") != view:
-        facts.update(census=_census(flat(mask)), counted=view)
-    counts, directories = facts["census"]
+        facts.update(mask_counts=_count_mask(flat(mask)), counted=view)
+    counts, directories = facts["mask_counts"]
     chosen = [contiguous((count,)) for count in counts]
     return _chosen(*directories, *chosen, contiguous((mask.size,)) if x is None else x)
 
 
-def _census(mask: Tensor) -> _Census:
+def _count_mask(mask: Tensor) -> _MaskCounts:
     directories = _directories(mask.copy() if mask.offset % 16 else mask)
     ends = [each[-1:] for each in directories[1::2]]
     counts = ends[0]
@@ -52,7 +52,7 @@ def _census(mask: Tensor) -> _Census:
         counts = mask.backend.empty((len(ends),), UINT32)
         for number, end in enumerate(ends):
             counts[number : number + 1] = end
-    return _Census(mask.backend.peek(counts).tolist(), directories)
+    return _MaskCounts(mask.backend.peek(counts).tolist(), directories)
 
 
 @planned
