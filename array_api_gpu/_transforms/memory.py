@@ -92,7 +92,7 @@ class Keeper:
         return own
 
     def snapshot(self, x: Tensor) -> Tensor:
-        """`keep` for a value that NumPy may share, and so change without passing the door."""
+        """`keep` for a value that NumPy may share, and so change without a call to `bind`."""
         known, key = self._snapshots.setdefault(x.storage, {}), (x.dtype, x.layout, x.offset)
         part = x.view(unbroadcast(x.layout))
         if key not in known or not np.array_equal(as_numpy(known[key]), as_numpy(part)):
