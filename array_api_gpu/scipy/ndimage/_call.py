@@ -48,7 +48,7 @@ _BOUNDARIES: dict[str, Boundary] = {
 }
 
 
-class FilterWindow(NamedTuple):
+class Neighbourhood(NamedTuple):
     """A filter's extent along every axis, and how much of it precedes the element it makes."""
 
     shape: Shape
@@ -175,7 +175,7 @@ class ImageCall:
 
     def window(
         self, name: str, shape: Shape, origin: Any, axes: Shape, flipped: bool
-    ) -> FilterWindow:
+    ) -> Neighbourhood:
         """As in SciPy, the axes of `shape` stand for the chosen ones in ascending order."""
         if len(shape) != len(axes) or not all(shape):
             raise RuntimeError(
@@ -186,7 +186,7 @@ class ImageCall:
         sizes = dict(zip(sorted(axes), shape))
         origins = self.each("origin", origin, len(axes))
         shifts = dict(zip(axes if len(axes) < len(every) else every, origins))
-        return FilterWindow(
+        return Neighbourhood(
             tuple([sizes.get(axis, 1) for axis in every]),
             tuple([self.before(sizes.get(a, 1), shifts.get(a, 0), flipped) for a in every]),
         )

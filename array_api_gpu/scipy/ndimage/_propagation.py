@@ -16,7 +16,7 @@ from ..._core.dtypes import BOOL, INT32, INT64
 from ..._core.image import FilterLine, Label
 from ..._core.primitives import Histogram, Select
 from ..._core.tensor import Tensor, apply, where
-from ._call import FilterWindow
+from ._call import Neighbourhood
 from ._ranks import Extreme, over_window
 
 # Steps between two looks at whether the image still changes, each of which is a wait.
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     """One erosion or dilation of a bool image, in which only the `free` elements change."""
 
     kind: Extreme
-    window: FilterWindow
+    window: Neighbourhood
     footprint: np.ndarray
     border: float
     free: Tensor | None

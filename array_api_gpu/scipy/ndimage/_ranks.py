@@ -14,7 +14,7 @@ from ..._api.composite import composite, warn
 from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32
 from ..._core.image import Boundary, FilterLine, FilterWindow, Pad, WindowKind
 from ..._core.tensor import Tensor
-from ._call import FilterWindow, ImageCall, Output
+from ._call import ImageCall, Neighbourhood, Output
 
 Extreme: TypeAlias = Literal["min", "max"]
 Sizes: TypeAlias = int | Sequence[int] | None
@@ -200,7 +200,7 @@ def extreme(
 def over_window(
     x: Tensor,
     kind: WindowKind,
-    window: FilterWindow,
+    window: Neighbourhood,
     chosen: np.ndarray,
     boundary: Boundary,
     cval: float,
