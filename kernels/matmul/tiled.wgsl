@@ -255,8 +255,8 @@ fn store_rows(origin: u32, row: u32, column: u32, mirrored: bool) {
 {% endcall %}
 }
 
-// A copy of an epilogue for every sum would take seconds to compile. So the rows take turns at being
-// the first, which leaves their indices constant and the sums in registers.
+// A copy of an epilogue for every sum would take seconds to compile. So the rows take turns at
+// being the first, which leaves their indices constant and the sums in registers.
 fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
 {% if parts %}
     for (var i = p.zero; i < {{ a.owned }}u; i++) {

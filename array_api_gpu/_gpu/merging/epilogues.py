@@ -18,7 +18,7 @@ _MAX_CODE = MAX_CODE // 6
 
 
 def as_epilogue(loop: FusedLoop, result: Region, accesses: Sequence[Access]) -> FusedLoop | None:
-    """`loop` as the epilogue of a launch that makes these accesses and fills `result`, if it can be."""
+    """`loop` as the epilogue of a launch that fills `result` with these accesses, if it can be."""
     expression = loop.expression
     given = [x for x in expression.sources if x.region.buffer is result.buffer]
     if loop.folds or len(given) != 1 or given[0].kind != "load":
