@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -256,7 +255,9 @@ class Stored(Shadowed):
     @shadowed
     def to_scipy(self) -> Any:
         """A copy as SciPy's array of the same format. From a GPU this is a download."""
-        sparse, (pattern, data) = importlib.import_module("scipy.sparse"), self._rows
+        from scipy import sparse
+
+        pattern, data = self._rows
         parts = [
             np.array(Array(x).to_device("cpu")) for x in (data, pattern.indices, pattern.indptr)
         ]
