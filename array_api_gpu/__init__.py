@@ -1,8 +1,10 @@
 """The Python Array API standard on any GPU, through wgpu."""
 
 # ruff: noqa: F403
+import sys as _sys
+
 from . import fft as fft, linalg as linalg, nn as nn, random as random, special as special
-from ._api import names as _names
+from ._api import base as _base, names as _names, old_pickles as _old_pickles
 from ._api.array_object import Array as Array
 from ._api.compilation import *
 from ._api.constants import *
@@ -44,6 +46,15 @@ from ._devices.profile import Profile as Profile, profile as profile
 
 __array_api_version__ = "2025.12"
 
-_names.publish()
+
+def _load_numpy() -> _base.NumpyLayer:
+    from .numpy._dispatch import LAYER
+
+    return LAYER
+
+
+_base.namespaces.register(_sys.modules[__name__], _load_numpy)
+_names.publish(_sys.modules[__name__])
+_old_pickles.install(_sys.modules[__name__])
 # Set this way, type checkers still report a misspelt name.
 globals()["__getattr__"] = _names.missing

@@ -20,12 +20,12 @@ from .._devices.device import Device
 from .._devices.placement import DeviceLike, as_device
 from .._devices.shared import host_view
 from .._devices.transfer import overwrite, transfer, transfer_async
-from .base import namespace
+from .base import namespaces
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
 from .methods import NumpyMethods
-from .protocols import Protocols, numpy_namespace
+from .protocols import Protocols
 from .subscript import getitem, setitem
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
@@ -61,8 +61,8 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
     """
     repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
     if isinstance(other, (list, tuple, range)) and not repeats:
-        operands = x, numpy_namespace("._operands").as_array(function, other, x.device)
-        return getattr(namespace(), function)(*(operands[::-1] if reflected else operands))
+        operands = x, namespaces.numpy.as_array(function, other, x.device)
+        return getattr(namespaces.standard, function)(*(operands[::-1] if reflected else operands))
     if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
         raise TypeError(
             f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
@@ -87,7 +87,7 @@ def _equality_with_object(function: str, x: Array, other: Any) -> Any:
                 f"{function}: cannot compare an array with {kind.__qualname__}; convert it "
                 "with float(y) or asarray(y, device=x.device)"
             )
-    return namespace().full(x.shape, unequal, device=x.device)
+    return namespaces.standard.full(x.shape, unequal, device=x.device)
 
 
 def _has_indices(key: Any) -> bool:
@@ -165,7 +165,7 @@ def _through(name: str, reflected: bool = False) -> _Method:
     def method(self: Array, other: Any, /) -> Array:
         if type(other) not in _USUAL and as_operand(other, self._tensor) is None:
             return _with_foreign(name, self, other, reflected)
-        function = getattr(namespace(), name)
+        function = getattr(namespaces.standard, name)
         return function(other, self) if reflected else function(self, other)
 
     return method
@@ -214,7 +214,7 @@ class Array(NumpyMethods, HostValues, Protocols):
                 f"__array_namespace__: api_version must be one of {API_VERSIONS}, "
                 f"got {api_version!r}"
             )
-        return namespace()
+        return namespaces.standard
 
     @property
     def dtype(self) -> DType:
@@ -380,7 +380,7 @@ class Array(NumpyMethods, HostValues, Protocols):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
-        return bool(namespace().asarray(self == value).any())
+        return bool(namespaces.standard.asarray(self == value).any())
 
     # Transfers
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .base import namespace
+from .base import namespaces
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Flat:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Too few values are repeated, and too many are cut short."""
-        xp, x = namespace(), self.base
+        xp, x = namespaces.standard, self.base
         if not x.flags.writeable:
             raise ValueError(
                 "flat: the array is a broadcast view, so it is read-only; use x.copy()"

@@ -14,8 +14,7 @@ from .._core.dtypes import DTypeLike, as_dtype, real_of
 from .._core.layout import Shape, memory_order, overlaps
 from .._devices.placement import DeviceLike
 from .attributes import Flags, Flat
-from .base import ArrayBase, namespace
-from .protocols import numpy_namespace
+from .base import ArrayBase, namespaces
 
 Axes = int | Shape | None
 
@@ -25,23 +24,23 @@ _CASTINGS = ("no", "equiv", "safe", "same_kind", _UNSAFE)
 
 def _call(name: str, out: Any, /, *args: Any, **options: Any) -> Any:
     """The standard's function, with its result written to `out` if there is one."""
-    result = getattr(namespace(), name)(*args, **options)
+    result = getattr(namespaces.standard, name)(*args, **options)
     if out is None:
         return result
     if type(out) is type(result) and out.shape != result.shape and name != "clip":
         raise ValueError(f"{name}: the result has shape {result.shape}, but out {out.shape}")
     casting = "same_kind" if name in ("clip", "around") else "unsafe"
-    return numpy_namespace("._operands").store(name, result, out, casting=casting)
+    return namespaces.numpy.store(name, result, out, casting=casting)
 
 
 def _numpy(name: str, /, *args: Any, **options: Any) -> Any:
-    return getattr(numpy_namespace(), name)(*args, **options)
+    return getattr(namespaces.numpy.namespace, name)(*args, **options)
 
 
 def _listed(value: Any, x: Any) -> Any:
     """A list as an array beside `x`; anything else as it is."""
     if isinstance(value, (list, tuple, range)):
-        return namespace().asarray(value, device=x.device)
+        return namespaces.standard.asarray(value, device=x.device)
     return value
 
 
@@ -210,7 +209,7 @@ class NumpyMethods(ArrayBase):
             sizes: Any = _unpacked(shape)
             sizes = sizes[::-1] if isinstance(sizes, (list, tuple)) else sizes
             return self.transpose().reshape(sizes, copy=copy).transpose()
-        return namespace().reshape(self, _unpacked(shape), copy=copy)
+        return namespaces.standard.reshape(self, _unpacked(shape), copy=copy)
 
     def ravel(self, order: str = "C") -> Self:
         """The elements in one axis: a view if they are contiguous in `order`, and else a copy.
@@ -234,22 +233,22 @@ class NumpyMethods(ArrayBase):
         """A view without the given axes of size 1, or without all of them."""
         if axis is None:
             axis = tuple(i for i, n in enumerate(self._tensor.shape) if n == 1)
-        return namespace().squeeze(self, axis)
+        return namespaces.standard.squeeze(self, axis)
 
     def transpose(self, *axes: Any) -> Self:
         """A view with the axes in the given order, or reversed."""
         order = _unpacked(axes) if axes else None
-        return namespace().permute_dims(
+        return namespaces.standard.permute_dims(
             self, range(self._tensor.ndim)[::-1] if order is None else order
         )
 
     def swapaxes(self, axis1: int, axis2: int) -> Self:
         """A view with two axes exchanged."""
-        return namespace().swapaxes(self, axis1, axis2)
+        return namespaces.standard.swapaxes(self, axis1, axis2)
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """A view of the diagonal of two axes, as the last axis."""
-        return namespace().diagonal(self, offset, axis1, axis2)
+        return namespaces.standard.diagonal(self, offset, axis1, axis2)
 
     def trace(
         self,
@@ -282,7 +281,7 @@ class NumpyMethods(ArrayBase):
                 raise TypeError(
                     f"astype: {self._tensor.dtype} cannot become {dtype} under the rule {casting!r}"
                 )
-        x = namespace().astype(self, dtype, copy=copy, device=device)
+        x = namespaces.standard.astype(self, dtype, copy=copy, device=device)
         if type(order) is str and order == "K":
             return x
         layout = "F" if _is_column_major("astype", self, order) else "C"
@@ -304,7 +303,7 @@ class NumpyMethods(ArrayBase):
 
     def conj(self) -> Self:
         """The complex conjugate. As in NumPy, that of a real array is the array itself."""
-        return namespace().conj(self) if self._tensor.dtype.kind == "c" else self
+        return namespaces.standard.conj(self) if self._tensor.dtype.kind == "c" else self
 
     conjugate = conj
 
@@ -330,7 +329,7 @@ class NumpyMethods(ArrayBase):
         """The positions that sort the array stably along `axis`, or flattened."""
         _check_sorting("argsort", kind, order)
         x, axis = (self.reshape(-1), 0) if axis is None else (self, axis)
-        return namespace().argsort(x, axis=axis, descending=descending)
+        return namespaces.standard.argsort(x, axis=axis, descending=descending)
 
     def sort(
         self,
@@ -343,7 +342,7 @@ class NumpyMethods(ArrayBase):
     ) -> None:
         """Sort along `axis`, stably and in place."""
         _check_sorting("sort", kind, order)
-        self[...] = namespace().sort(self, axis=axis, descending=descending)  # type: ignore[index]
+        self[...] = namespaces.standard.sort(self, axis=axis, descending=descending)  # type: ignore[index]
 
     def argpartition(
         self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
@@ -373,15 +372,17 @@ class NumpyMethods(ArrayBase):
 
     def nonzero(self) -> tuple[Self, ...]:
         """The indices of the elements that are not zero, one array for each axis."""
-        return namespace().nonzero(self)
+        return namespaces.standard.nonzero(self)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Self:
         """Each element along `axis`, repeated."""
-        return namespace().repeat(self, repeats, axis=axis)
+        return namespaces.standard.repeat(self, repeats, axis=axis)
 
     def searchsorted(self, values: Any, side: str = "left", sorter: Any = None) -> Self:
         """Where `values` would go in this sorted array."""
-        return namespace().searchsorted(self, _listed(values, self), side=side, sorter=sorter)
+        return namespaces.standard.searchsorted(
+            self, _listed(values, self), side=side, sorter=sorter
+        )
 
     def take(
         self, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-import types
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from .base import namespace
-from .protocols import numpy_namespace
+from .base import namespaces
 
 # xarray looks for these of NumPy's names in the namespace of its data.
 _BORROWED = {
@@ -28,19 +26,12 @@ _STANDARD_NAMES = {
 }  # fmt: skip
 
 _EXTENSIONS = ("fft", "linalg", "nn", "random", "special")
-# Pickles from the first release name these private modules, whose contents are all public.
-_FORMER_MODULES = (
-    "array", "creation", "cumulative", "data_types", "elementwise", "indexing", "inspection",
-    "linear_algebra", "manipulation", "searching", "sets", "sorting", "statistics", "utility",
-)  # fmt: skip
-# These are still here, and have lost some of their functions.
-_SHRUNK_MODULES = ("conversion", "joining")
 
 
 def missing(name: str) -> Any:
     """The namespace's `__getattr__`: a name borrowed from NumPy, or an error with the remedies."""
     if name in _BORROWED:
-        return numpy_namespace("._dispatch").borrowed(name)
+        return namespaces.numpy.borrowed(name)
     message = f"module 'array_api_gpu' has no attribute {name!r}"
     if name in vars(np) and not name.startswith("_"):
         standard = _STANDARD_NAMES.get(name)
@@ -51,20 +42,10 @@ def missing(name: str) -> Any:
     raise AttributeError(message)
 
 
-def publish() -> None:
-    """Have new pickles name public modules, and let those that name former ones load."""
-    xp = namespace()
+def publish(xp: ModuleType) -> None:
+    """Have pickles name public modules, so that the private ones are free to move."""
     for module in (xp, *(getattr(xp, name) for name in _EXTENSIONS)):
         for name, value in vars(module).items():
             private = getattr(value, "__module__", "").startswith(f"{xp.__name__}._")
             if private and getattr(value, "__name__", None) == name:
                 value.__module__ = module.__name__
-
-    def find(name: str) -> object:
-        if name.startswith("__") and name != "__array_namespace_info__":
-            raise AttributeError(name)
-        return type(xp.__array_namespace_info__()) if name == "Info" else getattr(xp, name)
-
-    for name in _FORMER_MODULES + _SHRUNK_MODULES:
-        path = f"{__package__}.{name}"
-        vars(sys.modules.setdefault(path, types.ModuleType(path)))["__getattr__"] = find

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
-import importlib
 import math
 import os
 import sys
@@ -15,7 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._devices.transfer import is_on_host, to_numpy
-from .base import ArrayBase, namespace
+from .base import ArrayBase, namespaces
 
 _REFLECTED = {
     np.add: "__radd__",
@@ -25,17 +23,11 @@ _REFLECTED = {
 }
 
 
-@functools.cache
-def numpy_namespace(submodule: str = "") -> Any:
-    """`array_api_gpu.numpy`, which is built on this layer and loads when it is first needed."""
-    return importlib.import_module(f"array_api_gpu.numpy{submodule}")
-
-
 def _count(x: Any, axis: Any = None, dtype: Any = float, keepdims: bool = False) -> Any:
     """How many elements go into each result of a reduction, as an array beside `x`."""
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
-    return namespace().full(
+    return namespaces.standard.full(
         shape, math.prod(x.shape[i] for i in axes), dtype=dtype, device=x.device
     )
 
@@ -61,13 +53,13 @@ class Protocols(ArrayBase):
         dtype = self._tensor.dtype
         if reflected and type(inputs[0]) is dtype.type and dtype.kind == "f":
             return getattr(self, reflected)(float(inputs[0]))
-        return numpy_namespace("._dispatch").array_ufunc(ufunc, method, inputs, options)
+        return namespaces.numpy.array_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(
         self, function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         _meet_dask(type(self))
-        return numpy_namespace("._dispatch").array_function(self, function, types, args, kwargs)
+        return namespaces.numpy.array_function(self, function, types, args, kwargs)
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
         """A name for the values as they are now.

@@ -24,7 +24,7 @@ from .._devices.transfer import from_numpy
 from .._transforms.indexed_copies import IndexedCopies
 from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
-from .base import ArrayBase, namespace
+from .base import ArrayBase, namespaces
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -212,7 +212,7 @@ def _upload_index(item: Any, tensor: Tensor) -> Tensor | None:
     try:
         array = np.asarray(item)
     except TypeError:  # it holds arrays that are on a GPU
-        return namespace().asarray(item, device=device)._tensor
+        return namespaces.standard.asarray(item, device=device)._tensor
     except ValueError:  # it is ragged
         return None
     if not array.size and not isinstance(item, np.ndarray):
@@ -322,7 +322,7 @@ def as_values(function: str, value: Any, target: Tensor) -> Tensor:
         if values.layout is WEAK:
             return values.copy(dtype)
     elif isinstance(value, (list, tuple, range)):
-        values = namespace().asarray(value, dtype=dtype, device=device)._tensor
+        values = namespaces.standard.asarray(value, dtype=dtype, device=device)._tensor
     elif isinstance(value, np.ndarray) and device is CPU:
         values = from_numpy(value, device)
     else:

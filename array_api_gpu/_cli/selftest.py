@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 import textwrap
 import time
 from typing import Any
 
 import numpy as np
+
+import array_api_gpu as xp
 
 from .._api.array_object import Array
 from .._core.dtypes import BOOL
@@ -92,13 +93,13 @@ def _on_host(result: Any) -> np.ndarray:
 def _wanted(case: Case) -> list[Any]:
     if case.against_cpu:
         with default_device("cpu"):
-            return case.compute(sys.modules["array_api_gpu"])
+            return case.compute(xp)
     with np.errstate(all="ignore"):
         return case.compute(np) if case.expected is None else case.expected
 
 
 def _compare(case: Case) -> None:
-    results = map(_on_host, case.compute(sys.modules["array_api_gpu"]))
+    results = map(_on_host, case.compute(xp))
     wanted = map(_on_host, _wanted(case))
     for number, (actual, expected) in enumerate(zip(results, wanted, strict=True)):
         label = f"result {number}"

@@ -1,6 +1,5 @@
 """The table of the special functions. Their formulas are in `kernels/math/special/`."""
 
-import importlib
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ _FAR = 1e4
 
 def _scipy(name: str, *arrays: np.ndarray) -> Any:
     try:
-        special = importlib.import_module("scipy.special")
+        import scipy.special as special
     except ImportError:
         raise ImportError(
             f"{name}: special functions on the 'cpu' device need SciPy; pip install scipy"

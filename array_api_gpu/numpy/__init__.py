@@ -1,7 +1,6 @@
 """NumPy's names and signatures, over the same `Array`: `import array_api_gpu.numpy as np`."""
 
 # ruff: noqa: F403
-import importlib as _importlib
 import typing as _typing
 
 from .. import __version__ as __version__
@@ -36,8 +35,15 @@ _ON_FIRST_USE = ("random", "testing")
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in _ON_FIRST_USE:
-        return _importlib.import_module(f"{__name__}.{name}")
+    # `from . import random` would first ask this function for the name, without end.
+    if name == "random":
+        import array_api_gpu.numpy.random as random
+
+        return random
+    if name == "testing":
+        import array_api_gpu.numpy.testing as testing
+
+        return testing
     if name == "__all__":
         return [name for name in __dir__() if not name.startswith("_")]
     reason = f": {_ABSENT[name]}" if name in _ABSENT else ""

@@ -14,9 +14,10 @@ import array_api_gpu as xp
 import array_api_gpu.numpy as ours
 
 from .._api.array_object import Array
+from .._api.base import NumpyLayer
 from .._api.exchange import is_readable
 from .._api.subscript import as_index
-from ._operands import as_arrays
+from ._operands import as_array, as_arrays, store
 from ._ufunc_call import overrides_ufuncs
 
 _SUBMODULES = ("", "fft", "linalg", "lib.stride_tricks", "lib.scimath")
@@ -174,3 +175,6 @@ def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 
 def _on_host(value: Any) -> Any:
     return np.asarray(value) if type(value) is Array else value
+
+
+LAYER = NumpyLayer(ours, as_array, store, array_ufunc, array_function, borrowed)

@@ -12,7 +12,6 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array, check_writable
-from .._api.protocols import numpy_namespace
 from .._api.selection import checked
 from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
@@ -41,11 +40,6 @@ _ASSOCIATIVE = _REORDERABLE | {"equal", "not_equal"}
 _WRAPPING = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
 _EXTREMES = {"maximum", "minimum", "fmax", "fmin"}
 _LOGICAL = {"logical_and", "logical_or", "logical_xor"}
-
-
-def _adder() -> ufunc:
-    """`add`, which folds what `subtract` does once the terms are negated."""
-    return numpy_namespace().add
 
 
 def _fits(number: Any, dtype: DType) -> bool:
@@ -182,7 +176,7 @@ class ufunc(Elementwise):
             if backend.ranges([index])[0][0] < 0 and backend.ranges([index], exact=True)[0][0] < 0:
                 raise IndexError(f"{name}: indices cannot be negative")
             stop = xp.concat([start[1:], xp.full_like(start[:1], len(x))])
-            function, terms = (_adder(), -x) if self.__name__ == "subtract" else (self, x)
+            function, terms = (add, -x) if self.__name__ == "subtract" else (self, x)
             is_tree = function._may_regroup(folds.tree_segments, [totals, terms], start + 1, stop)
             segments = folds.tree_segments if is_tree else folds.serial_segments
             totals = segments(function._formula, totals, terms, start + 1, stop)
@@ -302,7 +296,7 @@ class ufunc(Elementwise):
         if not harmless:
             return self, None
         values = cast_to(values, dtype)
-        return (_adder(), -values) if name == "subtract" else (self, values)
+        return (add, -values) if name == "subtract" else (self, values)
 
     def _narrowing_extremes(self, totals: Array, terms: Array, start: Array, stop: Array) -> Array:
         """The segments of a maximum or a minimum, whose terms the integer totals may not hold.
@@ -392,3 +386,7 @@ class Product(ufunc):
         for core in cores[2:]:
             result = xp.moveaxis(result, tuple(range(-len(core), 0)), core)
         return store(name, result, out, casting=options.get("casting", "same_kind"))
+
+
+# This ufunc is defined here because `subtract` folds by adding the negated terms.
+add = ufunc(np.add, xp.add, "`x1 + x2`.", plain=True)

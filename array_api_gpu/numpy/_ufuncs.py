@@ -7,7 +7,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from . import _ufunc_formulas as formulas
-from ._ufunc_object import Product, ufunc
+from ._ufunc_object import Product, add, ufunc
 
 __all__ = [
     "abs", "absolute", "acos", "acosh", "add", "arccos", "arccosh", "arcsin", "arcsinh", "arctan",
@@ -29,7 +29,6 @@ _plain = functools.partial(ufunc, plain=True)
 
 # These are the standard's functions, under NumPy's promotion.
 absolute = _plain(np.absolute, xp.abs, "The magnitude of each element.")
-add = _plain(np.add, xp.add, "`x1 + x2`.")
 arccos = _plain(np.arccos, xp.acos, "The inverse cosine, in radians.")
 arccosh = _plain(np.arccosh, xp.acosh, "The inverse hyperbolic cosine.")
 arcsin = _plain(np.arcsin, xp.asin, "The inverse sine, in radians.")

@@ -3,15 +3,29 @@
 The submodules are `linalg`, `ndimage`, `sparse` and `special`. Each loads on first use.
 """
 
-from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 _SUBMODULES = ("linalg", "ndimage", "sparse", "special")
 
 
 def __getattr__(name: str) -> _ModuleType:
-    if name in _SUBMODULES:
-        return _import_module(f"{__name__}.{name}")
+    # `from . import linalg` would first ask this function for the name, without end.
+    if name == "linalg":
+        import array_api_gpu.scipy.linalg as linalg
+
+        return linalg
+    if name == "ndimage":
+        import array_api_gpu.scipy.ndimage as ndimage
+
+        return ndimage
+    if name == "sparse":
+        import array_api_gpu.scipy.sparse as sparse
+
+        return sparse
+    if name == "special":
+        import array_api_gpu.scipy.special as special
+
+        return special
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -2,9 +2,12 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import array_api_gpu as xp
 
@@ -19,6 +22,7 @@ BELOW = {
     "_runtime": {"_core"},
     "_core": set(),
 }
+OUR_MODULE_BY_NAME = re.compile(r"_?sys\.modules(\[|\.get\()f?'array_api_gpu")
 
 
 def imports(path):
@@ -40,6 +44,36 @@ def test_imports_point_down():
                 name.split(".")[1] for name in imports(path) if name.startswith("array_api_gpu.")
             }
             assert used <= below | {layer}, path
+            assert "array_api_gpu" not in imports(path), path
+
+
+def string_imports(source):
+    """The lines that import by a string, or that fetch one of our modules from `sys.modules`."""
+    for node in ast.walk(ast.parse(source)):
+        names = {getattr(node, field, None) for field in ("id", "attr", "name")}
+        text = ast.unparse(node) if isinstance(node, (ast.Subscript, ast.Call)) else ""
+        if names & {"import_module", "__import__"} or OUR_MODULE_BY_NAME.match(text):
+            yield node.lineno
+
+
+def test_no_import_is_made_from_a_string():
+    """The other tests could not see where such an import points."""
+    for path in PACKAGE.rglob("*.py"):
+        assert not list(string_imports(path.read_text(encoding="utf-8"))), path
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "importlib.import_module(name)",
+        "from importlib import import_module as load",
+        "__import__('scipy')",
+        "sys.modules['array_api_gpu']",
+        "sys.modules.get(f'array_api_gpu.{name}')",
+    ],
+)
+def test_an_import_from_a_string_is_found(source):
+    assert list(string_imports(source)) == [1]
 
 
 def test_no_imports_form_a_circle():
@@ -55,6 +89,8 @@ def test_no_imports_form_a_circle():
         & paths.keys()
         for module, path in paths.items()
     }
+    # NumPy's namespace is built on the public one, which loads it for `Array` on first use.
+    graph["array_api_gpu"].remove("array_api_gpu.numpy._dispatch")
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(paths)
 
 
