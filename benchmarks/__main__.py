@@ -15,6 +15,7 @@ from typing import Any
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 from . import (  # noqa: E402
+    compiled,
     ecosystem,
     gradients,
     host,
@@ -32,7 +33,14 @@ from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import growth, measure  # noqa: E402
 from .rows import Measured, Scale  # noqa: E402
 
-_OWN_METHODS = {"host": host, "sharing": sharing, "paging": paging, "start-up": startup}
+_OWN_METHODS = {
+    "host": host.measurements,
+    "settled calls": compiled.measurements,
+    "sharing": sharing.measurements,
+    "paging": paging.measurements,
+    "start-up": startup.measurements,
+    "first results": startup.first_results,
+}
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -53,7 +61,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    groups = programs, ecosystem, sparse, images, gradients, operations
+    groups = programs, compiled, ecosystem, sparse, images, gradients, operations
     for family in [family for group in groups for family in group.FAMILIES]:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):
@@ -65,9 +73,9 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
                 if options.growth and linear and (gpu_bound or options.scale < 1):
                     measured["growth"] = growth(measured, tenth, ours)
                 yield measured
-    for group, module in _OWN_METHODS.items():
+    for group, measurements in _OWN_METHODS.items():
         if OURS in names and re.search(options.pattern, f"{group}: "):
-            yield from module.measurements(scale, names)
+            yield from measurements(scale, names)
     if options.npbench:
         yield from npbench.measurements(options.npbench, options.preset, options.pattern, libraries)
 

@@ -118,6 +118,8 @@ def measure(row: Row, libraries: Sequence[NumPy], profile: bool = False) -> Meas
     """The row's figures by library. Ours are "wrong" unless another library's result agrees."""
     inputs = row.inputs()
     chosen = [each for each in libraries if row.compiled or each.name not in COMPILERS]
+    if row.against is not None:
+        chosen = [each for each in chosen if each.name in (OURS, *row.against)]
     if row.with_numpy or all(each.name == OURS for each in chosen):
         chosen = [each for each in chosen if each.name == OURS] + [NumPy()]
     figures, samples = {}, {}

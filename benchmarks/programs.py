@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from .rows import Row, Scale, centred, uniform
+from .rows import Row, Scale, centred, device_of, uniform
 
 
 def normal_cdf(xp: Any, x: Any) -> Any:
@@ -36,38 +36,47 @@ def heat(xp: Any, start: Any) -> Any:
     return u
 
 
+def n_body_step(xp: Any, mass: Any, position: Any, velocity: Any) -> Any:
+    offset = position[None, :, :] - position[:, None, :]
+    pull = mass[None, :] * (xp.sum(offset**2, axis=-1) + 0.01) ** -1.5
+    velocity = velocity + 1e-3 * xp.sum(offset * pull[:, :, None], axis=1)
+    return position + 1e-3 * velocity, velocity
+
+
 def n_body(xp: Any, position: Any, velocity: Any, mass: Any) -> Any:
     for _ in range(3):
-        offset = position[None, :, :] - position[:, None, :]
-        pull = mass[None, :] * (xp.sum(offset**2, axis=-1) + 0.01) ** -1.5
-        velocity = velocity + 1e-3 * xp.sum(offset * pull[:, :, None], axis=1)
-        position = position + 1e-3 * velocity
+        position, velocity = n_body_step(xp, mass, position, velocity)
     return position, velocity
+
+
+def k_means_step(xp: Any, points: Any, clusters: Any, centres: Any) -> Any:
+    distances = xp.sum((points[:, None, :] - centres[None, :, :]) ** 2, axis=-1)
+    members = xp.astype(xp.argmin(distances, axis=1)[:, None] == clusters, points.dtype)
+    return members.T @ points / xp.sum(members, axis=0)[:, None]
 
 
 def k_means(xp: Any, points: Any) -> Any:
     centres, clusters = points[:25], xp.arange(25, device=points.device)
     for _ in range(5):
-        distances = xp.sum((points[:, None, :] - centres[None, :, :]) ** 2, axis=-1)
-        members = xp.astype(xp.argmin(distances, axis=1)[:, None] == clusters, points.dtype)
-        centres = members.T @ points / xp.sum(members, axis=0)[:, None]
+        centres = k_means_step(xp, points, clusters, centres)
     return centres
 
 
-def conjugate_gradients(xp: Any, b: Any) -> Any:
-    def apply(v: Any) -> Any:
-        return 2.1 * v - xp.roll(v, 1) - xp.roll(v, -1)
+def conjugate_step(xp: Any, x: Any, residual: Any, direction: Any, size: Any) -> Any:
+    image = 2.1 * direction - xp.roll(direction, 1) - xp.roll(direction, -1)
+    step = size / xp.sum(direction * image)
+    x = x + step * direction
+    residual = residual - step * image
+    size, previous = xp.sum(residual * residual), size
+    return x, residual, residual + size / previous * direction, size
 
+
+def conjugate_gradients(xp: Any, b: Any) -> Any:
     x, residual, direction = xp.zeros_like(b), b, b
     size = xp.sum(residual * residual)
     goal = 1e-16 * float(size)
     while float(size) > goal:
-        image = apply(direction)
-        step = size / xp.sum(direction * image)
-        x = x + step * direction
-        residual = residual - step * image
-        size, previous = xp.sum(residual * residual), size
-        direction = residual + size / previous * direction
+        x, residual, direction, size = conjugate_step(xp, x, residual, direction, size)
     return x
 
 
@@ -84,29 +93,33 @@ def monte_carlo(xp: Any, u: Any, v: Any) -> Any:
     return xp.mean(xp.where(price > 105, price - 105, 0.0))
 
 
-def oscillators(xp: Any, x: Any, v: Any) -> Any:
-    """Van der Pol's equation, by the midpoint method."""
+def midpoint_step(x: Any, v: Any) -> Any:
     dt = 0.002
 
     def force(x: Any, v: Any) -> Any:
         return 1.5 * (1 - x * x) * v - x
 
+    x_half, v_half = x + dt / 2 * v, v + dt / 2 * force(x, v)
+    return x + dt * v_half, v + dt * force(x_half, v_half)
+
+
+def oscillators(xp: Any, x: Any, v: Any) -> Any:
+    """Van der Pol's equation, by the midpoint method."""
     for _ in range(500):
-        x_half, v_half = x + dt / 2 * v, v + dt / 2 * force(x, v)
-        x, v = x + dt * v_half, v + dt * force(x_half, v_half)
+        x, v = midpoint_step(x, v)
     return x, v
 
 
 def spectral_filter(xp: Any, image: Any) -> Any:
-    rows, columns = image.shape
-    down = xp.arange(rows, dtype=image.dtype, device=image.device) / rows
+    (rows, columns), device = image.shape, device_of(image)
+    down = xp.arange(rows, dtype=image.dtype, device=device) / rows
     down = xp.minimum(down, 1 - down)
-    across = xp.arange(columns // 2 + 1, dtype=image.dtype, device=image.device) / columns
+    across = xp.arange(columns // 2 + 1, dtype=image.dtype, device=device) / columns
     gain = xp.exp(-(down[:, None] ** 2 + across[None, :] ** 2) / 0.01)
     return xp.fft.irfftn(xp.fft.rfftn(image) * gain, s=(rows, columns), axes=(0, 1))
 
 
-def transformer(xp: Any, x: Any, attention: Any, widen: Any, narrow: Any) -> Any:
+def transformer_layer(xp: Any, x: Any, attention: Any, widen: Any, narrow: Any) -> Any:
     (tokens, width), heads = x.shape, 8
 
     def normalised(v: Any) -> Any:
@@ -116,30 +129,39 @@ def transformer(xp: Any, x: Any, attention: Any, widen: Any, narrow: Any) -> Any
     def split(v: Any) -> Any:
         return xp.permute_dims(xp.reshape(v, (tokens, heads, -1)), (1, 0, 2))
 
+    h = normalised(x)
+    q, k, v = (split(h @ attention[i]) for i in range(3))
+    scores = q @ xp.permute_dims(k, (0, 2, 1)) / math.sqrt(width / heads)
+    weights = xp.exp(scores - xp.max(scores, axis=-1, keepdims=True))
+    mixed = weights / xp.sum(weights, axis=-1, keepdims=True) @ v
+    x = x + xp.reshape(xp.permute_dims(mixed, (1, 0, 2)), x.shape) @ attention[3]
+    h = normalised(x) @ widen
+    return x + 0.5 * h * (1 + xp.tanh(0.79788456 * (h + 0.044715 * h**3))) @ narrow
+
+
+def transformer(xp: Any, x: Any, attention: Any, widen: Any, narrow: Any) -> Any:
     for layer in range(attention.shape[0]):
-        h = normalised(x)
-        q, k, v = (split(h @ attention[layer, i]) for i in range(3))
-        scores = q @ xp.permute_dims(k, (0, 2, 1)) / math.sqrt(width / heads)
-        weights = xp.exp(scores - xp.max(scores, axis=-1, keepdims=True))
-        mixed = weights / xp.sum(weights, axis=-1, keepdims=True) @ v
-        x = x + xp.reshape(xp.permute_dims(mixed, (1, 0, 2)), x.shape) @ attention[layer, 3]
-        h = normalised(x) @ widen[layer]
-        x = x + 0.5 * h * (1 + xp.tanh(0.79788456 * (h + 0.044715 * h**3))) @ narrow[layer]
+        x = transformer_layer(xp, x, attention[layer], widen[layer], narrow[layer])
     return x
+
+
+def descent_step(xp: Any, x: Any, y: Any, rate: Any, *weights: Any) -> Any:
+    w1, w2, b1, b2 = weights
+    hidden = xp.tanh(x @ w1 + b1)
+    error = (hidden @ w2 + b2 - y) / x.shape[0]
+    back = error @ w2.T * (1 - hidden * hidden)
+    w2, b2 = w2 - rate * (hidden.T @ error), b2 - rate * xp.sum(error, axis=0)
+    w1, b1 = w1 - rate * (x.T @ back), b1 - rate * xp.sum(back, axis=0)
+    return w1, w2, b1, b2
 
 
 def training(xp: Any, x: Any, y: Any, w1: Any, w2: Any) -> Any:
     """Gradient descent on a network of two layers, with the derivatives written out."""
-    b1, b2, batch = xp.zeros_like(w1[0]), xp.zeros_like(w2[0]), x.shape[0] // 5
+    weights, batch = (w1, w2, xp.zeros_like(w1[0]), xp.zeros_like(w2[0])), x.shape[0] // 5
     for step in range(30):
         rows = slice(step % 5 * batch, (step % 5 + 1) * batch)
-        hidden = xp.tanh(x[rows] @ w1 + b1)
-        error = (hidden @ w2 + b2 - y[rows]) / batch
-        back = error @ w2.T * (1 - hidden * hidden)
-        rate = 0.05 / (1 + 0.1 * step)
-        w2, b2 = w2 - rate * (hidden.T @ error), b2 - rate * xp.sum(error, axis=0)
-        w1, b1 = w1 - rate * (x[rows].T @ back), b1 - rate * xp.sum(back, axis=0)
-    return w1, w2
+        weights = descent_step(xp, x[rows], y[rows], 0.05 / (1 + 0.1 * step), *weights)
+    return weights[:2]
 
 
 def masked_updates(xp: Any, c: Any) -> Any:

@@ -19,6 +19,8 @@ from .rows import Measured
 _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
+    "Programs under `jit`": ("compiled",),
+    "First results under `jit`": ("first results",),
     "scikit-learn and SciPy": ("libraries",),
     "NPBench": ("NPBench",),
     "Sparse matrices": ("sparse",),
@@ -28,7 +30,7 @@ _SECTIONS = {
     "Single operations": ("single", "tensor cores"),
     "Math functions": ("functions",),
     "General eigenvalues, beside NumPy": ("beside NumPy",),
-    "The host's pace": ("host",),
+    "The host's pace": ("host", "settled calls"),
     "Start-up": ("start-up",),
     "Arrays of several buffers": ("paging",),
     "Shared domains": ("sharing",),

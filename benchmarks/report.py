@@ -41,7 +41,7 @@ def line(row: Measured) -> str:
         parts.append(f"memory ratio {memory:.1f}")
     if growth := row.get("growth"):
         parts.append("growth {seconds:.1f} in time and {peak_bytes:.1f} in memory".format(**growth))
-    speed = ratio(row)
+    speed = ratio(row) or ratio(row, COMPILERS)
     text = f"{row['name']:52} {f'{speed:.2f}x' if speed else '':>7}  {', '.join(parts)}"
     profile = row["figures"].get(OURS, {}).get("profile")
     return f"{text}\n{profile}\n" if profile else text
@@ -56,6 +56,8 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     """The geometric means that sum a run up. A row that a peer fails stays out of them."""
     sets = {
         "programs": (("programs",), PEERS),
+        "programs under jit, against jax.jit": (("compiled",), ("jax.jit",)),
+        "their first results, against jax.jit": (("first results",), ("jax.jit",)),
         "scikit-learn and SciPy": (("libraries",), PEERS),
         "NPBench, against CuPy": (("NPBench",), ("cupy",)),
         "sparse matrices": (("sparse",), PEERS),

@@ -30,6 +30,8 @@ class Row:
     """Relative to the largest value of each result."""
     compiled: bool = False
     """Whether `jax.jit` and `torch.compile` run it too."""
+    against: tuple[str, ...] | None = None
+    """The only other libraries that run it, if not all do."""
     memory: bool = False
     """Whether to measure the other libraries' peak memory too."""
     with_numpy: bool = False
@@ -54,6 +56,11 @@ class Scale:
 
     def side(self, n: int) -> int:
         return max(round(n * self.factor**0.5), 8)
+
+
+def device_of(array: Any) -> Any:
+    """An array that JAX is tracing has no device."""
+    return getattr(array, "device", None)
 
 
 @functools.lru_cache(maxsize=4)
