@@ -132,6 +132,11 @@ def convolve(x1: Array, x2: Array, /, mode: Literal["full", "same", "valid"] = "
     return Array(backend.reduce("max" if dtype is BOOL else "sum", terms, (1,)).astype(dtype))
 
 
+def nan_replaced(x: Tensor, value: float) -> Tensor:
+    """`x` with `value` for each NaN, so that a reduction can skip them."""
+    return where(apply(ops.ISNAN, x), value, x) if x.dtype.kind in "fc" else x
+
+
 @composite
 def nansum(
     x: Array,
@@ -142,8 +147,7 @@ def nansum(
     keepdims: bool = False,
 ) -> Array:
     """`sum`, with NaN counted as zero."""
-    tensor = tensor_of("nansum", x)
-    numbers = Array(where(elementwise.isnan(x)._tensor, False, tensor))
+    numbers = Array(nan_replaced(tensor_of("nansum", x), 0))
     axes, dtype = (
         as_axes("nansum", axis, x.ndim),
         None if dtype is None else as_dtype("nansum", dtype),
@@ -276,12 +280,16 @@ def median(
 
     It is NaN where a value is NaN or there are none.
     """
-    tensor = tensor_of("median", x, REAL)
+    return Array(median_of(tensor_of("median", x, REAL), axis, keepdims))
+
+
+def median_of(tensor: Tensor, axis: int | Shape | None, keepdims: bool) -> Tensor:
+    """The median for both namespaces. Only NumPy's passes complex numbers."""
     axes = as_axes("median", axis, tensor.ndim)
     kept = [other for other in range(tensor.ndim) if other not in axes]
     shape = tuple([tensor.shape[other] for other in kept])
     count = math.prod([tensor.shape[other] for other in axes])
-    dtype = tensor.dtype if tensor.dtype.kind == "f" else FLOAT64
+    dtype = tensor.dtype if tensor.dtype.kind in "fc" else FLOAT64
     if not count:
         middle = tensor.backend.full(shape, math.nan, dtype)
     else:
@@ -289,11 +297,14 @@ def median(
         ordered, wide = Sort()(rows), accumulator_of(dtype)
         middle, last = ordered[..., count // 2].astype(wide), ordered[..., -1]
         if not count % 2:
-            middle = (ordered[..., count // 2 - 1].astype(wide) + middle) * 0.5
-        middle = where(apply(ops.ISNAN, last), math.nan, middle).astype(dtype)
+            total = ordered[..., count // 2 - 1].astype(wide) + middle
+            middle = total / 2 if dtype.kind == "c" else total * 0.5
+        # A complex NaN may have one part that is a number, which NumPy keeps.
+        nan = last if dtype.kind == "c" else math.nan
+        middle = where(apply(ops.ISNAN, last), nan, middle).astype(dtype)
     if keepdims:
         middle = middle.reshape(tuple([1 if a in axes else n for a, n in enumerate(tensor.shape)]))
-    return Array(middle)
+    return middle
 
 
 def frombuffer(

@@ -11,8 +11,9 @@ import array_api_gpu as xp
 
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.extras import nan_replaced
 from . import _moments, _reductions as plain
-from ._common import Axes
+from ._common import refuse, Axes
 from ._operands import ArrayLike, as_array, numpy_for_scalars
 
 __all__ = [
@@ -22,8 +23,7 @@ __all__ = [
 
 
 def _filled(function: str, a: ArrayLike, value: float) -> Array:
-    x = as_array(function, a)
-    return xp.where(xp.isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return Array(nan_replaced(as_array(function, a)._tensor, value))
 
 
 def _present(function: str, x: Array, where: ArrayLike, dtype: Any = None, out: Any = None) -> Any:
@@ -136,8 +136,8 @@ def nanmin(
 def _searchable(kind: str, a: ArrayLike, axis: int | None) -> Array:
     name = "nanarg" + kind
     x = as_array(name, a)
-    if x.dtype.kind in "fc" and x.size and xp.any(plain.all(xp.isnan(x), axis)):
-        raise ValueError(f"{name}: a slice holds nothing but NaN")
+    if x.dtype.kind in "fc" and x.size:
+        refuse(plain.all(xp.isnan(x), axis), ValueError, f"{name}: a slice holds nothing but NaN")
     return _filled(name, x, _worst(kind, x))
 
 

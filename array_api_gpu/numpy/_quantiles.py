@@ -12,8 +12,10 @@ import array_api_gpu as xp
 from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.extras import median_of
 from .._core.dtypes import SCALAR_TYPES
-from ._common import Axes, check_choice, check_ndim, flat, floating, row_major, rows_of, trusted
+from .._core.layout import contiguous
+from ._common import refuse, Axes, check_choice, check_ndim, flat, floating, row_major, rows_of, trusted
 from ._moments import aligned_weights
 from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import deliver
@@ -71,18 +73,6 @@ def _spoiled(function: str, ordered: Array, result: Array) -> Array:
     return xp.where(xp.isnan(ordered[..., -1:]), ordered[..., -1:], result)
 
 
-def _median(function: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool) -> Array:
-    rows, shape = rows_of(function, as_array(function, a), axis, keepdims)
-    dtype = floating(rows).dtype
-    if not rows.shape[-1]:
-        return deliver(function, xp.full(shape, math.nan, dtype=dtype, device=rows.device), out)
-    ordered = xp.sort(rows)
-    n, wide = _count(function, ordered), np.promote_types(dtype, np.float32)
-    low, high = (cast_to(_at(ordered, rank), wide) for rank in ((n - 1) // 2, n // 2))
-    middle = _spoiled(function, ordered, xp.where(n % 2 == 1, low, (low + high) / 2))
-    return deliver(function, xp.reshape(cast_to(middle, dtype), shape), out)
-
-
 @composite
 @numpy_for_scalars
 def median(
@@ -93,7 +83,9 @@ def median(
     keepdims: bool = False,
 ) -> Array:
     """The middle value along `axis`, or the mean of the middle two. The input is never changed."""
-    return _median("median", a, axis, out, keepdims)
+    middle = median_of(as_array("median", a)._tensor, axis, keepdims)
+    # Like `nanmedian` and `quantile`, this gives a 0-d array that `+=` updates in place.
+    return deliver("median", Array(middle if middle.ndim else middle.view(contiguous(()))), out)
 
 
 @composite
@@ -106,7 +98,16 @@ def nanmedian(
     keepdims: bool = False,
 ) -> Array:
     """`median` of the elements that are not NaN."""
-    return _median("nanmedian", a, axis, out, keepdims)
+    function = "nanmedian"
+    rows, shape = rows_of(function, as_array(function, a), axis, keepdims)
+    dtype = floating(rows).dtype
+    if not rows.shape[-1]:
+        return deliver(function, xp.full(shape, math.nan, dtype=dtype, device=rows.device), out)
+    ordered = xp.sort(rows)
+    n, wide = _count(function, ordered), np.promote_types(dtype, np.float32)
+    low, high = (cast_to(_at(ordered, rank), wide) for rank in ((n - 1) // 2, n // 2))
+    middle = xp.where(n % 2 == 1, low, (low + high) / 2)
+    return deliver(function, xp.reshape(cast_to(middle, dtype), shape), out)
 
 
 def _levels(function: str, q: ArrayLike, x: Array) -> Array:
@@ -114,9 +115,13 @@ def _levels(function: str, q: ArrayLike, x: Array) -> Array:
     whole = 100 if function.endswith("percentile") else 1
     levels = as_array(function, q, x.device)
     check_ndim(function, levels, 0, 2)
-    given = levels if device_of(q) else np.asarray(q)
-    if not ((given >= 0) & (given <= whole)).all():
-        raise ValueError(f"{function}: q must be in the range from 0 to {whole}")
+    given: Any = levels if device_of(q) else np.asarray(q)
+    outside = ~((given >= 0) & (given <= whole))
+    message = f"{function}: q must be in the range from 0 to {whole}"
+    if given is levels:
+        refuse(outside, ValueError, message)
+    elif outside.any():
+        raise ValueError(message)
     return levels / whole if whole > 1 else levels
 
 
@@ -145,8 +150,7 @@ def _weighted(function: str, rows: Array, weights: Array, q: Array) -> Array:
     running = xp.cumulative_sum(weights, axis=-1)
     total = running[..., -1:]
     unusable = ~xp.isfinite(total) | ((total == 0) & ~xp.isnan(ordered[..., :1]))
-    if xp.any(weights < 0) | xp.any(unusable):
-        raise ValueError(f"{function}: weights must be finite, not negative, and not all zero")
+    refuse(xp.any(weights < 0) | xp.any(unusable), ValueError, f"{function}: weights must be finite, not negative, and not all zero")
     share = (running / total)[..., None, :]
     rank = xp.sum((share < q[:, None]) | (share == 0), axis=-1)
     return _spoiled(function, ordered, _at(ordered, rank))
