@@ -14,7 +14,7 @@ from .layout import SCALAR, WEAK, Layout, align, broadcast, memory_order, permut
 from .operation import COPY, GATHER, Op, Signature
 from .primitives import Type
 from .storage import Storage
-from .tensor import AnyPrimitive, Backend, Tensor, map_tensors, tensors_in
+from .tensor import AnyPrimitive, Argument, Backend, Tensor, map_tensors, tensors_in
 
 
 class ElementwiseType(NamedTuple):
@@ -23,7 +23,7 @@ class ElementwiseType(NamedTuple):
     """Row-major, with the result's axes from the slowest in memory to the fastest."""
     result: Layout
     operands: tuple[Layout, ...]
-    """Those of the tensors, with the shape of `storage`. A table keeps its own."""
+    """The layout of each tensor, broadcast to `storage`. A gather's source is not broadcast."""
 
 
 def operand_type(x: object) -> OperandType:
@@ -33,7 +33,7 @@ def operand_type(x: object) -> OperandType:
     return python_type_of(x.dtype) if x.layout is WEAK else x.dtype
 
 
-def elementwise_type(op: Op | Signature, operands: Sequence[Any]) -> ElementwiseType:
+def elementwise_type(op: Op | Signature, operands: Sequence[Argument]) -> ElementwiseType:
     """Promote and broadcast. A layout as the last operand asks for a row-major result like it."""
     wanted = operands[-1] if type(operands[-1]) is Layout else None
     if isinstance(op, Op):
@@ -53,7 +53,7 @@ def elementwise_type(op: Op | Signature, operands: Sequence[Any]) -> Elementwise
     return ElementwiseType(op, storage, result, stretched)
 
 
-def abstract_eval(primitive: AnyPrimitive, operands: Sequence[Any]) -> Any:
+def abstract_eval(primitive: AnyPrimitive, operands: Sequence[Argument]) -> Any:
     """The `Type` of each result, in the tuples in which the results come."""
     if isinstance(primitive, (Op, Signature)):
         signature, _, layout, _ = elementwise_type(primitive, operands)
@@ -73,7 +73,7 @@ def conform(results: Any, types: Any) -> Any:
     return x.permute(order).copy(dtype).view(layout).bounded(x.bounds)
 
 
-def own(results: Any, operands: Sequence[Any]) -> Any:
+def own(results: Any, operands: Sequence[Argument]) -> Any:
     """Results, each copied unless it fills a new storage of its own in some order of its axes."""
     taken = {x.storage for x in operands if type(x) is Tensor}
 
@@ -93,16 +93,17 @@ def _unshared(x: Tensor, taken: set[Storage]) -> Tensor:
 class AbstractBackend(Backend):
     """Gives results that have types and no values."""
 
-    def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
+    def bind(self, primitive: AnyPrimitive, *operands: Argument) -> Any:
         return self.run(primitive, operands)
 
-    def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+    def run(self, primitive: AnyPrimitive, operands: tuple[Argument, ...]) -> Any:
         def blank(kind: Type) -> Tensor:
             return Tensor(self, Storage.of(kind.nbytes), *kind)
 
         return map_tensors(blank, abstract_eval(primitive, operands), Type)
 
-    def stand_in(self, x: Any) -> Any:
+    def stand_in(self, x: Argument) -> Argument:
+        """An operand of the same type that has no values."""
         if type(x) is not Tensor:
             return x
         return Tensor(self, Storage.of(x.storage.nbytes), x.dtype, x.layout, x.offset)

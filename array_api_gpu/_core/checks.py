@@ -6,8 +6,6 @@ one `Report` at the end of the call raises for that.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from .compound import Compound
@@ -36,7 +34,7 @@ class Check(Compound):
     def error(self, detail: int) -> Exception:
         raise NotImplementedError
 
-    def abstract_eval(self, *operands: Any) -> None:
+    def abstract_eval(self, *operands: object) -> None:
         return None
 
     def compute(self, *operands: Tensor) -> None:
@@ -107,7 +105,7 @@ class Report(Compound, metaclass=Uninterned):
 
     has_effect = waits = True
 
-    def abstract_eval(self, *operands: Any) -> None:
+    def abstract_eval(self, *operands: object) -> None:
         return None
 
     def compute(self, *operands: Tensor) -> None:

@@ -54,7 +54,7 @@ class Loop(Primitive, metaclass=Uninterned):
     def scalars(self) -> tuple[DType, ...]:  # type: ignore[override]
         return INT64, *self.body.scalars
 
-    def abstract_eval(self, *operands: Any) -> tuple[Type, ...]:
+    def abstract_eval(self, *operands: object) -> tuple[Type, ...]:
         rows = [_dtype_and_shape(self.body.types[slot]) for slot in self.body.outputs]
         stacked = [row_major(dtype, (self.length or 0, *shape)) for dtype, shape in rows]
         return *_carry_types(self.body), *stacked
@@ -104,7 +104,7 @@ class While(Primitive, metaclass=Uninterned):
     def scalars(self) -> tuple[DType, ...]:  # type: ignore[override]
         return self.body.scalars
 
-    def abstract_eval(self, *operands: Any) -> tuple[Type, ...]:
+    def abstract_eval(self, *operands: object) -> tuple[Type, ...]:
         return tuple(_carry_types(self.body))
 
     def turn_by_turn(self, backend: Backend, operands: Sequence[Any]) -> tuple[Tensor, ...]:
@@ -131,7 +131,7 @@ class Cond(Compound, metaclass=Uninterned):
     def waits(self) -> bool:  # type: ignore[override]
         return not (_is_light(self.if_true) and _is_light(self.if_false))
 
-    def abstract_eval(self, *operands: Any) -> tuple[Type, ...]:
+    def abstract_eval(self, *operands: object) -> tuple[Type, ...]:
         return tuple([self.if_true.types[slot] for slot in self.if_true.outputs])
 
     def split(self, operands: Sequence[Any]) -> list[tuple[Program, list[Any]]]:

@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias, dataclass_transform
 
 from .dtypes import INT64, UINT32, DType, complex_of, promote, real_of
 from .errors import needs_values
 from .layout import SCALAR, Layout, Shape, contiguous, dense_like, permuted, reduced_layout
+from .operation import Op, Signature
 
 Range: TypeAlias = tuple[int, int]
 """The least and the greatest of some integers."""
@@ -24,7 +25,7 @@ QRMode: TypeAlias = Literal["reduced", "complete", "r"]
 
 
 class Type(NamedTuple):
-    """That of a new array, which fills its storage."""
+    """The dtype and layout of a new array, which fills its storage."""
 
     dtype: DType
     layout: Layout
@@ -56,7 +57,7 @@ def column_major(dtype: DType, shape: Shape) -> Type:
 
 
 def _resized(dtype: DType, x: Typed, axis: int, length: int) -> Type:
-    """With another length along an axis, and the order of `x` in memory."""
+    """The type of `x` with another length along an axis, and the same order in memory."""
     shape = list(x.shape)
     shape[axis] = length
     return Type(dtype, dense_like(x.layout, tuple(shape)))
@@ -77,7 +78,7 @@ class _Interned(type):
 class InternedExactly(_Interned):
     """For primitives with a field whose sign or type matters, though 0.0 == -0.0 and 1 == 1.0."""
 
-    def __call__(cls, *fields: Any) -> Any:  # type: ignore[override]
+    def __call__(cls, *fields: Hashable) -> Any:  # type: ignore[override]
         return _intern(cls, repr(fields), fields)
 
 
@@ -89,7 +90,7 @@ class Uninterned(_Interned):
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _intern(cls: type, spelling: str, fields: tuple[Any, ...]) -> Any:
+def _intern(cls: type, spelling: str, fields: tuple[Hashable, ...]) -> object:
     return type.__call__(cls, *fields)
 
 
@@ -130,6 +131,10 @@ class Primitive(metaclass=_Interned):
     @functools.cached_property
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+
+AnyPrimitive: TypeAlias = Primitive | Op | Signature
+"""What `bind` takes: a primitive, or an elementwise operation with or without its dtypes."""
 
 
 # Memory
@@ -409,7 +414,7 @@ class Checkpoint(Primitive):
 
     has_effect = True
 
-    def expand(self, *operands: Any) -> None:  # type: ignore[override]
+    def expand(self, *operands: object) -> None:  # type: ignore[override]
         pass
 
     def abstract_eval(self) -> None:
@@ -425,7 +430,7 @@ class Query(Primitive):
     def expand(self, *operands: Any) -> Any:  # type: ignore[override]
         return None
 
-    def abstract_eval(self, *operands: Any) -> None:
+    def abstract_eval(self, *operands: object) -> None:
         return None
 
 

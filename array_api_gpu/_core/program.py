@@ -28,7 +28,7 @@ class Operand(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """A scalar whose value comes with each call: the nth of them."""
+    """A scalar whose value comes with each call. `number` is its place among those scalars."""
 
     number: int
 
@@ -40,7 +40,7 @@ class Equation(NamedTuple):
     primitive: Primitive | Signature
     operands: tuple[Atom, ...]
     slot: int
-    """That of the first result. The others follow it."""
+    """The slot of the first result. The other results have the slots after it."""
     results: tuple[Type, ...]
 
     def reads(self) -> list[int]:
@@ -119,11 +119,11 @@ class Program(Primitive, metaclass=Uninterned):
 
     @functools.cached_property
     def types(self) -> dict[int, Type]:
-        """That of each variable."""
+        """The type of each variable, by slot."""
         made = [pair for each in self.equations for pair in enumerate(each.results, each.slot)]
         return dict([*self.inputs, *made])
 
-    def abstract_eval(self, *operands: Any) -> Any:
+    def abstract_eval(self, *operands: object) -> Any:
         return _packed([self.types[slot] for slot in self.outputs])
 
     @functools.cached_property
@@ -191,7 +191,9 @@ class Program(Primitive, metaclass=Uninterned):
         renamed = {x.slot: x.slot for x in self.inputs}
         free = max(self.types, default=0) + 1
 
-        def append(primitive: Any, operands: Iterable[Atom], results: Sequence[int]) -> None:
+        def append(
+            primitive: Primitive | Signature, operands: Iterable[Atom], results: Sequence[int]
+        ) -> None:
             nonlocal free
             atoms = [
                 x._replace(slot=renamed[x.slot]) if type(x) is Operand else x for x in operands
@@ -227,9 +229,9 @@ class Program(Primitive, metaclass=Uninterned):
     # Programs that differ only in their sizes can share a schedule.
 
     @functools.cached_property
-    def structure(self) -> tuple[Any, ...]:
+    def structure(self) -> tuple[object, ...]:
         """All of the program but its `sizes`."""
-        found: list[Any] = [len(self.inputs), self.scalars, self.outputs]
+        found: list[object] = [len(self.inputs), self.scalars, self.outputs]
         for each in self.equations:
             found.append(each.primitive)
             for x in each.operands:
@@ -251,7 +253,7 @@ class Program(Primitive, metaclass=Uninterned):
         return tuple(found)
 
     def resized(self, sizes: Iterator[int]) -> Program:
-        """With other `sizes`. Its types stay as they were, so it can only be scheduled."""
+        """A copy with other `sizes`. Its types are not updated, so it can only be scheduled."""
 
         def atom(x: Atom) -> Atom:
             if type(x) is Operand:

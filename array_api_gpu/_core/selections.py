@@ -16,7 +16,7 @@ from .abstract import operand_type
 from .layout import Layout, contiguous
 from .operation import Op, Signature
 from .storage import Storage
-from .tensor import AnyPrimitive, Backend, Tensor
+from .tensor import AnyPrimitive, Argument, Backend, Tensor
 
 
 class Selected(Storage):
@@ -50,13 +50,13 @@ class _Uncounted(Layout):
         return object.__getattribute__(self, name)
 
 
-def _is_selection(x: Any) -> bool:
+def _is_selection(x: object) -> bool:
     """Whether it is a tensor that has not been compressed yet."""
     return type(x) is Tensor and type(x.storage) is Selected and x.storage.tensor() is x
 
 
 class Selections(list[weakref.ref[Selected]], abc.ABC):
-    """Those of one device, or of one trace, that may not have been compressed."""
+    """The selections of one device, or of one trace, that may not have been compressed yet."""
 
     @abc.abstractmethod
     def select(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -127,7 +127,7 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
 
     def _on_whole_arrays(
         self, op: AnyPrimitive, operands: Sequence[Any], mask: Tensor
-    ) -> list[Any]:
+    ) -> list[Argument]:
         if not isinstance(op, (Op, Signature)):
             return []
         wholes = []

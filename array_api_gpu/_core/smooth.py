@@ -6,7 +6,6 @@ Each is a `Compound`, so it is differentiated by its rule in `_transforms/elemen
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from . import numpy_ops, ops
 from .compound import Compound
@@ -16,7 +15,7 @@ from .tensor import Tensor, apply, where
 class StopGradient(Compound):
     """(x) -> a copy that counts as a constant."""
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         return operands[0].clone()
 
 
@@ -26,14 +25,14 @@ class StraightThrough(Compound):
     The two are equal but for rounding. The value may then take a shortcut at special points.
     """
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         return operands[0].clone()
 
 
 class Sinc(Compound):
     """(x) -> sin(x) / x."""
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         (x,) = operands
         zero = apply(ops.EQUAL, x, 0)
         safe = where(zero, 1.0, x)
@@ -43,7 +42,7 @@ class Sinc(Compound):
 class LogAddExp2(Compound):
     """(x, y) -> log2(2**x + 2**y)."""
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         x, y = operands
         excess = apply(ops.LOG1P, apply(numpy_ops.EXP2, -abs(x - y))) / math.log(2)
         return where(apply(ops.EQUAL, x, y), x + 1, apply(ops.MAXIMUM, x, y) + excess)
@@ -52,7 +51,7 @@ class LogAddExp2(Compound):
 class SechSquared(Compound):
     """(x) -> 1 - tanh(x)**2, without the subtraction that loses the tails."""
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         (x,) = operands
         right = where(apply(ops.REAL_PART, x) < 0, -x, x) if x.dtype.kind == "c" else abs(x)
         decay = apply(ops.EXP, right * -2)
@@ -62,5 +61,5 @@ class SechSquared(Compound):
 class UndefinedSlope(Compound):
     """(x, mask) -> a copy of `x` whose derivative is NaN where `mask` holds."""
 
-    def compute(self, *operands: Any) -> Tensor:
+    def compute(self, *operands: Tensor) -> Tensor:
         return operands[0].clone()

@@ -11,26 +11,30 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
+from .primitives import AnyPrimitive
 from .storage import Storage
 
 _Kind = TypeVar("_Kind")
 
 
 class Interpreter:
-    """Gives calls another meaning, such as recording them in a program or on a tape."""
+    """Gives calls another meaning, such as recording them in a program or on a tape.
+
+    `Backend` and `Tensor` import this module, so the annotations here cannot name them.
+    """
 
     parent: Interpreter | None = None
     selections: Any = None
-    """What makes `x[mask]` without counting the mask, if this interpreter allows that."""
+    """The `Selections` that defer `x[mask]`, or None if this interpreter needs it at once."""
 
-    def process(self, backend: Any, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    def process(self, backend: Any, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         """Take one call. Meanwhile, the calls that it makes itself go to its parent."""
         raise NotImplementedError
 
     def refuse_in_other_thread(self, storage: Storage) -> None:
         """Raise if it must see every use of this storage, since another thread is using it."""
 
-    def bind(self, backend: Any, primitive: Any, operands: tuple[Any, ...]) -> Any:
+    def bind(self, backend: Any, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         if self.selections and (selection := self.selections.intercept(primitive, operands)):
             return selection
         try:
@@ -41,7 +45,7 @@ class Interpreter:
 
     @contextlib.contextmanager
     def pushed(self) -> Iterator[None]:
-        """Be on top of this thread's stack for a block."""
+        """Put this interpreter on top of the thread's stack for a block."""
         self.parent, own = thread.top, thread.own
         try:
             thread.own = (*own, self)
@@ -56,9 +60,9 @@ class Interpreter:
 
 class _Thread(threading.local):
     top: Interpreter | None = None
-    """The next to see a call."""
+    """The interpreter that takes this thread's next call."""
     own: tuple[Interpreter, ...] = ()
-    """Those of `active` that this thread has pushed."""
+    """The interpreters in `active` that this thread has pushed."""
 
 
 thread = _Thread()
@@ -71,8 +75,8 @@ def current() -> Interpreter | None:
     return thread.top if active else None
 
 
-def interpreter_for(operands: Sequence[Any]) -> Interpreter | None:
-    """The one that takes a call with these operands, or None if the device does."""
+def interpreter_for(operands: Sequence[object]) -> Interpreter | None:
+    """The interpreter that takes a call with these operands, or None if the device does."""
     if len(active) > len(thread.own):
         for other in [each for each in active if each not in thread.own]:
             for x in operands:
@@ -93,7 +97,7 @@ def seen_by(interpreter: Interpreter | None) -> Iterator[None]:
 
 
 def interpreters() -> Iterator[Interpreter]:
-    """Those that see this thread's calls, from the top down."""
+    """The interpreters that see this thread's calls, from the top down."""
     interpreter = thread.top
     while interpreter:
         yield interpreter

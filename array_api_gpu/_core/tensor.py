@@ -20,8 +20,8 @@ from .lock import Lock
 from .operation import COPIES, GATHER, POSITION, WHERE, Op, Signature
 from .primitives import (
     ASSIGN,
+    AnyPrimitive,
     Empty,
-    Primitive,
     Range,
     Ranges,
     Read,
@@ -29,8 +29,6 @@ from .primitives import (
     Reduction,
 )
 from .storage import Storage
-
-AnyPrimitive: TypeAlias = Primitive | Op | Signature
 
 _new = object.__new__
 
@@ -45,13 +43,13 @@ class Backend(abc.ABC):
     lock: Lock
     """Held around calls between which no other thread may write."""
     selections: Any = None
-    """If set, it makes `x[mask]` without counting the mask, and lists those that it has made."""
+    """The `Selections` that defer `x[mask]` on this device, or None if it is computed at once."""
     largest_compiled = -1
     """The library calls its functions as programs on storages of up to this many bytes."""
     programs: dict[Hashable, Any]
-    """Those programs by their signatures, or else how often a signature has come."""
+    """For each signature, its program, or a count of its calls while it is not yet compiled."""
 
-    def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
+    def bind(self, primitive: AnyPrimitive, *operands: Argument) -> Any:
         """Apply a primitive to tensors of this device, scalars and layouts. Every call comes here.
 
         Returns a tensor, nested tuples of them, or None.
@@ -61,7 +59,7 @@ class Backend(abc.ABC):
         return self.run(primitive, operands)
 
     @abc.abstractmethod
-    def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+    def run(self, primitive: AnyPrimitive, operands: tuple[Argument, ...]) -> Any:
         """Compute a call or record it, beneath all interpreters."""
 
     # Shorthands for primitives
@@ -97,7 +95,7 @@ class Backend(abc.ABC):
             result.bounded((0, x.layout.size // (result.layout.size or 1) - 1))
         return result
 
-    # What is no primitive, since it computes no array
+    # These compute no array, so they are not primitives.
 
     def allocate(self, shape: Shape, dtype: DType) -> Tensor:
         """An `empty` array that is in memory at once."""
@@ -354,6 +352,8 @@ class Tensor:
 
 
 Operand: TypeAlias = Tensor | Scalar
+Argument: TypeAlias = Operand | Layout
+"""What a primitive is applied to. A layout stands for a shape."""
 
 
 def apply(op: Op | Signature, *operands: Any) -> Tensor:
@@ -386,7 +386,7 @@ def announce_read(function: str, x: Tensor, kind: type[Read] = Read) -> None:
         kind(function)(x)
 
 
-def check_devices(function: str, backend: Backend, operands: Sequence[Any]) -> None:
+def check_devices(function: str, backend: Backend, operands: Sequence[object]) -> None:
     tensors = [x for x in operands if type(x) is Tensor]
     for x in tensors:
         if x.backend is not backend:
