@@ -22,6 +22,7 @@ from numpy.random import SeedSequence
 from .._api.array_object import Array
 from .._api.composite import composite_of_numbers
 from .._api.random import Generator, default_rng
+from .._api.random.generator import key_for
 from .._api.random.stream import ANY, Size, shape_of
 from .._core.stack import innermost, seen_by
 from .._devices.placement import as_device
@@ -49,8 +50,9 @@ def _as_in_generator(name: str, *, vectors: bool = False) -> Callable[..., Any]:
 
 
 def _fresh_key(state: RandomState) -> int:
-    high, low = state._numpy.random_sample(), state._numpy.random_sample()
-    return int(high * 2**32) << 32 | int(low * 2**32)
+    """The key for the next array. Seeded programs and stored states rely on this derivation."""
+    seed = int(state._numpy.randint(2**64, dtype=np.uint64))
+    return key_for(np.random.SeedSequence(seed))
 
 
 def _call_numpy(state: RandomState, name: str, keywords: tuple[str, ...], *values: Any) -> Any:

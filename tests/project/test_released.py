@@ -12,6 +12,7 @@ import pytest
 from support import assert_same
 
 import array_api_gpu as xp
+import array_api_gpu.numpy as gnp
 
 FOLDER = Path(__file__).with_name("released")
 POSITIONAL_ONLY, EITHER, KEYWORD_ONLY = 0, 1, 3
@@ -35,6 +36,12 @@ def test_format_1_opens_whole(stored):
     assert type(stored["results"][-1]) is xp.UniqueInverseResult
     assert stored["functions"][:4] == [xp.sum, xp.where, xp.repeat, xp.argmax]
     assert stored["finfo"] == xp.finfo(xp.float32) and stored["device"] is xp.ones(1).device
+
+
+def test_a_random_state_keeps_the_released_draws():
+    seed = int(np.random.RandomState(3).randint(2**64, dtype=np.uint64))
+    wanted = xp.random.default_rng(seed).random(4).tolist()
+    assert gnp.random.RandomState(3).rand(4).tolist() == wanted
 
 
 def test_new_pickles_name_public_modules(stored):

@@ -48,9 +48,9 @@ class Generator(Sampling, Multivariate):
     def __init__(self, seed: Any = None, *, device: DeviceLike | None = None) -> None:
         self._start(as_device("default_rng", device), repeatable=seed is not None)
         if seed is None:
-            self._key = at_each_call(self.device._backend, 0, _key_for, None)
+            self._key = at_each_call(self.device._backend, 0, key_for, None)
         else:
-            self._key = (type(seed) is Array and on_host(_key_for, seed._tensor)) or _key_for(seed)
+            self._key = (type(seed) is Array and on_host(key_for, seed._tensor)) or key_for(seed)
 
     def _start(self, device: Device, *, repeatable: bool) -> None:
         self.device, self._draws = device, 0
@@ -88,7 +88,7 @@ class Generator(Sampling, Multivariate):
         return [Generator(seed, device=self.device) for seed in seeds]
 
 
-def _key_for(seed: Any) -> int:
+def key_for(seed: Any) -> int:
     if not isinstance(seed, np.random.SeedSequence):
         try:
             seed = np.random.SeedSequence(_as_entropy(seed))
