@@ -87,7 +87,7 @@ def apply_equation(
     backend: Backend, equation: Equation, variables: Environment, scalars: Sequence[Any]
 ) -> list[Any]:
     """Bind one equation and add its results to the variables. Returns its operands."""
-    operands = [
+    operands: list[Any] = [
         view_of(x, variables[x.slot])
         if type(x) is Operand
         else scalars[x.number]
