@@ -93,6 +93,9 @@ def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
     if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.ndim and b.ndim):
+        for scalar, other in ((a, b), (b, a)):
+            if not isinstance(scalar, Tensor):  # so that an overflow is not blamed on `multiply`
+                convert_scalar("dot", scalar, promote(other.dtype, type(scalar)))
         return Array((x1 * x2)._tensor.contiguous())
     inner = max(b.ndim - 2, 0)
     if a.shape[-1] != b.shape[inner]:

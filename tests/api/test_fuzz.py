@@ -38,6 +38,7 @@ RARE = {
     "std": lambda x: xp.std(x, correction=np.datetime64(1, "s")),
     "trace": lambda x: xp.linalg.trace(x, dtype=""),
     "copy_from": lambda x: x.astype("uint8").copy_from(float("nan")),
+    "dot": lambda x: xp.dot(x.astype("int64"), 10**30),
     "where": lambda x: xp.where(x[0, 0]),
     "matrix_rank": lambda x: xp.linalg.matrix_rank(x, rtol=10**400),
     "vector_norm": lambda x: xp.linalg.vector_norm(x, ord=10**400),
