@@ -1,6 +1,9 @@
 """Fixtures. GPU tests fail without an adapter; they never skip."""
 
+import functools
+import gc
 import os
+import sys
 
 os.environ.setdefault("ARRAY_API_GPU_POISON", "1")
 os.environ.setdefault("ARRAY_API_GPU_DEVICE", "gpu")
@@ -16,6 +19,7 @@ from workgroup_memory import workgroup_bytes  # noqa: E402
 
 import array_api_gpu as xp  # noqa: E402
 from array_api_gpu._runtime.native import Connection  # noqa: E402
+from array_api_gpu._transforms.memo import Memo  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -52,6 +56,19 @@ def every_kernel_keeps_its_limits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Connection, "create_pipeline", checked)
         yield
+
+
+@functools.lru_cache(maxsize=1)
+def _memos(modules_imported):
+    return [x for x in gc.get_objects() if type(x) is Memo]
+
+
+@pytest.fixture(autouse=True)
+def no_function_remembers_earlier_tests():
+    """A function that has met many signatures, in any domain, compiles the next one later. Counts
+    of plans and launches would then depend on which tests ran before."""
+    for memo in _memos(len(sys.modules)):
+        memo.__init__()
 
 
 @pytest.fixture(scope="session")
