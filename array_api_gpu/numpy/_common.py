@@ -12,6 +12,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array
 from .._api.selection import within
+from .._core.checks import raise_where
 from .._core.layout import Shape
 from .._devices.transfer import to_numpy
 from ._operands import as_array
@@ -30,6 +31,11 @@ def check_ndim(function: str, x: Array, least: int, most: int | None = None) -> 
         wanted = f"at least {least}" if most is None else f"{least} to {most}"
         wanted = str(least) if least == most else wanted
         raise ValueError(f"{function}: needs an array of {wanted} axes, got shape {x.shape}")
+
+
+def refuse(flags: Array, kind: type[Exception], message: str) -> None:
+    """Raise if any of the flags is set. Unlike an `if`, this can be traced."""
+    raise_where(flags._tensor, kind, message)
 
 
 def target_of(function: str, x: Any) -> Array:
