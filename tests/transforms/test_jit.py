@@ -280,6 +280,9 @@ def test_draws_advance_as_they_do_eagerly(put):
     assert fresh().tolist() != fresh().tolist()
 
 
+@pytest.mark.portable
+@pytest.mark.swiftshader
+@pytest.mark.numeric
 def test_checks_raise_what_they_would_eagerly_and_stop_later_writes(put):
     def f(x, i, a):
         x[0] = 7.0

@@ -60,6 +60,9 @@ def test_fori_loop_has_the_bits_of_a_python_loop(put, wrap, name):
     assert_same(x, np.sin(np.arange(8)).astype("float32"))
 
 
+@pytest.mark.portable
+@pytest.mark.swiftshader
+@pytest.mark.numeric
 def test_carries_that_change_places_or_differ_in_shape(put, wrap):
     def body(i, state):
         (a, b), t = state["pair"], state["t"]
@@ -72,6 +75,9 @@ def test_carries_that_change_places_or_differ_in_shape(put, wrap):
         assert_same(x, host(y))
 
 
+@pytest.mark.portable
+@pytest.mark.swiftshader
+@pytest.mark.numeric
 def test_an_elementwise_body_loops_inside_one_kernel():
     gpu = xp.Domain().gpu
     x, table = xp.asarray([1.0, 2.0], device=gpu), xp.asarray(np.arange(70_000.0), device=gpu)
@@ -93,6 +99,8 @@ def test_more_turns_plan_and_compile_nothing(gpu):
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
+@pytest.mark.numeric
 @pytest.mark.parametrize("reverse", [False, True])
 def test_scan(put, wrap, reverse):
     def step(total, x):
@@ -117,6 +125,7 @@ def test_scan_without_rows(put):
 
 
 @pytest.mark.portable
+@pytest.mark.swiftshader
 @pytest.mark.numeric
 def test_while_loop(put, wrap):
     def smooth(u, limit):
