@@ -423,7 +423,8 @@ def test_it_pickles():
 
 
 def test_calls_fuse_with_their_neighbours_and_are_planned_once(gpu):
-    f, x = xp.jit(lambda x, a: xp.tanh(x) * a + 1), xp.asarray([1.0, 2.0], device=gpu)
+    # Where float64 is emulated, two of its tanh are too much code for one kernel.
+    f, x = xp.jit(lambda x, a: xp.tanh(x) * a + 1), xp.asarray(np.float32([1, 2]), device=gpu)
     xp.evaluate(f(f(x, 2.0) - x, 3.0))
     planned = gpu._backend.windows_planned
     with counting(gpu) as change:

@@ -78,8 +78,7 @@ def test_carries_that_change_places_or_differ_in_shape(put, wrap):
 @pytest.mark.portable
 @pytest.mark.swiftshader
 @pytest.mark.numeric
-def test_an_elementwise_body_loops_inside_one_kernel():
-    gpu = xp.Domain().gpu
+def test_an_elementwise_body_loops_inside_one_kernel(gpu):
     x, table = xp.asarray([1.0, 2.0], device=gpu), xp.asarray(np.arange(70_000.0), device=gpu)
     xp.evaluate(xp.fori_loop(0, 10, lambda i, y: y + table[i], x))
     with counting(gpu) as change:
