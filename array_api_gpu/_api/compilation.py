@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import MethodType
 from typing import Any, NamedTuple, overload
 
+from .._core.errors import DeviceMismatchError
 from .._core.layout import Layout
 from .._core.program import Operand, view_of
 from .._core.stack import innermost
@@ -131,14 +132,21 @@ class _Arguments:
 class Jitted:
     """A compiled function, which `jit` makes."""
 
-    def __init__(self, f: Callable[..., Any], numbers: Sequence[int], names: Sequence[str]) -> None:
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        numbers: Sequence[int],
+        names: Sequence[str],
+        *,
+        warns: bool = True,
+    ) -> None:
         functools.update_wrapper(self, f, updated=())
         self._f, self._given = f, (numbers, names)
         self._numbers, self._names = _static_parameters(f, numbers, names)
         self._traces: collections.OrderedDict[Hashable, list[_Trace]] = collections.OrderedDict()
         self._watched: Watched | None = None
         self._calls = self._traced = 0
-        self._warned = False
+        self._warned = not warns
 
     def __repr__(self) -> str:
         return f"<jit of {self._f!r}>"
@@ -174,7 +182,14 @@ class Jitted:
                 if values is not None:
                     return _result(trace, values, dynamic)
             else:
-                self._keep(key, self._trace(call, dynamic, args, kwargs))
+                try:
+                    self._keep(key, self._trace(call, dynamic, args, kwargs))
+                except DeviceMismatchError:
+                    raise
+                except (ArithmeticError, IndexError, ValueError):
+                    break
+        # Nothing has run, so the plain call makes the writes and checks that precede the error.
+        return self._f(*args, **kwargs)
 
     def program(self, *args: Any, **kwargs: Any) -> str:
         """The program for these arguments, as text. Nothing is computed."""

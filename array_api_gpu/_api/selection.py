@@ -12,7 +12,9 @@ from .._core.layout import MAX_RANK, Shape, broadcast_shapes
 from .._core.primitives import (
     Select,
 )
+from .._core.stack import innermost
 from .._core.tensor import Tensor, apply, where
+from .._transforms.tracer import Tracer
 
 
 def checked(
@@ -31,7 +33,9 @@ def checked(
         is_known = -size <= low and high < size
         if not is_known:
             check = CheckIndex(function, axis, size, index.dtype is UINT64)
-            check(index) if size else check.compute(index)  # nothing could stand in for the index
+            if not size and innermost(Tracer):  # nothing could stand in for the index
+                raise IndexError(f"{function}: every index is out of bounds for empty axis {axis}")
+            check(index)
         index = index.astype(INT64)
         if not is_known:  # in a trace the error comes later, and until then all must be in range
             index = where((index >= -size) & (index < size), index, 0)

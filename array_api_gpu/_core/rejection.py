@@ -17,6 +17,8 @@ from .philox import philox
 
 # Above the cost of any fused kernel, so that these loops never end up inside a reduction's own.
 _ITERATIVE = 500
+# In a trace, bad parameters are refused only at the end, and some of them are never accepted.
+_MAX_ATTEMPTS = 256
 _WORD = 0xFFFFFFFF
 _SMALL_RESTS = [math.lgamma(x) - (x - 0.5) * (math.log(x) - 1) for x in range(1, 32)]
 
@@ -87,7 +89,7 @@ def _by_rejection(name: str, propose: Callable[..., tuple[Any, Any]], *types: DT
         shape, size = operands[0].shape, operands[0].size
         flat = [np.broadcast_to(x, shape).reshape(size) for x in operands]
         result, pending, attempt = np.empty(size), np.arange(size), 0
-        while pending.size:
+        while pending.size and attempt < _MAX_ATTEMPTS:
             result[pending], accepted = propose(attempt, *[x[pending] for x in flat])
             pending, attempt = pending[~accepted], attempt + 1
         return result.reshape(shape)

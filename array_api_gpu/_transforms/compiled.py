@@ -141,6 +141,7 @@ def compile_body(body: Body, tensors: Sequence[Tensor], *, is_library: bool = Fa
         )
         stand_ins = [tracer.argument(x.backend, Type(x.dtype, x.layout), x) for x in tensors]
         results = tracer.run(body, tracer, host, stand_ins)
+        tracer.indexed_copies.see_returned([x.storage for x in results], tracer.is_outside)
         tracer.run(lambda scope: scope.report() or (), scope)
         scope.home = None  # which is a reference cycle, and would keep arrays alive
         if not tracer.is_spoilt:

@@ -6,7 +6,7 @@ for each value of `i`.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from .._core.storage import Storage
 
@@ -22,6 +22,12 @@ class IndexedCopies:
     def add(self, copy: Storage, source: Storage, place: Hashable) -> None:
         self._origins[copy] = source, place
 
+    def _root(self, x: Storage) -> Storage:
+        """The storage that `x` would be a view of."""
+        while x in self._origins:
+            x = self._origins[x][0]
+        return x
+
     def store(self, value: Storage, target: Storage, place: Hashable) -> None:
         """See an assignment, which may put a changed copy back as `x[i] += 1` does."""
         if self._origins.get(value) == (target, place):
@@ -31,14 +37,27 @@ class IndexedCopies:
         """See the storages of a call."""
         if not self._origins:
             return
-        behind = {self._origins[copy][0] for copy in self._changed}
-        self._differ |= any(x in self._outdated or x in behind for x in used)
+        for copy in self._changed:
+            self._differ |= any(x is not copy and self._root(x) is self._root(copy) for x in used)
+        self._differ |= not self._outdated.isdisjoint(used)
         for x in written:
             self._outdated.update(
-                copy for copy, (source, _) in self._origins.items() if source is x
+                copy
+                for copy in self._origins
+                if copy is not x and self._root(copy) is self._root(x)
             )
             if x in self._origins:
                 self._changed.add(x)
+
+    def see_returned(
+        self, results: Sequence[Storage], is_outside: Callable[[Storage], bool]
+    ) -> None:
+        """See what the caller gets, who could write to a result and look for that elsewhere."""
+        for copy in self._origins.keys() & results:
+            root = self._root(copy)
+            self._differ |= is_outside(root) or any(
+                x is not copy and self._root(x) is root for x in results
+            )
 
     def differ_from_views(self) -> bool:
         return self._differ or bool(self._changed)

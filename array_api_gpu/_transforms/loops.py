@@ -40,7 +40,12 @@ class _Nest:
             results = tracer.run(body, *arguments)
             if not tracer.is_spoilt:
                 break
-        return tracer, tracer.finish(results)
+        closure = tracer.finish(results)
+        if self._outer:  # the body may read after it writes, be that in its next turn
+            inputs = [x.storage for x in (*arguments, *closure.captured)]
+            self._outer.indexed_copies.see([], [inputs[n] for n in closure.program.written])
+            self._outer.indexed_copies.see(inputs, [])
+        return tracer, closure
 
     def write_back(self, changes: Sequence[tuple[Tensor, Tensor]]) -> None:
         """Give the arrays that the body captured and wrote to their last values.
@@ -66,14 +71,18 @@ class _Nest:
     ) -> tuple[list[Tensor], list[Tensor]]:
         """Bind a loop whose operands are `before`, the carries, what it captured, and `after`.
         Returns the carries and the stacked results."""
-        body, inputs = closure.program, [*carries, *closure.captured]
-        first = len(body.inputs) - len(inputs)
+        body = closure.program
+        first = len(body.inputs) - len(carries) - len(closure.captured)
+        # The loop copies only what its body writes to. The other carries must be row-major too,
+        # and must not change with a captured array that shares their memory.
+        carries = [x if first + n in body.written else x.copy() for n, x in enumerate(carries)]
+        inputs = [*carries, *closure.captured]
         # Another thread's write to a captured array must not be undone by writing it back.
         with self.backend.lock:
             results = list(self.backend.bind(loop, *before, *inputs, *after, *closure.scalars))
             last = {place - first: results.pop(0) for place in body.written}
             self.write_back([(inputs[n], x) for n, x in last.items() if n >= len(carries)])
-        return [(last.get(n) or x.copy()).as_scalar() for n, x in enumerate(carries)], results
+        return [last.get(n, x).as_scalar() for n, x in enumerate(carries)], results
 
 
 class _Carries:

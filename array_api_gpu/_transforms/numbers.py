@@ -117,7 +117,10 @@ class HostProgram:
         lines = [f"def evaluate({', '.join(arguments)}):"]
         for x in sorted([x for x in self.numbers if x in needed], key=lambda x: not x.is_pure):
             if x.function:
-                lines.append(f"{x.name} = {name(x.function)}({', '.join(map(name, x.operands))})")
+                line = f"{x.name} = {name(x.function)}({', '.join(map(name, x.operands))})"
+                # The writes that precede an error must happen, which only the plain call can do.
+                guard = "except (ArithmeticError, ValueError): return None"
+                lines += [f"try: {line}", guard] if x.is_pure else [line]
             if x in self.guarded:  # `repr` tells 0.0 from -0.0, and takes NaN for NaN
                 lines.append(f"if repr({x.name}) != {name(repr(x.example))}: return None")
             elif x.function is operator.pow and x.is_pure:  # only its type depends on values

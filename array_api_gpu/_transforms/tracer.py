@@ -287,8 +287,10 @@ class Tracer(Interpreter):
             return known
         if limits and (number := number_of(x)):
             inside = number.host.derive(_is_between, number, *limits)
-            if number.is_pure and inside.specialise("indexing"):
-                return limits
+            if number.is_pure:
+                if inside.specialise("indexing"):
+                    return limits
+                raise IndexError(f"index {number.example} is out of bounds")
         elif limits and (real := self._unchanged(x)):
             ((low, high),) = real.backend.ranges([real], limits=(limits,))
             if limits[0] <= low and high <= limits[1]:
