@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from .._core import ops
 from .._core.dtypes import BOOL, UINT32
+from .._core.guarded import Guarded
 from .._core.operation import Op, Signature
+from .._core.selections import selections_for
+from .._core.stack import seen_by
 from .._core.tensor import Tensor, apply
 from .._core.user_source import TYPE_NAMES
 from .backend import GpuBackend
@@ -27,10 +30,12 @@ def apply_with_loops(gpu: GpuBackend, signature: Signature, operands: Sequence[A
     """Apply a user's operation whose loops may be of any length."""
     with gpu.lock:
         # Work on an uncounted `x[mask]` is done on all of `x`, where a loop might never end.
-        if gpu.selections:
-            gpu.selections.compress([x.storage for x in operands if type(x) is Tensor])
-    if _ends_long_loops(gpu):
-        return _run_in_full(gpu, _guarded(signature), operands)
+        if selections := selections_for(gpu):
+            selections.compress([x.storage for x in operands if type(x) is Tensor])
+    with seen_by(None):  # the driver is tried now, even during a trace
+        is_limited = _ends_long_loops(gpu)
+    if is_limited:
+        return gpu.bind(Guarded(signature, _run_in_full), *operands)
     return apply(signature, *operands)
 
 
@@ -61,8 +66,10 @@ def _guarded(signature: Signature) -> Signature:
     return new.typed((*inputs, output), output)
 
 
-def _run_in_full(gpu: GpuBackend, signature: Signature, operands: Sequence[Any]) -> Tensor:
-    """The result of a guarded operation. This waits for the device."""
+def _run_in_full(signature: Signature, operands: Sequence[Any]) -> Tensor:
+    """The result of an operation, unless its loops were cut short. This waits for the device."""
+    gpu = cast(GpuBackend, next(x.backend for x in operands if type(x) is Tensor))
+    signature = _guarded(signature)
     mark, other = (False, True) if signature.output is BOOL else (_RARE, 0)
     result = _run_alone(gpu, signature, (*operands, mark))
     marked = apply(ops.EQUAL, result, mark)

@@ -8,12 +8,13 @@ from typing import Any
 from .._core import ops, primitives as p
 from .._core.accumulation import ScatterAdd
 from .._core.dtypes import INT64, accumulator_of
+from .._core.guarded import Guarded
 from .._core.layout import inverse
 from .._core.operation import GATHER
 from .._core.tensor import Tensor, apply, where
 from .adjoint import Masked, add_at, repeats
 from .algebra import adjoint, equal, product, products_before, products_of_others, total, with_axes
-from .rules import ALL, RESULT, Call, constant, refuse, rule
+from .rules import ALL, RESULT, Call, constant, missing, refuse, rule
 
 constant("it has no operands", p.Empty)
 constant("its result is integers", p.Argsort, p.Nonzero, p.Search)
@@ -174,3 +175,6 @@ def _rfft(call: Call, g: Tensor, x: Tensor) -> Tensor:
 def _irfft(call: Call, g: Tensor, x: Tensor) -> Any:
     axis, n = call.primitive.axis, call.primitive.n
     return _paired_times(2, p.Rfft(axis, call.primitive.scale)(g), axis, n)
+
+
+missing("it is written in WGSL", Guarded)

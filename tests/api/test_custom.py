@@ -256,3 +256,31 @@ def test_wrong_arguments_name_the_function(gpu):
         xp.elementwise_kernel(LERP.encode())
     with pytest.raises(ValueError, match="no function 'g'"):
         xp.elementwise_kernel(LERP, name="g")
+
+
+@pytest.mark.parametrize("is_limited", [False, True])
+def test_it_works_under_jit_and_in_loops(gpu, monkeypatch, is_limited):
+    monkeypatch.setattr(loop_guard, "_ends_long_loops", lambda _: is_limited)
+    count, a = xp.elementwise_kernel(COUNT % ("u32", "steps")), np.uint32([[3, 9], [5, 0]])
+    x = xp.asarray(a, device=gpu)
+    assert_same(xp.jit(lambda x, n: count(x.T + n)[0] + 1)(x, 2), a.T[0] + 3)
+    assert_same(xp.fori_loop(0, 3, lambda _, y: count(y) + 1, x), a + 3)
+    assert_same(xp.while_loop(lambda y: y[0, 0] < 5, lambda y: count(y) + 1, x), a + 2)
+    assert_same(xp.cond(x[1, 1] > 0, lambda: count(x - 1), lambda: count(x)), a)
+
+    def masked(y):
+        y[y < 9] = count(y[y < 9])
+
+    with pytest.raises(TypeError, match="needs an array's values"):
+        xp.jit(masked)(x)
+
+
+def test_a_long_loop_runs_in_full_or_raises_under_jit_and_in_loops(gpu, monkeypatch):
+    monkeypatch.setattr(loop_guard, "_limits_loops", {})
+    count = xp.elementwise_kernel(COUNT % ("u32", "steps"))
+    for f in (xp.jit(count), lambda x: xp.fori_loop(0, 3, lambda _, y: count(y), x)):
+        assert f(xp.asarray(np.uint32([1, 30_000]), device=gpu)).tolist() == [1, 30_000]
+        try:
+            assert f(xp.asarray(np.uint32([1, 200_000]), device=gpu)).tolist() == [1, 200_000]
+        except RuntimeError as error:
+            assert "count: this driver ends" in str(error)
