@@ -3,7 +3,16 @@
 import dataclasses
 import json
 
-from benchmarks import __main__ as benchmark, libraries, measure, npbench, operations, publish
+from benchmarks import (
+    __main__ as benchmark,
+    compiled,
+    libraries,
+    measure,
+    npbench,
+    operations,
+    publish,
+    report,
+)
 from benchmarks.rows import Scale
 
 
@@ -12,7 +21,7 @@ def test_a_run_is_saved_and_published(tmp_path):
     options = ["--libraries", "array_api_gpu", "--scale", "0.001", "--growth", "--save", str(saved)]
     assert not benchmark.main(["Monte Carlo|single: sum, ", *options])
     run = json.loads(saved.read_text())
-    assert [row["group"] for row in run["rows"]] == ["programs", "single"]
+    assert [row["group"] for row in run["rows"]] == ["programs", "compiled", "single"]
     assert 5 < run["rows"][0]["growth"]["peak_bytes"] <= 12
 
     program = run["rows"][0]["figures"]
@@ -53,3 +62,14 @@ def test_kernels_in_npbenchs_layout_are_run_and_checked(tmp_path, capsys):
     port.name = "cupy"
     (row,) = npbench.measurements(tmp_path, "M", "right", [libraries.Ours(), port])
     assert "seconds" in row["figures"]["array_api_gpu"]
+
+
+def test_a_compiled_program_is_checked_against_numpy_and_set_against_jax():
+    row = next(row for row in compiled.compiled_programs(Scale(0.001)) if "heat" in row.name)
+    left_out = libraries.NumPy()
+    left_out.name = "cupy"
+    measured = measure.measure(row, [libraries.Ours(), left_out])
+    figures = measured["figures"]
+    assert list(figures) == ["array_api_gpu", "numpy"]
+    figures["jax.jit"] = {"seconds": 2 * figures["array_api_gpu"]["seconds"]}
+    assert report.summary([measured]).endswith("programs under jit, against jax.jit: 2.00x")
