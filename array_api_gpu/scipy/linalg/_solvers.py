@@ -10,14 +10,15 @@ from ..._api.array_object import Array
 from ..._api.composite import composite, warn
 from ..._api.linalg.checks import matrices_of, raise_if_failed
 from ..._core import ops
+from ..._core.checks import raise_where
 from ..._core.dtypes import INT32, INT64
 from ..._core.layout import broadcast_shapes
 from ..._core.lu import Lu, RowOrder, rows_at, rows_to, substituted
 from ..._core.operation import INTEGER, check_kind
 from ..._core.primitives import Cholesky
-from ..._core.tensor import Tensor, apply
+from ..._core.tensor import Tensor, apply, where
 from ...numpy._operands import ArrayLike
-from ._operands import LinAlgWarning, anywhere, floating, operands_of, square
+from ._operands import LinAlgWarning, any_of, floating, operands_of, square
 
 _TRANSPOSES = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
@@ -64,7 +65,7 @@ def lu_factor(
     if not a.size:
         return Array(a.copy()), Array(a.backend.empty((*stack, min(rows, columns)), INT32))
     factors, swaps = Lu()(a)
-    if anywhere(apply(ops.EQUAL, factors.diagonal(), 0)):
+    if (singular := any_of(apply(ops.EQUAL, factors.diagonal(), 0))) and a.backend.peek(singular):
         warn("lu_factor: the matrix is singular", LinAlgWarning)
     return Array(factors), Array(swaps.astype(INT32).bounded((0, rows - 1)))
 
@@ -87,12 +88,13 @@ def lu_solve(
         raise ValueError(f"{name}: piv must have shape {lu.shape[:-1]}, got {piv.shape}")
     if piv.size:
         check_kind(name, piv.dtype, INTEGER)
-        for exact in (False, True):
-            low, high = piv.backend.ranges([piv], exact=exact)[0]
-            if low >= 0 and high < size:
-                break
-        else:
-            raise ValueError(f"{name}: piv must hold rows from 0 to {size - 1}")
+        ((low, high),) = piv.backend.ranges([piv], limits=((0, size - 1),))
+        if low < 0 or high >= size:
+            wide = piv.astype(INT64)
+            outside = (wide < 0) | (wide >= size)
+            raise_where(outside, ValueError, f"{name}: piv must hold rows from 0 to {size - 1}")
+            # A trace raises only at the end of the call, and must stay in range until then.
+            piv = where(outside, 0, wide)
     matrix, flipped = _transposed(name, lu, trans)
 
     def solve(a: Tensor, b: Tensor) -> Tensor:
