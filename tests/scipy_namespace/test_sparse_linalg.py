@@ -59,16 +59,24 @@ def test_preconditioners_guesses_and_dtypes(rng, name, dtype):
 
 @pytest.mark.parametrize("exact", [False, True])
 @pytest.mark.parametrize("name", [*SOLVERS, "lsqr"])
-def test_steps_past_convergence_change_nothing(rng, monkeypatch, name, exact):
-    _, _, A, B = system("cpu", rng)
-    if exact:  # the residual becomes zero, and later steps divide by it
-        A, B = sparse.eye_array(N, device="cpu"), xp.eye(N, device="cpu")[0]
-    stepwise = getattr(linalg, name)(A, B)
-    for module in (linalg._iteration, linalg._gmres):
-        monkeypatch.setattr(module, "steps_before_looking", lambda *_: 17)
-    np.testing.assert_equal(
-        [*map(np.array, getattr(linalg, name)(A, B))], [*map(np.array, stepwise)]
+def test_steps_past_convergence_change_nothing(gpu, rng, name, exact):
+    _, _, A, B = system(gpu, rng)
+    if exact:  # the residual becomes zero, and later steps would divide by it
+        A, B = sparse.eye_array(N, device=gpu), xp.eye(N, device=gpu)[0]
+
+    def reading(x):
+        float(x[0])
+        return A @ x
+
+    stepwise = getattr(linalg, name)(
+        linalg.LinearOperator(A.shape, reading, reading, dtype=float), B
     )
+    found = getattr(linalg, name)(A, B)
+    assert found[1:9] == stepwise[1:9]
+    if name == "gmres":  # its loop also sums the rows of the basis that are still zero
+        assert_close(found[0], host(stepwise[0]), rtol=0, atol=1e-14)
+    else:
+        assert_same(found[0], host(stepwise[0]))
 
 
 def test_cg_seldom_waits(gpu, rng):

@@ -17,6 +17,7 @@ from . import _algebra as algebra, _inputs as inputs
 from ._algebra import Rows
 from ._pattern import Pattern
 from ._shadows import Shadowed, shadowed
+from ._tracing import refuse_rebinding
 
 _FORMATS: dict[str, type[Any]] = {}
 
@@ -143,7 +144,9 @@ class Stored(Shadowed):
         data = tensors_of("data", self.data, values)[1]
         if data.shape != (self.nnz,):
             raise ValueError(f"data: needs shape {(self.nnz,)}, got {data.shape}")
-        self._rows = Rows(self._rows.pattern, data)
+        if data is not self._rows.data:  # which it is after `A.data *= 2`
+            refuse_rebinding("data", self._rows.data)
+            self._rows = Rows(self._rows.pattern, data)
 
     def _coordinates(self) -> tuple[Array, Array]:
         pattern = self._rows.pattern

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from ..._api.selection import pick
 from ..._core import ops
@@ -10,9 +12,12 @@ from ..._core.dtypes import BOOL, INT32, INT64, promote
 from ..._core.errors import LimitError
 from ..._core.primitives import Argsort, Nonzero, Scan, Search
 from ..._core.sparse import SEGMENT_SUM, SPARSE_PRODUCT, milestones_of, rows_of
+from ..._core.stack import seen_by
 from ..._core.tensor import Tensor, apply, where
+from ._tracing import is_traced
 
 MAX_COUNT = 2**31 - 1
+_Kept = TypeVar("_Kept")
 
 
 def check_size(shape: tuple[int, int], entries: int = 0) -> None:
@@ -20,6 +25,21 @@ def check_size(shape: tuple[int, int], entries: int = 0) -> None:
         raise LimitError(
             f"sparse array: indices are int32, too few for shape {shape} with {entries:,} entries"
         )
+
+
+def _kept(make: Callable[[Pattern], _Kept]) -> Callable[[Pattern], _Kept]:
+    """Compute it once, where no trace sees that, since an array of a trace must not outlive it."""
+
+    @functools.wraps(make)
+    def get(self: Pattern) -> _Kept:
+        if make not in self.kept:
+            if is_traced(self.indptr) or is_traced(self.indices):
+                return make(self)
+            with seen_by(None):
+                self.kept[make] = make(self)
+        return self.kept[make]
+
+    return get
 
 
 class Pattern:
@@ -31,6 +51,7 @@ class Pattern:
         check_size(self.shape, self.size)
         self.indptr = indptr.astype(INT32).contiguous()
         self.indices = indices.astype(INT32).contiguous()
+        self.kept: dict[object, Any] = {}
 
     @classmethod
     def of_keys(cls, keys: Tensor, shape: tuple[int, int]) -> Pattern:
@@ -49,11 +70,13 @@ class Pattern:
         """The row-major position of each entry."""
         return self.rows() * self.shape[1] + self.columns()
 
-    @functools.cached_property
+    @property
+    @_kept
     def milestones(self) -> Tensor:
         return milestones_of(self.indptr, self.size)
 
-    @functools.cached_property
+    @property
+    @_kept
     def transposed(self) -> tuple[Pattern, Tensor]:
         """The transpose's pattern, and the entry here that each of its entries is."""
         order, (height, width) = Argsort()(self.indices), self.shape

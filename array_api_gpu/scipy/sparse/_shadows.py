@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 from ..._api.array_object import Array
 from ..._core.sparse import Carried, Tie
 from ._algebra import Rows
+from ._tracing import Version, is_traced, is_tracing, outside_traces
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -22,13 +23,29 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 class Shadowed:
     """A sparse matrix that may have a shadow, which is of the same class and has none itself."""
 
-    _rows: Rows
+    _held: Rows
+    _version: Version
     _shadow: Any = None
 
+    @property
+    def _rows(self) -> Rows:
+        self._version.watch()
+        return self._held
+
+    @_rows.setter
+    def _rows(self, rows: Rows) -> None:
+        if "_held" not in vars(self):
+            self._version = Version()
+        elif rows is not self._held and not is_tracing():  # a trace changes only its own matrices
+            self._version.number += 1
+        self._held = rows
+
     def _live_shadow(self) -> Any:
-        """The shadow, for as long as it carries a derivative."""
-        if self._shadow is not None and Carried()(self._shadow._rows.data) is None:
-            self._shadow = None
+        """The shadow, for as long as it carries a derivative. One made in a trace does."""
+        if self._shadow is not None and not is_traced(data := self._shadow._rows.data):
+            with outside_traces():
+                if Carried()(data) is None:
+                    self._shadow = None
         return self._shadow
 
     def _without_shadow(self) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from ._iteration import (
 )
 from ._krylov import cg
 from ._locking import Pairs, Search
-from ._operator import LinearOperator, Product, as_operator, dtype_of
+from ._operator import LinearOperator, Product, as_operator, dtype_of, multiplied
 
 _RESTART = 100
 
@@ -96,7 +97,7 @@ def eigsh(
         invert = Minv or _inverse("Minv", M, cg)
         operator = lambda x: invert(A @ x)  # noqa: E731
     else:
-        operator = A._unchecked()
+        operator = functools.partial(multiplied, A._unchecked())
 
     values, vectors, converged, is_drowned = _pairs(
         name, operator, metric, start, v0 is None, generator, k, which, ncv, maxiter, tol
@@ -148,7 +149,10 @@ def svds(
     tall = A.H if wide else A
     start, generator = _start(name, [A], tall.shape[1], v0, random_state if rng is None else rng)
     tol = as_tolerance(name, "tol", tol) ** 2
-    there, back = (A._unchecked(), A._unchecked_adjoint())[:: -1 if wide else 1]
+    matrices = (A._unchecked(), A._unchecked_adjoint())[:: -1 if wide else 1]
+    there: Product
+    back: Product
+    there, back = (functools.partial(multiplied, each) for each in matrices)
     gain = gain_for(there, start)
     there, back = amplified(there, gain), amplified(back, gain)
     values, vectors, converged, is_drowned = _pairs(

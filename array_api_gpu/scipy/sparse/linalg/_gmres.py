@@ -12,16 +12,26 @@ import numpy as np
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
+from .._tracing import refuse_tracing
 from ._iteration import (
+    CONVERGED,
+    RUNNING,
+    Method,
     System,
     as_count,
     as_square,
+    iterate,
     norm,
     orthogonalise,
     peek,
     quotient,
-    steps_before_looking,
+    step_by_step,
 )
+
+_STUCK = -1
+# A traced step reads the whole basis, also the rows that are still zero. Above these numbers of
+# elements that costs more than a wait for each step. A long cycle is more likely to end early.
+_SHORT_CYCLE, _MOST_IN_SHORT_CYCLE, _MOST_IN_LONG_CYCLE = 32, 1 << 24, 1 << 20
 
 
 def gmres(
@@ -50,6 +60,7 @@ def gmres(
     if callback and callback_type is None:
         message = "gmres was called without specifying `callback_type`, so it is 'legacy'"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
+    refuse_tracing("gmres")
     system = System("gmres", as_square("gmres", "A", A), b, x0, M)
     goal = system.goal("gmres", rtol, atol)
     limit = as_count("gmres", "maxiter", maxiter, 10 * system.size)
@@ -63,14 +74,14 @@ def gmres(
     by_step = callback if callback_type != "x" else None
     report = (lambda left: by_step(np.float64(left / whole))) if by_step else None
 
-    used, steps, margin = 0, 0, 1.0
+    used, margin = 0, 1.0
     while target < size < math.inf and used < limit:
-        cycle = _Cycle(system, r, restart)
+        cycle = _Cycle(system, r, restart, margin * target / size)
         most = min(restart, limit - used) if counts_steps else restart
-        taken, reached, stuck = cycle.run(most, margin * target / size, steps, report)
+        taken, reached, stuck = cycle.run(most, report)
         x = x + cycle.correction(taken)
-        r = system.b - system.A(x)
-        size, steps, used = peek(norm(r)), steps + taken, used + (taken if counts_steps else 1)
+        r = system.b - system.operators.A(x)
+        size, used = peek(norm(r)), used + (taken if counts_steps else 1)
         if callback and not report:
             callback(system.unscaled(x))
         if stuck:
@@ -80,52 +91,57 @@ def gmres(
     return system.unscaled(x), 0 if size <= target and math.isfinite(size) else limit
 
 
-class _Cycle:
+class _Cycle(Method):
     """An Arnoldi basis, and the QR factors of its Hessenberg matrix."""
 
-    def __init__(self, system: System, r: Array, length: int) -> None:
-        def zeros(*shape: int) -> Array:
-            return xp.zeros(shape, dtype=system.dtype, device=system.device)
+    carried = "basis", "columns", "rotation", "left", "code"
 
-        self.system, z = system, system.precondition(r)
-        self.first = norm(z)
-        self.basis = xp.empty((length + 1, system.size), dtype=system.dtype, device=system.device)
+    def __init__(self, system: System, r: Array, length: int, reduction: float) -> None:
+        """It ends once the residual has fallen to `reduction` times the first."""
+        named: Any = {"dtype": system.dtype, "device": system.device}
+        self.operators, self.eps, z = system.operators, system.eps, system.operators.precondition(r)
+        self.first, self.reduction = norm(z), system.scalar(reduction)
+        most = _MOST_IN_SHORT_CYCLE if length <= _SHORT_CYCLE else _MOST_IN_LONG_CYCLE
+        self.is_small = length * system.size <= most
+        self.basis = (xp.zeros if self.is_small else xp.empty)((length + 1, system.size), **named)
         self.basis[0] = z * quotient(1, self.first)
-        self.columns = zeros(length, length + 1)  # those of R, each as a row
-        self.rotation = xp.eye(length + 1, dtype=system.dtype, device=system.device)  # Q.H
-        # After each step: the residual over the first, the first, and whether the basis ends.
-        self.progress = zeros(length, 3).real
+        self.columns = xp.zeros((length, length + 1), **named)  # those of R, each as a row
+        self.rotation = xp.eye(length + 1, **named)  # Q.H
+        self.left = system.scalar(1)  # the residual over the first
+        self.code = xp.zeros((), dtype=xp.int32, device=system.device)
 
-    def run(
-        self, most: int, reduction: float, earlier: int, report: Callable[[float], Any] | None
-    ) -> tuple[int, bool, bool]:
-        """How many steps count, whether they reached `reduction`, and whether no more can help."""
-        done = 0
-        while done < most:
-            count = 1 if report else steps_before_looking(earlier + done, self.system.device)
-            steps = range(done, done := min(done + count, most))
-            for j in steps:
-                self._step(j)
-            for j, (left, first, complete) in zip(steps, peek(self.progress[steps.start : done])):
-                if report:
-                    report(left * first)
-                if complete or not left > reduction:
-                    return j + 1, True, bool(complete) and not left <= reduction
-        return most, False, False
+    def run(self, most: int, report: Callable[[float], Any] | None) -> tuple[int, bool, bool]:
+        """How many steps it took, whether it ended by itself, and whether no more can help."""
 
-    def _step(self, j: int) -> None:
-        system, basis, rotation = self.system, self.basis[: j + 1], self.rotation
-        w = system.precondition(system.A(basis[j]))
+        def watch() -> None:
+            left, first = peek(xp.stack([self.left, self.first]))
+            report(left * first)  # type: ignore[misc]
+
+        if self.is_small and not report:
+            code, taken = iterate(self, self.basis.device, most)
+        else:
+            code, taken = step_by_step(self, most, report and watch)
+        return taken, code != RUNNING, code == _STUCK
+
+    def status(self) -> Array:
+        return self.code
+
+    def step(self, turn: Any) -> None:
+        length, rotation = self.columns.shape[0], self.rotation
+        # The remainder shows a trace that the index needs no check.
+        j, rows = (turn, turn + 1) if type(turn) is int else (turn % length, length)
+        basis = self.basis[:rows]
+        w = self.operators.precondition(self.operators.A(basis[j]))
         before = norm(w)
         w, h = orthogonalise(w, basis, basis)
         w, again = orthogonalise(w, basis, basis)
         below = norm(w)
-        complete = below <= system.eps * before
+        complete = below <= self.eps * before
         below = xp.where(complete, 0, below)
         self.basis[j + 1] = w * quotient(1, below)
 
-        column = xp.sum(rotation[:, : j + 1] * (h + again), axis=1)
-        top = xp.where(abs(column[j]) <= system.eps * before, 0, column[j])
+        column = xp.sum(rotation[:, :rows] * (h + again), axis=1)
+        top = xp.where(abs(column[j]) <= self.eps * before, 0, column[j])
         pivot = xp.hypot(abs(top), below)
         # With no pivot the rows change places, and the residual stays as it was.
         cos, sin = quotient(top, pivot), xp.where(pivot == 0, 1, below / pivot)
@@ -133,8 +149,9 @@ class _Cycle:
         rotation[j], rotation[j + 1] = xp.conj(cos) * upper + sin * lower, cos * lower - sin * upper
         self.columns[j] = column
         self.columns[j, j] = pivot
-        for place, value in enumerate((abs(rotation[j + 1, 0]), self.first, complete)):
-            self.progress[j, place] = value
+        self.left = abs(rotation[j + 1, 0])
+        ended = xp.astype(complete | ~(self.left > self.reduction), xp.int32) * CONVERGED
+        self.code = xp.where(complete & ~(self.left <= self.reduction), _STUCK, ended)
 
     def correction(self, steps: int) -> Array:
         """The combination of the first `steps` vectors that leaves the least residual."""

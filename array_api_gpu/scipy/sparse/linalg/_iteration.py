@@ -1,16 +1,16 @@
-"""What the solvers share: a checked system, and a loop that seldom waits.
+"""What the solvers share: a checked system, and the loop that takes their steps.
 
-A method keeps its scalars on the device, and stops changing its result once it has converged. So
-the host may queue several steps before it looks, and the result is that of looking at every step.
+A method keeps its scalars on the device, so one step function serves both `while_loop` and a loop
+in Python.
 """
 
 from __future__ import annotations
 
 import abc
+import contextlib
 import math
 import numbers
-from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,17 @@ import array_api_gpu as xp
 
 from ...._api.arguments import as_int, tensors_of, unboxed
 from ...._api.array_object import Array
+from ...._api.compilation import Jitted
 from ...._api.contraction import sum_over
 from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
+from ...._core.errors import TracedValueError
 from ...._core.sparse import Iterated
-from ._operator import LinearOperator, Product, as_operator, dtype_of
+from ....numpy._ufunc_formulas import frexp, ldexp
+from .._tracing import is_tracing
+from ._operator import LinearOperator, Matrix, Product, as_operator, dtype_of, multiplied
 
 RUNNING, CONVERGED, NOT_FINITE = 0, 1, 100
-_MOST_STEPS = 16
+_FEW_STEPS, _MOST_STEPS = 4, 2**31 - 1
 
 
 def peek(status: Array) -> Any:
@@ -71,9 +75,19 @@ def exponent_for(largest: float, dtype: DType) -> int:
     return -limit if largest == math.inf else -min(max(math.frexp(largest)[1], -limit), limit)
 
 
-def times_power(x: Any, exponent: int) -> Any:
+def power_of_two(exponent: Any, dtype: DType) -> Any:
+    """A Python number, or for an exponent that is an array, a real array as precise as `dtype`."""
+    if type(exponent) is not Array:
+        return 2.0**exponent
+    return ldexp(xp.ones_like(exponent, dtype=np.finfo(dtype).dtype), exponent)
+
+
+def times_power(x: Any, exponent: Any) -> Any:
     """`x * 2**exponent`, in two steps, since the whole power might be out of range."""
-    return x * 2.0 ** (exponent // 2) * 2.0 ** (exponent - exponent // 2) if exponent else x
+    if type(exponent) is not Array:
+        return x * 2.0 ** (exponent // 2) * 2.0 ** (exponent - exponent // 2) if exponent else x
+    half = exponent // 2
+    return x * power_of_two(half, x.dtype) * power_of_two(exponent - half, x.dtype)
 
 
 def gain_for(product: Product, probe: Array, largest: float | None = None) -> int:
@@ -91,10 +105,30 @@ def gain_for(product: Product, probe: Array, largest: float | None = None) -> in
     return exponent if abs(exponent) > top // 8 else 0
 
 
-def amplified(product: Product, exponent: int) -> Product:
+def _traced_exponent(largest: Array, shift: Any = 0) -> Array:
+    """`exponent_for` of `largest / 2**shift`, without a wait."""
+    limit = np.finfo(largest.dtype).maxexp - 2
+    exponent = xp.where(largest > 0, xp.clip(shift - frexp(largest)[1], -limit, limit), 0)
+    return xp.where(largest == math.inf, -limit, exponent)
+
+
+def _traced_gain(product: Product, probe: Array, largest: Array) -> Array:
+    """`gain_for` without a wait, for which it always makes the second product."""
+    top = np.finfo(probe.dtype).maxexp
+    shift = xp.where(largest == 0, top // 2, xp.full_like(largest, -top // 2, dtype=xp.int32))
+    again = _traced_exponent(magnitude(product(probe * power_of_two(shift, probe.dtype))), shift)
+    exponent = xp.where((largest > 0) & (largest < math.inf), _traced_exponent(largest), again)
+    return xp.where(abs(exponent) > top // 8, exponent, 0)
+
+
+def amplified(product: Product, exponent: Any) -> Product:
     """The operator times `2**exponent`. Half is applied first, to keep its own terms in range."""
-    before, after = 2.0 ** (exponent // 2), 2.0 ** (exponent - exponent // 2)
-    return (lambda x: product(x * before) * after) if exponent else product
+    if type(exponent) is not Array and not exponent:
+        return product
+    half = exponent // 2
+    return lambda x: (
+        product(x * power_of_two(half, x.dtype)) * power_of_two(exponent - half, x.dtype)
+    )
 
 
 def working_dtype(*dtypes: DType) -> DType:
@@ -134,15 +168,39 @@ def product_in(operator: LinearOperator, dtype: DType) -> Product:
     return in_dtype(operator._unchecked(), dtype)
 
 
-def in_dtype(product: Product, dtype: DType) -> Product:
-    return lambda x: y if (y := product(x)).dtype is dtype else xp.astype(y, dtype)
+def in_dtype(matrix: Matrix, dtype: DType) -> Product:
+    return Scaled(matrix, dtype).__call__
 
 
-def steps_before_looking(done: int, device: xp.Device) -> int:
-    """Few enough that little is wasted after convergence, and a power of two, so that it recurs."""
-    if device._backend.on_host or not done:
-        return 1
-    return min(done, 1 << (done.bit_length() + 1) // 2, _MOST_STEPS)
+class Scaled(NamedTuple):
+    """The product with `(matrix - shift * I) * 2**exponent`, in `dtype`.
+
+    It is plain data, so that a compiled loop can take the matrix's arrays as arguments.
+    """
+
+    matrix: Matrix
+    dtype: DType
+    shift: float | None = None
+    exponent: Any = 0
+
+    def __call__(self, x: Array) -> Array:
+        return amplified(self._shifted, self.exponent)(x)
+
+    def _shifted(self, x: Array) -> Array:
+        y = multiplied(self.matrix, x)
+        y = y if y.dtype is self.dtype else xp.astype(y, self.dtype)
+        return y if self.shift is None else y - self.shift * x
+
+
+class Operators(NamedTuple):
+    """The products that a step may take."""
+
+    A: Scaled
+    M: Scaled | None
+    adjoint: Any
+
+    def precondition(self, r: Array) -> Array:
+        return r if self.M is None else self.M(r)
 
 
 class System:
@@ -150,6 +208,7 @@ class System:
 
     `A`, `M` and `b` are the given ones times 2 to the `A_exponent`, `M_exponent` and `b_exponent`.
     A method that is `two_sided` also has the `adjoint`, and its `A` need not be square.
+    In a trace the exponents are arrays, and so is `is_trivial`, which says that `b` is zero.
     """
 
     def __init__(
@@ -180,33 +239,41 @@ class System:
         extra = [COMPLEX64 for dtype in others if dtype.kind == "c"]
         self.dtype = working_dtype(dtype_of(A, b.device), b.dtype, *extra)
         self.eps = float(np.finfo(self.dtype).eps)
-        plain = product_in(A, self.dtype)
-        adjoint = in_dtype(A._unchecked_adjoint() if two_sided else A.rmatvec, self.dtype)
-        product = (lambda x: plain(x) - shift * x) if shift else plain
-        inverse = None if M is None else product_in(M, self.dtype)
+        product = Scaled(A._unchecked(), self.dtype, shift or None)
+        adjoint = Scaled(A._unchecked_adjoint(), self.dtype) if two_sided else None
+        inverse = None if M is None else Scaled(M._unchecked(), self.dtype)
         b = xp.astype(b, self.dtype, copy=False)
         x0 = None if x0 is None else xp.astype(x0, self.dtype)
 
         # One wait finds the sizes of `b` and of what each operator makes of it.
-        probed = [adjoint if two_sided else product, *filter(None, [inverse])]
+        probed: list[Any] = [adjoint or product, *filter(None, [inverse])]
         reference = b if x0 is None or not two_sided else xp.where(xp.any(b), b, product(x0))
         size = magnitude(reference)
         probe = xp.where(size > 0, reference / size, 0)
-        largest, *images = peek(xp.stack([size, *[magnitude(each(probe)) for each in probed]]))
-        self.is_trivial = not largest
-        gains = [gain_for(f, probe, image) if largest else 0 for f, image in zip(probed, images)]
+        sizes = [size, *[magnitude(each(probe)) for each in probed]]
+        self.is_trivial: Any
+        self.b_exponent: Any
+        gains: list[Any]
+        if is_tracing():
+            self.is_trivial, self.b_exponent = size == 0, _traced_exponent(size)
+            gains = [_traced_gain(f, probe, image) for f, image in zip(probed, sizes[1:])]
+            x0 = None if x0 is None else xp.where(self.is_trivial, 0, x0)
+        else:
+            largest, *images = peek(xp.stack(sizes))
+            self.is_trivial, self.b_exponent = not largest, exponent_for(largest, self.dtype)
+            gains = [gain_for(f, probe, x) if largest else 0 for f, x in zip(probed, images)]
         self.A_exponent, self.M_exponent = gains[0], gains[1] if inverse else 0
-        self.b_exponent = exponent_for(largest, self.dtype)
 
-        self.A, self.adjoint = (amplified(each, self.A_exponent) for each in (product, adjoint))
-        self.M = None if inverse is None else amplified(inverse, self.M_exponent)
-        self.b = b * 2.0**self.b_exponent
+        self.operators = Operators(
+            product._replace(exponent=self.A_exponent),
+            inverse and inverse._replace(exponent=self.M_exponent),
+            adjoint and adjoint._replace(exponent=self.A_exponent),
+        )
+        self.b = b * power_of_two(self.b_exponent, self.dtype)
         self.guess = None if x0 is None else times_power(x0, self.b_exponent - self.A_exponent)
         if from_b:
-            self.guess = times_power(self.precondition(self.b), -self.M_exponent - self.A_exponent)
-
-    def precondition(self, r: Array) -> Array:
-        return r if self.M is None else self.M(r)
+            guess = self.operators.precondition(self.b)
+            self.guess = times_power(guess, -self.M_exponent - self.A_exponent)
 
     def zeros(self) -> Array:
         return xp.zeros(self.size, dtype=self.dtype, device=self.device)
@@ -218,39 +285,101 @@ class System:
         """The first `x`, and its residual."""
         if self.guess is None:
             return self.zeros(), self.b
-        return self.guess, self.b - self.A(self.guess)
+        return self.guess, self.b - self.operators.A(self.guess)
 
     def goal(self, function: str, rtol: Any, atol: Any) -> Array:
         """The norm that a residual must reach."""
         rtol, atol = as_tolerance(function, "rtol", rtol), as_tolerance(function, "atol", atol)
-        return xp.maximum(rtol * norm(self.b), atol * 2.0**self.b_exponent)
+        relative, absolute = rtol * norm(self.b), atol * power_of_two(self.b_exponent, FLOAT64)
+        if type(absolute) is Array:
+            absolute = xp.astype(absolute, relative.dtype)
+        return xp.maximum(relative, absolute)
 
     def unscaled(self, x: Array) -> Array:
         return final(times_power(x, self.A_exponent - self.b_exponent), self.b)
 
 
 class Method(abc.ABC):
-    """The state of an iteration."""
+    """The state of an iteration. Besides its `operators`, it holds arrays, numbers and tuples."""
 
-    x: Array
+    carried: ClassVar[tuple[str, ...]]
+    """The attributes that a step changes. Each keeps its shape and dtype."""
+    operators: Operators
 
     @abc.abstractmethod
-    def step(self) -> None:
-        """Improve `x`, or leave it as it is unless the status is `RUNNING`."""
+    def step(self, turn: Any) -> None:
+        """Take the step that follows `turn` others. In a traced loop that number is an array."""
 
     @abc.abstractmethod
     def status(self) -> Array:
-        """`RUNNING`, or the code of what ended the iteration."""
+        """`RUNNING`, or the code of what ended the iteration, as an int32."""
 
 
-def iterate(method: Method, system: System, limit: int, callback: Callable[..., Any] | None) -> int:
-    """Take up to `limit` steps, and return the status. A callback sees each, so each waits."""
+def iterate(method: Method, device: xp.Device, limit: int, watch: Any = None) -> Any:
+    """Take up to `limit` steps, and return the status and their number, as arrays in a trace.
+
+    `watch()` follows each step, so each then waits.
+    """
+    # On the host a look costs nothing, and a few steps cost less than setting up a loop.
+    pays = limit > _FEW_STEPS and not device._backend.on_host
+    if watch is None and (pays or is_tracing()):
+        # An operator that reads values or uses another device still works step by step.
+        with contextlib.suppress(TracedValueError, xp.DeviceMismatchError):
+            outcome = _on_device(method, device, min(limit, _MOST_STEPS))
+            return outcome if is_tracing() else peek(outcome)
+    return step_by_step(method, limit, watch)
+
+
+def step_by_step(method: Method, limit: int, watch: Any = None) -> tuple[int, int]:
+    """`iterate` by a loop in Python, which waits for each step."""
     done = 0
     while (status := peek(method.status())) == RUNNING and done < limit:
-        steps = 1 if callback else min(steps_before_looking(done, system.device), limit - done)
-        for _ in range(steps):
-            method.step()
-        done += steps
-        if callback:
-            callback(system.unscaled(method.x))
-    return status
+        method.step(done)
+        done += 1
+        if watch:
+            watch()
+    return status, done
+
+
+def _on_device(method: Method, device: xp.Device, limit: int) -> Array:
+    """Take the steps in one loop, and return a vector of the status and their number."""
+    values = {name: x for name, x in vars(method).items() if name != "operators"}
+    flags = tuple([(name, values.pop(name)) for name, x in [*values.items()] if type(x) is bool])
+    exponents = tuple([each and each.exponent for each in method.operators])
+    operators = [each and each[:-1] for each in method.operators]
+    loop: Any = _loop
+    # An operator's functions may have changed since the last solve, so they are traced again.
+    if not is_tracing() and not any(each and callable(each[0]) for each in operators):
+        # The device keeps the traces, so that they do not keep the device alive.
+        programs = device._backend.programs
+        if (loop := programs.get(_loop)) is None:
+            loop = programs[_loop] = Jitted(_loop, (0, 1, 2), (), warns=False)
+    carry, outcome = loop(type(method), flags, exponents, operators, values, limit)
+    vars(method).update(zip(method.carried, carry))
+    return outcome
+
+
+def _loop(
+    kind: type[Method], flags: Any, exponents: Any, operators: Any, values: Any, limit: int
+) -> tuple[Any, Array]:
+    """It steps a method of its own, since a trace that fails must leave no array in the given."""
+    method = object.__new__(kind)
+    vars(method).update(flags, **values)
+    scaled: Any = [x and Scaled._make((*x, power)) for x, power in zip(operators, exponents)]
+    method.operators = Operators(*scaled)
+
+    def carry() -> list[Any]:
+        return [getattr(method, name) for name in kind.carried]
+
+    def step(state: Any) -> Any:
+        vars(method).update(zip(kind.carried, state[0]))
+        method.step(state[2])
+        return carry(), method.status(), state[2] + 1
+
+    status = method.status()
+    last, *outcome = xp.while_loop(
+        lambda state: (state[1] == RUNNING) & (state[2] < limit),
+        step,
+        (carry(), status, xp.zeros_like(status)),
+    )
+    return last, xp.stack(outcome)

@@ -10,6 +10,7 @@ import array_api_gpu as xp
 
 from ...._api.array_object import Array
 from ...._core.sparse import Reported
+from .._tracing import refuse_tracing
 from ._iteration import (
     NOT_FINITE,
     RUNNING,
@@ -52,6 +53,7 @@ def lsqr(
     name = "lsqr"
     if show:
         raise NotImplementedError("lsqr: show is not built")
+    refuse_tracing(name)
     operator = as_operator(name, "A", A)
     if isinstance(x0, str):
         raise TypeError(f"lsqr: x0 must be an array, got {x0!r}")
@@ -61,8 +63,8 @@ def lsqr(
     named = {"damp": damp, "atol": atol, "btol": btol, "conlim": conlim}
     damp, *tolerances = [as_tolerance(name, *item) for item in named.items()]
     limit = as_count(name, "iter_lim", iter_lim, 2 * system.size)
-    method = _Bidiagonal(system, calc_var, damp * 2.0**system.A_exponent, *tolerances)
-    status = iterate(method, system, limit, None)
+    method = _Bidiagonal(system, bool(calc_var), damp * 2.0**system.A_exponent, *tolerances)
+    status, steps = iterate(method, system.device, limit)
 
     estimates = xp.stack(method.estimates)
     Reported()(estimates._tensor)
@@ -76,41 +78,46 @@ def lsqr(
     xnorm = times_power(xnorm, of_A - of_b)
     istop = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}.get(status, status)
     x = system.unscaled(method.start + method.x)
-    steps, var = peek(method.steps), final(times_power(method.var, 2 * of_A))
+    var = final(times_power(method.var, 2 * of_A))
     return x, istop, steps, plain, residual, anorm, acond, arnorm, xnorm, var
 
 
 class _Bidiagonal(Method):
     """`x` is the change from `start`."""
 
+    carried = (
+        *("x", "u", "v", "w", "var", "alpha", "rho_bar", "phi_bar"),
+        *("squares", "estimates", "code"),
+    )
+
     def __init__(self, system: System, variances: bool, *settings: float) -> None:
-        self.system, self.variances = system, variances
-        self.damp, self.atol, self.btol, self.conlim = settings
+        self.operators, self.eps, self.variances = system.operators, system.eps, variances
+        self.damp, self.atol, self.btol, conlim = settings
+        self.is_damped, self.conlim = bool(self.damp), conlim or math.inf
         self.start, r = system.start()
         self.u, beta = _normalised(r)
-        self.v, self.alpha = _normalised(system.adjoint(self.u))
+        self.v, self.alpha = _normalised(self.operators.adjoint(self.u))
         self.x, self.w, self.var = system.zeros(), self.v, system.zeros().real
         self.b_norm, self.rho_bar, self.phi_bar = norm(system.b), self.alpha, beta
         zero = system.scalar(0)
         # The squared norms of the matrix, of its pseudo-inverse and of the damping's residual.
         self.squares = zero, zero, zero
-        self.estimates = [beta, zero, zero, self.alpha * beta, zero]
-        self.steps = xp.zeros((), dtype=xp.int32, device=system.device)
-        self.code = xp.where(self.alpha * beta == 0, _AT_START, self.steps)
+        self.estimates = beta, zero, zero, self.alpha * beta, zero
+        self.code = xp.astype(self.alpha * beta == 0, xp.int32) * _AT_START
 
-    def step(self) -> None:
-        running, alpha, damp = self.code == RUNNING, self.alpha, self.damp
-        self.u, beta = _normalised(self.system.A(self.v) - alpha * self.u)
-        self.v, self.alpha = _normalised(self.system.adjoint(self.u) - beta * self.v)
+    def step(self, turn: Any) -> None:
+        alpha, damp = self.alpha, self.damp
+        self.u, beta = _normalised(self.operators.A(self.v) - alpha * self.u)
+        self.v, self.alpha = _normalised(self.operators.adjoint(self.u) - beta * self.v)
         matrix, inverse, damped = self.squares
         matrix = matrix + alpha * alpha + beta * beta + damp * damp
 
         rho_bar, phi_bar = self.rho_bar, self.phi_bar
-        if damp:  # a first rotation removes the damping's row
+        if self.is_damped:  # a first rotation removes the damping's row
             length = xp.sqrt(rho_bar * rho_bar + damp * damp)
             damped = damped + xp.square(damp / length * phi_bar)
             rho_bar, phi_bar = length, rho_bar / length * phi_bar
-        scale = xp.where(running, quotient(1, xp.sqrt(rho_bar * rho_bar + beta * beta)), 0)
+        scale = quotient(1, xp.sqrt(rho_bar * rho_bar + beta * beta))
         cos, sin, direction = rho_bar * scale, beta * scale, self.w * scale
         self.rho_bar, self.phi_bar = -cos * self.alpha, sin * phi_bar
         self.x = self.x + cos * phi_bar * direction
@@ -123,19 +130,17 @@ class _Bidiagonal(Method):
         residual = xp.sqrt(self.phi_bar * self.phi_bar + damped)
         gradient = abs(self.rho_bar * self.phi_bar)
         estimates = residual, xp.sqrt(matrix), xp.sqrt(matrix * inverse), gradient, norm(self.x)
-        self.estimates = [xp.where(running, *pair) for pair in zip(estimates, self.estimates)]
-        self.steps = self.steps + running
-        self.code = xp.where(running, self._verdict(*estimates), self.code)
+        self.estimates, self.code = estimates, self._verdict(*estimates)
 
     def _verdict(
         self, r: Array, matrix: Array, condition: Array, gradient: Array, x: Array
     ) -> Array:
-        eps = self.system.eps / 2
+        eps = self.eps / 2
         tests = {
             6: condition >= 1 / eps,
             5: gradient <= eps * matrix * r,
             4: r <= eps * (self.b_norm + matrix * x),
-            3: condition >= (self.conlim or math.inf),
+            3: condition >= self.conlim,
             2: gradient <= self.atol * matrix * r,
             1: r <= self.btol * self.b_norm + self.atol * matrix * x,
             NOT_FINITE: ~xp.isfinite(r + gradient + matrix + x),

@@ -13,11 +13,22 @@ import array_api_gpu as xp
 from ...._api.arguments import as_int, as_shape, tensor_of
 from ...._api.array_object import Array
 from ...._core.dtypes import DType, DTypeLike, as_dtype, promote
+from ...._core.sparse import SPARSE_PRODUCT
 from ...._devices.placement import DeviceLike, as_device
 from .._arrays import sparray
 from .._inputs import is_scipy_sparse
 
 Product = Callable[[Array], Array]
+Matrix = Product | Array | tuple[Array, ...]
+"""A function, a dense matrix, or a sparse one's entries, `indptr`, milestones and indices."""
+
+
+def multiplied(matrix: Matrix, x: Array) -> Array:
+    """The product with a vector that is known to fit."""
+    if isinstance(matrix, tuple):
+        vector = x._tensor.astype(promote(matrix[0].dtype, x.dtype))
+        return Array(SPARSE_PRODUCT(*[each._tensor for each in matrix], vector))
+    return matrix @ x if isinstance(matrix, Array) else matrix(x)
 
 
 class LinearOperator:
@@ -73,11 +84,11 @@ class LinearOperator:
         products = self.rmatvec, self.matvec, self.rmatmat
         return _Functions(self.shape[::-1], *products, self.dtype, self.matmat, device=self.device)
 
-    def _unchecked(self) -> Product:
-        """`matvec` for a solver, whose vectors are known to fit. It serves one solve."""
+    def _unchecked(self) -> Matrix:
+        """What `multiplied` takes in place of `matvec`. It serves one solve."""
         return self.matvec
 
-    def _unchecked_adjoint(self) -> Product:
+    def _unchecked_adjoint(self) -> Matrix:
         """The same for `rmatvec`."""
         return self.rmatvec
 
@@ -215,18 +226,20 @@ class _Matrix(LinearOperator):
     def _matvec(self, x: Array) -> Array:
         return self.A @ x
 
-    def _unchecked(self) -> Product:
-        if not isinstance(self.A, sparray) or self.A._live_shadow() is not None:
+    def _unchecked(self) -> Matrix:
+        if not isinstance(self.A, sparray):
+            return self.A
+        if self.A._live_shadow() is not None:
             return self._matvec
         pattern, data = self.A._oriented()
-        return lambda x: Array(pattern.times(data, x._tensor))
+        return tuple(map(Array, (data, pattern.indptr, pattern.milestones, pattern.indices)))
 
     def _rmatmat(self, X: Array) -> Array:
         return xp.conj(self.A.T @ xp.conj(X)) if self.A.dtype.kind == "c" else self.A.T @ X
 
     _rmatvec = _rmatmat  # type: ignore[assignment]
 
-    def _unchecked_adjoint(self) -> Product:
+    def _unchecked_adjoint(self) -> Matrix:
         A = self.A
         return _Matrix((A.conj() if A.dtype.kind == "c" else A).T)._unchecked()
 
