@@ -33,7 +33,8 @@ def checked(
         is_known = -size <= low and high < size
         if not is_known:
             check = CheckIndex(function, axis, size, index.dtype is UINT64)
-            if not size and innermost(Tracer):  # nothing could stand in for the index
+            tracer = innermost(Tracer)
+            if tracer and not size:  # nothing could stand in for the index
                 raise IndexError(f"{function}: every index is out of bounds for empty axis {axis}")
             check(index)
         index = index.astype(INT64)

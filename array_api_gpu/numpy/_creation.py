@@ -11,7 +11,7 @@ from .._api.arguments import as_shape
 from .._api.array_object import Array
 from .._api.composite import composite, composite_of_numbers
 from .._devices.placement import as_device
-from ._common import is_column_major, is_row_major
+from ._common import is_column_major, is_row_major, refuse
 from ._operands import ArrayLike, as_array, is_scalar
 
 __all__ = [
@@ -88,8 +88,7 @@ def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> Array:
 def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> Array:
     """`asarray`, which raises `ValueError` for NaN or infinity."""
     x = asarray(a, dtype, order)
-    if not xp.all(xp.isfinite(x)):
-        raise ValueError("asarray_chkfinite: the array holds NaN or infinity")
+    refuse(~xp.isfinite(x), ValueError, "asarray_chkfinite: the array holds NaN or infinity")
     return x
 
 

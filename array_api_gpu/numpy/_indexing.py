@@ -22,6 +22,7 @@ from ._common import (
     flat_unless,
     is_column_major,
     is_row_major,
+    refuse,
     row_major,
     target_of,
     trusted,
@@ -53,8 +54,11 @@ def _confined(function: str, index: Array, size: int, mode: str, strict: bool = 
     check_choice(function, "mode", mode, _MODES)
     if mode != "raise" and size:
         return trusted(index % size if mode == "wrap" else xp.clip(index, 0, size - 1), size)
-    if strict and xp.any((index < 0) | (index >= size)):
-        raise ValueError(f"{function}: an index is outside the range from 0 to {size - 1}")
+    if strict:
+        outside = (index < 0) | (index >= size)
+        refuse(
+            outside, ValueError, f"{function}: an index is outside the range from 0 to {size - 1}"
+        )
     return index
 
 

@@ -13,7 +13,7 @@ from .._api.arguments import as_axes
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._core.dtypes import as_dtype, real_of
-from ._common import Axes, floating
+from ._common import Axes, floating, refuse
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, numpy_for_scalars
 from ._reductions import deliver, mask_of
 
@@ -174,7 +174,6 @@ def average(
         dtype = xp.result_type(floating(x), given)
         given = aligned_weights("average", x, cast_to(given, dtype), axis)
         total = xp.sum(given, axis=axis, keepdims=keepdims)
-        if xp.any(total == 0):
-            raise ZeroDivisionError("average: the weights add up to zero")
+        refuse(total == 0, ZeroDivisionError, "average: the weights add up to zero")
         result = xp.sum(x * given, axis=axis, keepdims=keepdims) / total
     return (result, total) if returned else result

@@ -13,7 +13,7 @@ from .._api.array_object import Array
 from .._api.composite import composite
 from .._api.extras import nan_replaced
 from . import _moments, _reductions as plain
-from ._common import refuse, Axes
+from ._common import Axes, refuse
 from ._operands import ArrayLike, as_array, numpy_for_scalars
 
 __all__ = [

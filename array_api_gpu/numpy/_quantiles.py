@@ -15,7 +15,17 @@ from .._api.composite import composite
 from .._api.extras import median_of
 from .._core.dtypes import SCALAR_TYPES
 from .._core.layout import contiguous
-from ._common import refuse, Axes, check_choice, check_ndim, flat, floating, row_major, rows_of, trusted
+from ._common import (
+    Axes,
+    check_choice,
+    check_ndim,
+    flat,
+    floating,
+    refuse,
+    row_major,
+    rows_of,
+    trusted,
+)
 from ._moments import aligned_weights
 from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import deliver
@@ -150,7 +160,11 @@ def _weighted(function: str, rows: Array, weights: Array, q: Array) -> Array:
     running = xp.cumulative_sum(weights, axis=-1)
     total = running[..., -1:]
     unusable = ~xp.isfinite(total) | ((total == 0) & ~xp.isnan(ordered[..., :1]))
-    refuse(xp.any(weights < 0) | xp.any(unusable), ValueError, f"{function}: weights must be finite, not negative, and not all zero")
+    refuse(
+        xp.any(weights < 0) | xp.any(unusable),
+        ValueError,
+        f"{function}: weights must be finite, not negative, and not all zero",
+    )
     share = (running / total)[..., None, :]
     rank = xp.sum((share < q[:, None]) | (share == 0), axis=-1)
     return _spoiled(function, ordered, _at(ordered, rank))

@@ -14,7 +14,7 @@ from .._api.array_object import Array
 from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.placement import as_device
-from ._common import along, from_parts, positions, resized
+from ._common import along, from_parts, positions, refuse, resized
 from ._creation import placed
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_scalar
 
@@ -116,8 +116,11 @@ def geomspace(
     """`num` values from `start` to `stop`, each a fixed multiple of the one before."""
     first, last = _ends("geomspace", start, stop, None)
     plain = is_scalar(start) and is_scalar(stop)
-    if not (start and stop) if plain else xp.any((first == 0) | (last == 0)):
-        raise ValueError("geomspace: a geometric sequence cannot include zero")
+    message = "geomspace: a geometric sequence cannot include zero"
+    if not plain:
+        refuse((first == 0) | (last == 0), ValueError, message)
+    elif not (start and stop):
+        raise ValueError(message)
     wide = np.result_type(first.dtype, np.float64, np.float64 if dtype is None else dtype)
     first, last = cast_to(first, wide), cast_to(last, wide)
     sign = xp.sign(first)

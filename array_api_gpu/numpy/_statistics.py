@@ -9,7 +9,7 @@ import array_api_gpu as xp
 from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._api.composite import composite
-from ._common import check_choice, check_ndim, from_parts, row_major
+from ._common import check_choice, check_ndim, from_parts, refuse, row_major
 from ._operands import ArrayLike, as_array, as_arrays, cast_to
 from ._shapes import with_axes
 
@@ -25,10 +25,9 @@ def _weights(name: str, given: ArrayLike, data: Array) -> Array:
     weights = cast_to(as_array("cov", given, data.device), xp.float64)
     if weights.shape != data.shape[1:]:
         raise RuntimeError(f"cov: {name} must have shape {data.shape[1:]}, got {weights.shape}")
-    if name == "fweights" and xp.any(weights != xp.round(weights)):
-        raise TypeError("cov: fweights must be whole numbers")
-    if xp.any(weights < 0):
-        raise ValueError(f"cov: {name} cannot be negative")
+    if name == "fweights":
+        refuse(weights != xp.round(weights), TypeError, "cov: fweights must be whole numbers")
+    refuse(weights < 0, ValueError, f"cov: {name} cannot be negative")
     return weights
 
 

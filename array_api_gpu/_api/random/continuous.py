@@ -24,7 +24,6 @@ from .stream import (
     Size,
     Stream,
     check_choice,
-    holds,
     refuse,
     shape_of,
 )
@@ -84,8 +83,7 @@ class Continuous(Stream):
         """Uniform float64 in [low, high)."""
         shape, low, high = self._reals("uniform", size, low=(low, ANY), high=(high, ANY))
         width = high - low
-        if holds(width * 0 != 0):
-            raise OverflowError("uniform: high - low must be finite")
+        refuse("uniform", width * 0 != 0, "high - low must be finite", OverflowError)
         refuse("uniform", width < 0, "high must not be below low")
         return self._uniform(shape) * width + low
 

@@ -119,11 +119,13 @@ class Multivariate(Discrete):
         if not mean.size:
             return zeros(shape, dtype=FLOAT64, device=self.device)
         factor = _square_root(cov, method)
-        if check_valid != "ignore" and holds(abs(factor @ factor.T - cov) > tol * (1 + abs(cov))):
-            message = f"{name}: cov is not symmetric and positive semidefinite"
+        if check_valid != "ignore":
+            wrong = abs(factor @ factor.T - cov) > tol * (1 + abs(cov))
+            message = "cov is not symmetric and positive semidefinite"
             if check_valid == "raise":
-                raise ValueError(message)
-            warn(message, RuntimeWarning)
+                refuse(name, wrong, message)
+            elif holds(wrong):
+                warn(f"{name}: {message}", RuntimeWarning)
         return self._normal(shape) @ factor.T + mean
 
 
@@ -142,8 +144,7 @@ def _square_root(cov: Array, method: str) -> Array:
     else:
         failed, values, vectors = (Svd(True) if method == "svd" else Eigh(True))(cov._tensor)
         factor, wording = Array(vectors[0]) * sqrt(abs(Array(values))), "could not be factorised"
-    if holds(failed):
-        raise np.linalg.LinAlgError(f"multivariate_normal: cov {wording}")
+    refuse("multivariate_normal", failed, f"cov {wording}", np.linalg.LinAlgError)
     return factor
 
 

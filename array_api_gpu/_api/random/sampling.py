@@ -20,7 +20,7 @@ from ..indexing_functions import take_along_axis
 from ..searching_functions import searchsorted
 from ..sorting_functions import argsort, sort
 from ..statistical_functions import cumulative_sum
-from .stream import Size, Stream, extremes, holds, refuse, shape_of
+from .stream import Size, Stream, holds, refuse, shape_of
 
 
 class Sampling(Stream):
@@ -41,17 +41,18 @@ class Sampling(Stream):
         shape, gap = shape_of("integers", size, low, high), int(not endpoint)
         if not math.prod(shape):
             return Array(self.device._backend.empty(shape, dtype))
-        (least, _), (_, greatest) = extremes(low), extremes(high)
         limits = (0, 1) if dtype is BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if least < limits[0] or greatest - gap > limits[1]:
-            raise ValueError(f"integers: the range is out of bounds for {dtype}; use a wider dtype")
-        if _is_empty(low, high, gap):
-            raise ValueError(f"integers: low must be {'below' if gap else 'at most'} high")
+        for outside in (_exceeds(limits[0], low), _exceeds(high, limits[1] + gap)):
+            refuse(
+                "integers", outside, f"the range is out of bounds for {dtype}; use a wider dtype"
+            )
+        wording = "below" if gap else "at most"
+        refuse("integers", _is_empty(low, high, gap), f"low must be {wording} high")
         start = _wrapped(low)
         offsets = self._below(shape, _wrapped(_wrapped(high) - start + (1 - gap)))
         result = (offsets + start).astype(dtype)
-        if dtype is not BOOL:
-            result.bounded((least, greatest - gap))
+        if dtype is not BOOL and type(low) is int and type(high) is int:
+            result.bounded((low, high - gap))
         return Array(result)
 
     @composite
@@ -155,8 +156,8 @@ class Sampling(Stream):
             tickets = self._below((wanted,), ends._tensor[-1]).astype(INT64)
             return searchsorted(ends, Array(tickets), side="right")._tensor
         possible = weights > 0
-        if holds(weights.backend.reduce("sum", possible.astype(INT64), (0,)) < wanted):
-            raise ValueError(f"choice: fewer than {wanted} entries of p are above zero")
+        count = weights.backend.reduce("sum", possible.astype(INT64), (0,))
+        refuse("choice", count < wanted, f"fewer than {wanted} entries of p are above zero")
         # A race of exponential clocks, each as fast as its weight.
         times = apply(ops.LOG, self._exponential(weights.shape)._tensor) - apply(ops.LOG, weights)
         return _argsort(where(possible, times, math.inf))[:wanted].copy()
@@ -175,16 +176,28 @@ class Sampling(Stream):
         weights = given.astype(FLOAT64)
         total = weights.backend.reduce("sum", where(weights < 0, math.nan, weights), (0,))
         slack = math.sqrt(np.finfo(given.dtype if given.dtype.kind == "f" else FLOAT64).eps)
-        if not holds(abs(total - 1) <= slack):
-            raise ValueError("choice: p must be non-negative and sum to 1")
-        return weights
+        is_valid = abs(total - 1) <= slack
+        refuse("choice", ~Array(is_valid), "p must be non-negative and sum to 1")
+        # In a trace the error comes later, and until then all that is drawn must be in range.
+        return where(is_valid, weights, 1 / count)
 
 
-def _is_empty(low: Any, high: Any, gap: int) -> bool:
-    """Whether low > high - gap anywhere. A Python integer may lie outside an array's dtype."""
+def _exceeds(a: Any, b: Any) -> Tensor | bool:
+    """a > b, of which one at most is a tensor. The other may lie outside that one's dtype."""
+    x, number = (a, b) if type(a) is Tensor else (b, a)
+    if type(x) is not Tensor:
+        return bool(a > b)
+    x = x.astype(INT64) if x.dtype is BOOL else x
+    if np.iinfo(x.dtype).min <= number <= np.iinfo(x.dtype).max:
+        return x > number if type(a) is Tensor else x < number
+    return bool(number < 0 if type(a) is Tensor else number > 0)
+
+
+def _is_empty(low: Any, high: Any, gap: int) -> Tensor | bool:
+    """Where low > high - gap."""
     if type(low) is Tensor and type(high) is Tensor:
-        return holds(low >= high if gap else low > high)
-    return extremes(low, ("max",))[0] > extremes(high, ("min",))[0] - gap
+        return low >= high if gap else low > high
+    return _exceeds(low, high - gap) if type(low) is Tensor else _exceeds(low + gap, high)
 
 
 def _wrapped(x: Any) -> Any:

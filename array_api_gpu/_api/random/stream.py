@@ -140,12 +140,17 @@ def shape_of(function: str, size: Size, *parameters: Any) -> Shape:
     return as_shape(function, common)
 
 
-def refuse(function: str, condition: Array | Tensor | bool, message: str) -> None:
+def refuse(
+    function: str,
+    condition: Array | Tensor | bool,
+    message: str,
+    kind: type[Exception] = ValueError,
+) -> None:
     flags = condition._tensor if isinstance(condition, Array) else condition
     if isinstance(flags, Tensor) and not number_of(flags):
-        raise_where(flags, ValueError, f"{function}: {message}")
+        raise_where(flags, kind, f"{function}: {message}")
     elif holds(condition):
-        raise ValueError(f"{function}: {message}")
+        raise kind(f"{function}: {message}")
 
 
 def holds(condition: Array | Tensor | bool) -> bool:
