@@ -141,3 +141,16 @@ def test_patterns_are_the_same_under_grad():
 
     xp.grad(total)(data.copy())
     assert seen == [([0, 2], 0, 0, 2, 2)] * 3
+
+
+@pytest.mark.parametrize("name", ["cg", "gmres", "lsqr"])
+def test_solvers_raise_from_a_loop_on_the_device(gpu, name):
+    v = xp.arange(1.0, 9, device=gpu)
+
+    def solve(entries):
+        return getattr(sparse.linalg, name)(sparse.diags_array(entries), xp.ones_like(v))[0]
+
+    with pytest.raises(NotImplementedError, match=name):
+        xp.grad(lambda x: solve(x).sum())(v)
+    found = xp.grad(lambda x: (x * solve(xp.stop_gradient(x))).sum())(v)
+    assert_close(found, 1 / np.arange(1.0, 9), rtol=1e-3)
