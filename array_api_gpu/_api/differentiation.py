@@ -227,7 +227,11 @@ class _Custom(Compound, metaclass=Uninterned):
         return tuple([x.clone() for x in operands[self.arguments :]])
 
 
-@rule(_Custom, instead=lambda custom, *operands: custom.call(*operands[: custom.arguments]))
+@rule(
+    _Custom,
+    instead=lambda custom, *operands: custom.call(*operands[: custom.arguments]),
+    pure=False,
+)
 def _through_custom_rule(*_: Any) -> None:
     raise AssertionError("the function is always called again instead")
 

@@ -37,7 +37,7 @@ def _zeros_like(x: Tensor) -> Tensor:
     return x.backend.full(x.shape, 0, x.dtype)
 
 
-@rule(Cond, needs=ALL)
+@rule(Cond, needs=ALL, pure=False)
 def _cond(call: Call, cotangents: list[Tensor | None], *operands: Any) -> list[Tensor | None]:
     wanted = [place for place in range(len(operands)) if call.wants(place)]
     numbered = call.primitive.split(range(len(operands)))
@@ -53,7 +53,7 @@ def _cond(call: Call, cotangents: list[Tensor | None], *operands: Any) -> list[T
     return list(map(dict(zip(wanted, results)).get, range(len(operands))))
 
 
-@rule(Loop, needs=ALL)
+@rule(Loop, needs=ALL, pure=False)
 def _loop(call: Call, cotangents: list[Tensor | None], *operands: Any) -> list[Tensor | None]:
     """Run the loop again to stack the carries that the derivative reads, and then backwards."""
     loop: Loop = call.primitive

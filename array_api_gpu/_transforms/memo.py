@@ -6,14 +6,18 @@ loop over shrinking slices, costs no trace.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from .._core.layout import Layout
 from .._core.operation import Signature
 from .._core.primitives import Select, Sort
-from .._core.tensor import Backend, Tensor
-from .compiled import Compiled
+from .._core.stack import current
+from .._core.storage import Storage
+from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
+from .compiled import Compiled, compile_body
+from .trees import leaves, map_leaves
 
 TRACE_AFTER = 2
 """How many calls with one signature run before it is traced."""
@@ -23,6 +27,8 @@ _TRACES_PER_CALL = 8
 # After so many new signatures in a row, as many calls again and again are not even looked up.
 _MISSES, _MAX_REST = 16, 256
 _MAX_EQUATIONS = 400
+# Looking up a derivative rule costs the host as much as so many calls.
+_LOOKUP_COST = 4
 _BOUNDED = Signature, Select, Sort
 
 
@@ -54,9 +60,8 @@ class Memo:
                 programs.clear()
             self._misses += 1
             if self._misses > _MISSES:
-                self.rest = (
-                    min(self._misses, _MAX_REST) | 1
-                )  # odd, so as not to keep step with a loop
+                # An odd number does not keep step with a loop.
+                self.rest = min(self._misses, _MAX_REST) | 1
         if any(x.backend is not backend or x.storage.nbytes > limit for x in tensors):
             return None
         if calls < TRACE_AFTER + self._traces // _TRACES_PER_CALL:
@@ -69,6 +74,72 @@ class Memo:
             entry = None  # it needs values, or else the plain call will raise this too
         programs[key] = entry = entry if entry and _pays(entry[0], backend) else None
         return entry
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a pure function of tensors, constants and nests of them, such as a derivative rule.
+
+    It returns tensors in nested tuples. A tensor that has a type and no storage is a constant.
+    """
+    memo = Memo()
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        if memo.rest:
+            memo.rest -= 1
+            return function(*arguments)
+        key: list[Any] = [function]
+        tensors: list[Tensor] = []
+        _describe(arguments, key, tensors)
+        if current() or not tensors or (backend := tensors[0].backend).largest_compiled < 0:
+            return function(*arguments)
+        entry = backend.programs.get(signature := tuple(key))
+        if type(entry) is not tuple:
+            trace = functools.partial(_trace, function, arguments, tensors)
+            if (entry := memo.miss(backend, signature, tensors, trace)) is None:
+                if backend.programs.get(signature, 0) is None:
+                    memo.rest = _MAX_REST + 1
+                return function(*arguments)
+        if (results := entry[0](tensors, ())) is None:
+            return function(*arguments)
+        return map_tensors(functools.partial(next, iter(results)), entry[1])
+
+    return call
+
+
+def _has_values(x: object) -> bool:
+    return type(x) is Tensor and isinstance(x.storage, Storage)
+
+
+def _describe(values: Sequence[Any], key: list[Any], tensors: list[Tensor]) -> None:
+    for x in values:
+        if (kind := type(x)) is Tensor:
+            key += x.dtype, x.layout, (is_given := isinstance(x.storage, Storage))
+            if is_given:
+                tensors.append(x)
+        elif kind is list or isinstance(x, tuple):
+            key += kind, len(x)
+            _describe(x, key, tensors)
+        else:
+            key += kind, repr(x) if kind is complex or (kind is float and not x) else x
+
+
+def _trace(
+    function: Callable[..., Any], arguments: Sequence[Any], tensors: Sequence[Tensor]
+) -> tuple[Compiled, Any] | None:
+    """The trace, and the tuples in which its results come."""
+    results = None
+
+    def body(tracer: object, host: object, stand_ins: list[Tensor]) -> list[Tensor]:
+        nonlocal results
+        rest = iter(stand_ins)
+        results = function(*map_leaves(lambda x: next(rest) if _has_values(x) else x, arguments))
+        results = tuple(results) if type(results) is list else results
+        return tensors_in(results)
+
+    traced = compile_body(body, tensors, is_library=True)
+    is_plain = all(type(x) in (Tensor, bool) for x in leaves(results))
+    return (traced, results) if is_plain and len(traced.program.equations) > _LOOKUP_COST else None
 
 
 def _pays(compiled: Compiled, backend: Backend) -> bool:

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 from .._core.operation import Op
 from .._core.primitives import Primitive
 from .._core.tensor import Tensor
+from .memo import compiled
 
 RESULT = -1
 """Among the places of the operands that a rule needs, the call's result."""
@@ -43,7 +44,7 @@ class Call:
     sources: list[Any]
     """For each operand, where its cotangent goes, or None if it has none."""
     result: Any
-    """Set only if the rule needs it."""
+    """None unless the rule needs it."""
     support: Tensor | None
     """For a single result, a mask of the elements that matter, if one is known."""
 
@@ -96,7 +97,7 @@ RULES: dict[Any, Rule] = {}
 
 
 def rule(
-    *kinds: Kind, needs: Needs = (), instead: Callable[..., Any] | None = None
+    *kinds: Kind, needs: Needs = (), instead: Callable[..., Any] | None = None, pure: bool = True
 ) -> Callable[[_Function], _Function]:
     """Register `pullback(call, g, *operands)`, which gives the operands' cotangents.
 
@@ -114,14 +115,31 @@ def rule(
     changes it in place to what it was before the write.
 
     `instead(primitive, *operands)` may compute the result by other calls, which are then
-    differentiated in its place, or return None.
+    differentiated in its place, or return None. A `pure` rule has no side effect, and is compiled.
     """
 
     def register(pullback: _Function) -> _Function:
-        RULES.update(dict.fromkeys(kinds, Rule(pullback, needs, instead)))
+        for kind in kinds:
+            compiles = pure and not kind.written
+            RULES[kind] = Rule(_compiled(pullback) if compiles else pullback, needs, instead)
         return pullback
 
     return register
+
+
+def _compiled(pullback: Callable[..., Any]) -> Callable[..., Any]:
+    @compiled
+    def spelled_out(primitive: Any, wanted: Any, result: Any, support: Any, *rest: Any) -> Any:
+        call = Call()
+        call.primitive, call.sources, call.support = primitive, wanted, support
+        call.result = result
+        return pullback(call, *rest)
+
+    def pull(call: Call, g: Any, *operands: Any) -> Any:
+        wanted = tuple([x and True for x in call.sources])
+        return spelled_out(call.primitive, wanted, call.result, call.support, g, *operands)
+
+    return pull
 
 
 def constant(reason: str, *kinds: Kind) -> None:
@@ -175,11 +193,11 @@ def partials(
             return x if scalars else g.backend.full((), x, g.dtype)
         return x.conj().astype(g.dtype) if analytic else x
 
-    made.partials = [
-        Partial(n, _places_of(f), f if callable(f) else general(f), general(f), scalars)
-        for n, f in enumerate(formulas)
-        if f is not None
-    ]
+    def partial(n: int, formula: Any) -> Partial:
+        plain = formula if callable(formula) else general(formula)
+        return Partial(n, _places_of(formula), compiled(plain), compiled(general(formula)), scalars)
+
+    made.partials = [partial(n, f) for n, f in enumerate(formulas) if f is not None]
 
 
 def _places_of(formula: Any) -> Sequence[int]:

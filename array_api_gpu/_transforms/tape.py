@@ -133,7 +133,7 @@ class Tape(Interpreter):
         if kind is Reduce:
             _pass_support(places, sources[0], primitive.kind != "sum")
         step = Computation()
-        step.places = places
+        step.places, step.result, step.support = places, None, None
         if RESULT in self._fill(step, rule, primitive, operands, sources):
             step.result = map_tensors(self._keep, result)
         self.steps.append(step)

@@ -260,3 +260,15 @@ def test_everything_has_a_rule_or_a_reason():
     # Only a back end calls these, beneath all interpreters.
     assert {x.__name__ for x in lacking} <= {"Launch", "Planned"}
     assert all(rule.pullback or rule.partials or rule.reason for rule in RULES.values())
+
+
+def test_a_compiled_rule_gives_the_same_bits(gpu, rng):
+    def loss(x):
+        h = xp.nn.gelu(x @ x)
+        return xp.sum(xp.max(xp.maximum(h, 0.1), axis=0)) + xp.sum(xp.prod(xp.tan(h), axis=1))
+
+    x = xp.asarray(rng.random((5, 5)), device=gpu)
+    first, *later = [xp.grad(loss)(x).tolist() for _ in range(12)]
+    assert all(each == first for each in later)
+    compiled = [key[0] for key, entry in gpu._backend.programs.items() if type(entry) is tuple]
+    assert any(function.__name__ == "_gelu" for function in compiled)
