@@ -23,6 +23,12 @@
     {% endif %}
 {% endmacro %}
 
+{# The index of a load. One before the buffer would wrap, and might slip past a driver's check. #}
+{% macro start() -%}
+    {% set index = "p.%s_offset + position" % name -%}
+    {{ "u32(max(bitcast<i32>(%s), 0))" % index if starts_early else index }}
+{%- endmacro %}
+
 fn {{ name }}_cell(at: u32) -> {{ Cell }} {
     {% call(cell) in_page() %}return {{ "atomicLoad(&%s)" % cell if atomic else cell }};{% endcall %}
 }
@@ -47,7 +53,7 @@ fn {{ name }}_element(at: u32, element: u32) -> T {
 }
 
 fn load_{{ name }}(position: u32) -> T {
-    let index = p.{{ name }}_offset + position;
+    let index = {{ start() }};
     return {{ name }}_element(index / {{ per_cell }}u, index % {{ per_cell }}u);
 }
 
@@ -93,7 +99,7 @@ fn atomic_{{ verb | lower }}_{{ name }}(position: u32, value: u32) -> u32 {
 {% set cells = range(lanes // per_cell) %}
 // The vector starts a whole number of vectors into the allocation.
 fn load_vector_{{ name }}(position: u32) -> array<T, {{ lanes }}> {
-    let at = (p.{{ name }}_offset + position) / {{ per_cell }}u;
+    let at = ({{ start() }}) / {{ per_cell }}u;
     {% for cell in cells %}
     let cell{{ cell }} = {{ name }}_cell(at + {{ cell }}u);
     {% endfor %}

@@ -132,11 +132,12 @@ def scatter_operands(function: str, tensor: Tensor, key: Any, values: Tensor) ->
 
 def _in_place_of_view(tensor: Tensor, items: tuple[Any, ...]) -> tuple[IndexedCopies, Any] | None:
     """If a key has no arrays but traced integers: what watches over those, and the key's name."""
-    tracer = innermost(Tracer)
-    if tracer is None or not all(number_of(x) for x in items if type(x) is Tensor):
+    tracer, arrays = innermost(Tracer), [x for x in items if type(x) is Tensor]
+    if tracer is None or not all(number_of(x) or x.layout is WEAK for x in arrays):
         return None
-    key = [number_of(x) or repr(x) for x in items]
-    return tracer.indexed_copies, (tensor.dtype, tensor.layout, tensor.offset, *key)
+    copies = tracer.indexed_copies if all(map(number_of, arrays)) else tracer.rows_of_turn
+    key = [tracer.version_of(x) if type(x) is Tensor else repr(x) for x in items]
+    return copies, (tensor.dtype, tensor.layout, tensor.offset, *key)
 
 
 def _is_whole_mask(key: Any, tensor: Tensor) -> bool:

@@ -28,6 +28,8 @@ class Storage:
     slot: int = 0
     shared = False
     """Whether a recipe may hold the same allocation, so that a write must copy it first."""
+    unused: tuple[dict[int, int], int] | None = None
+    """A dict of results that nothing has needed, and its key, to be removed once something does."""
     facts: Any = None
     """A dict of what has been found out about the contents, such as the range of their integers.
     A write clears it."""

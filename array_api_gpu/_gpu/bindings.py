@@ -52,6 +52,8 @@ class BoundArray(NamedTuple):
     lanes: int
     pages: tuple[int, ...]
     """The number of each page's binding. They are all declared alike."""
+    starts_early: bool = False
+    """Whether some positions lie before its buffer, as in a slice that was stretched."""
 
 
 class Bindings:
@@ -81,4 +83,6 @@ class Bindings:
                 self.pages.append((buffer, page))
                 self.declared.append(binding)
             numbers.append(number)
-        return BoundArray(port.name, dtype, port.mode, port.lanes, tuple(numbers))
+        lowest = port.region.offset + port.region.layout.low
+        is_early = type(lowest) is int and lowest < 0
+        return BoundArray(port.name, dtype, port.mode, port.lanes, tuple(numbers), is_early)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from .._core.control_flow import Loop, While, with_own_carries
-from .._core.dtypes import UINT32, DType
+from .._core.dtypes import INT64, UINT32, DType
 from .._core.layout import Shape, ceil_div
 from .._core.operation import Signature
 from .._core.primitives import Type
@@ -20,18 +21,21 @@ from .._runtime import recording
 from .._runtime.memory import Allocation
 from .._runtime.native import Command, Indirect, grid_of
 from .._runtime.runtime import Runtime
+from .._schedule.cache import Variants
 from .._schedule.fusion import Limits
 from .._schedule.graph import Graph
 from .._schedule.scheduler import Schedule
 from .._schedule.tasks import MapTask
-from .._schedule.turns import schedule_turn, schedule_writes
+from .._schedule.turns import schedule_many_turns, schedule_turn, schedule_writes
 from .builder import GpuPlan, Sized
 from .compiler import Compiler
 from .expression import work_per_element
 from .hardware import Hardware
 from .launch import launch
 
-_MAX_PLANS = 256
+_Kept = TypeVar("_Kept")
+
+_MAX_PLANS, _MAX_ROW_PLANS, _MAX_KNOWN_TURNS = 256, 16, 2048
 # One launch takes at most so many turns, and a thread does at most so many additions in it.
 _MAX_TURNS, _MAX_ADDITIONS = 4096, 1 << 19
 # Between two looks at a `While`, there are at least so many turns and at most so many launches.
@@ -67,11 +71,56 @@ class _TurnPlan:
     """What is kept of a loop from one run to the next."""
 
     def __init__(self, gpu: _Device, schedule: Schedule, turns_at_once: int = 1) -> None:
-        gpu.windows_planned += 1
-        plan, sizes = gpu.plan(schedule)
+        plan, sizes = _plan(gpu, schedule)
         self.sized, self.turns_at_once = plan.sized(sizes), turns_at_once
         self.last_turns = 0
         """How many turns a `While` took the last time, which is the best guess for the next."""
+
+    def for_turn(self, gpu: _Device, scalars: Sequence[Any]) -> Sized:
+        return self.sized
+
+
+class _RowPlans:
+    """The plans of a loop that indexes by its turn, in which the rows' offsets are parameters."""
+
+    turns_at_once = 1
+
+    def __init__(self, loop: Loop, types: list[Type]) -> None:
+        self._loop, self._types = loop, types
+        self._are_integers = [dtype.kind in "ib" for dtype in (*loop.body.scalars, INT64)]
+        self._variants: Variants | None = None
+        self._known: dict[tuple[int, ...], Sized] = {}
+        self._for_all: Sized | None = None
+
+    def for_turn(self, gpu: _Device, scalars: Sequence[Any]) -> Sized:
+        if self._for_all:
+            return self._for_all
+        numbers = tuple(itertools.compress(scalars, self._are_integers))
+        if (sized := self._known.get(numbers)) is None:
+            self._variants = self._variants or Variants(numbers)
+            sized = self._variants.get(numbers, functools.partial(self._plan, gpu))
+            if len(self._known) < _MAX_KNOWN_TURNS:
+                self._known[numbers] = sized
+        return sized
+
+    def _plan(self, gpu: _Device, numbers: Sequence[Any]) -> tuple[GpuPlan, Any]:
+        assert self._variants is not None
+        rest = iter(numbers)
+        scalars = [next(rest) if is_integer else None for is_integer in self._are_integers]
+        # Where the turns need too many plans, one with gathers serves them all.
+        given = scalars if self._variants.planned <= _MAX_ROW_PLANS else None
+        schedule, varies = schedule_turn(
+            gpu.new_graph(), self._loop, self._types, gpu.limits, given
+        )
+        plan, sizes = _plan(gpu, schedule)
+        if not varies:
+            self._for_all = plan.sized(sizes)
+        return plan, sizes
+
+
+def _plan(gpu: _Device, schedule: Schedule) -> tuple[GpuPlan, Any]:
+    gpu.windows_planned += 1
+    return gpu.plan(schedule)
 
 
 State = tuple[Allocation, ...]
@@ -80,28 +129,29 @@ State = tuple[Allocation, ...]
 
 class _Turns:
     """A turn may leave a carry in another buffer, as a stencil does. The buffers then go round in
-    a short cycle, and the launches for each state of it are made once."""
+    a short cycle, and are chosen once for each state of it."""
 
-    def __init__(
-        self, gpu: _Device, sized: Sized, tensors: Sequence[Tensor], scalars: list[Any]
-    ) -> None:
-        self._gpu, self._sized, self._scalars = gpu, sized, scalars
+    def __init__(self, gpu: _Device, tensors: Sequence[Tensor]) -> None:
+        self._gpu = gpu
         self._storages = [x.storage for x in tensors]
         gpu.store(self._storages)
         for storage in self._storages:
             gpu.prepare_input(storage)
         self.first: State = tuple([storage.allocation for storage in self._storages])
-        self._tables = list(map(gpu.table_for, sized.plan.tables))
-        self._owned = {
-            self.first[slot]: self._storages[slot].nbytes for slot, _ in sized.plan.results
-        }
-        self.step = functools.cache(self._step)
+        self._owned: dict[Allocation, int] = {}
+        self._known: dict[Hashable, tuple[list[Allocation], State]] = {}
 
-    def _step(self, state: State) -> tuple[list[Command], State]:
-        """The launches of a turn, and the state after it."""
-        plan, owned = self._sized.plan, self._owned
-        allocations, busy = [*[state[slot] for slot in plan.slots], *self._tables], set(state)
-        for nbytes in self._sized.sizes:
+    def step(self, sized: Sized, state: State) -> tuple[list[Allocation], State]:
+        """The allocation for each of a turn's buffers, and the state after it."""
+        plan, owned = sized.plan, self._owned
+        if found := self._known.get(key := (plan, state, *sized.sizes)):
+            return found
+        allocations = [
+            *[state[slot] for slot in plan.slots],
+            *map(self._gpu.table_for, plan.tables),
+        ]
+        busy = set(state)
+        for nbytes in sized.sizes:
             spare = next((x for x in owned if owned[x] == nbytes and x not in busy), None)
             if spare is None:
                 owned[spare := self._gpu.runtime.pool.allocate(nbytes)] = nbytes
@@ -109,13 +159,14 @@ class _Turns:
             allocations.append(spare)
         after = list(state)
         for slot, number in plan.results:
+            owned.setdefault(state[slot], self._storages[slot].nbytes)
             after[slot] = allocations[number]
-        return self._gpu.commands_on(self._sized, allocations, self._scalars), tuple(after)
+        return self._known.setdefault(key, (allocations, tuple(after)))
 
     def finish(self, state: State) -> None:
-        for slot, _ in self._sized.plan.results:
-            self._storages[slot].allocation = state[slot]
-        del self.step  # which is a reference cycle, and would keep the spare buffers
+        for storage, first, last in zip(self._storages, self.first, state):
+            if last is not first:
+                storage.allocation = last
 
 
 def replay(gpu: Any, loop: Loop | While, operands: Sequence[Any]) -> tuple[Tensor, ...]:
@@ -146,8 +197,8 @@ def _alone(gpu: _Device, x: Tensor) -> Tensor:
 
 
 def _planned(
-    gpu: _Device, what: Hashable, tensors: Sequence[Tensor], make: Callable[[list[Type]], _TurnPlan]
-) -> _TurnPlan:
+    gpu: _Device, what: Hashable, tensors: Sequence[Tensor], make: Callable[[list[Type]], _Kept]
+) -> _Kept:
     types = [Type(x.dtype, x.layout) for x in tensors]
     if (plan := gpu.loop_plans.get(key := (what, *types))) is None:
         if len(gpu.loop_plans) >= _MAX_PLANS:
@@ -168,16 +219,17 @@ def _queue(gpu: _Device, commands: list[Command], sized: Sized) -> None:
 # Loops of a known number of turns
 
 
-def _plan_counted(gpu: _Device, loop: Loop, types: list[Type]) -> _TurnPlan:
+def _plan_counted(gpu: _Device, loop: Loop, types: list[Type]) -> _TurnPlan | _RowPlans:
     # A driver may end an invocation's loops early, so ours must be the only one in its kernel.
     signatures = {x.primitive for x in loop.body.leaves if isinstance(x.primitive, Signature)}
     nests = any(x.op.loops for x in signatures) or (
         gpu.hardware.software and any(map(gpu.compiler.code_sizes.has_loops, signatures))
     )
-    schedule = schedule_turn(gpu.new_graph(), loop, types, gpu.limits, not nests)
-    task = schedule.tasks[0] if schedule.tasks else None
-    if type(task) is not MapTask or not task.expression.iteration:
-        return _TurnPlan(gpu, schedule)
+    schedule = None if nests else schedule_many_turns(gpu.new_graph(), loop, types, gpu.limits)
+    if schedule is None:
+        return _RowPlans(loop, types)
+    (task,) = schedule.tasks
+    assert type(task) is MapTask
     expression, size = task.expression, task.targets[0].layout.size
     dtypes = [x.signature.output for x in expression.operations]
     within_watchdog = gpu.hardware.most_work(dtypes) // (size * work_per_element(expression))
@@ -191,24 +243,13 @@ def _run_counted(
 ) -> None:
     what = loop.body, loop.stacks, loop.reverse
     plan = _planned(gpu, what, tensors, lambda types: _plan_counted(gpu, loop, types))
-    sized, stride, scalars = plan.sized, plan.turns_at_once, [*scalars, 0, 0]
-    turns = _Turns(gpu, sized, tensors, scalars)
-    # These are the launches whose parameters change from turn to turn.
-    varying = [
-        (number, fixed, pack)
-        for number, (_, _, fixed, pack, *_) in enumerate(sized.launches)
-        if pack and pack([*scalars[:-2], 1, 1]) != pack(scalars)
-    ]
+    turns, stride, scalars = _Turns(gpu, tensors), plan.turns_at_once, [*scalars, 0, 0]
     state = turns.first
     for done in range(0, count, stride):
-        commands, state = turns.step(state)
-        if varying:
-            commands = commands.copy()
-            scalars[-2:] = count - 1 - done if loop.reverse else done, min(stride, count - done)
-            for number, fixed, pack in varying:
-                kernel, group, _, groups, work, timer = commands[number]
-                commands[number] = kernel, group, fixed + pack(scalars), groups, work, timer
-        _queue(gpu, commands, sized)
+        scalars[-2:] = count - 1 - done if loop.reverse else done, min(stride, count - done)
+        sized = plan.for_turn(gpu, scalars)
+        allocations, state = turns.step(sized, state)
+        _queue(gpu, gpu.commands_on(sized, allocations, scalars), sized)
     turns.finish(state)
 
 
@@ -245,13 +286,14 @@ def _run_while(gpu: _Device, loop: While, tensors: list[Tensor], scalars: list[A
     gpu.write(progress, np.zeros(2, UINT32))
     own = [counts, gate, progress]
     opening = _planned(gpu, _open_gate, [tensors[0], *own], plan_of(_open_gate)).sized
-    turns, page = _Turns(gpu, sized, tensors, scalars), gate.storage.allocation.page
+    turns, page = _Turns(gpu, tensors), gate.storage.allocation.page
 
     @functools.cache
     def gated(state: State) -> tuple[list[Command], list[Command], State]:
         given = [state[0], *[x.storage.allocation for x in own]]
         opens = gpu.commands_on(opening, [given[slot] for slot in opening.plan.slots], ())
-        commands, after = turns.step(state)
+        allocations, after = turns.step(sized, state)
+        commands = gpu.commands_on(sized, allocations, scalars)
         for number, (kernel, group, params, _, work, timer) in enumerate(commands):
             groups = Indirect(page.buffer, page.start + 12 * number)
             commands[number] = kernel, group, params, groups, work, timer

@@ -11,11 +11,12 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .._core.layout import compose, same
 from .._core.operation import GATHER, POSITION
 from .._core.tensor import Tensor
 from .chains import piece_ends
-from .graph import LaunchStep, Step, Value, View, Write
+from .graph import LaunchStep, Step, Value, View, Write, is_whole, seen_through
+from .patches import patched
+from .policy import LARGE_RESULT
 
 MAX_SPAN = 1 << 31
 """The most elements that the positions of one launch may cover."""
@@ -29,7 +30,9 @@ _CHAIN_CODE, _PIECE_CODE = 12_000, 3_000
 _LAUNCH_BYTES = 1 << 23
 # Computing a value in several places may add this much code, unless storing it is waste.
 _MAX_REPEATED_COST = 32
-_MAX_USES = 12
+_MAX_USES, _OPEN_LOADS, _WIDE_CUT = 12, 2, 6
+# A kernel's parameters have 8 KB, and its offsets and strides need some of that.
+_MAX_SCALAR_BYTES = 6400
 LARGE_BYTES = 1 << 26
 """From this size on, a value that dwarfs its inputs is never stored for being costly."""
 
@@ -49,7 +52,7 @@ class Limits(NamedTuple):
     page_bytes: int
     unpaged_bytes: int
     cost: int = 400
-    steps: int = 400
+    steps: int = 1024
     mergeable: bool = True
     """Whether tasks may share a launch."""
     thrifty: bool = False
@@ -84,7 +87,7 @@ class Kernel:
         """The operands of each view of a value that it computes."""
         self.loaded: dict[View, int] = {}
         """The bindings for each view that it loads, unless that comes to be computed too."""
-        self.cost = self.code_size = 0
+        self.cost = self.code_size = self.scalar_bytes = 0
         self.is_map = not isinstance(step, LaunchStep)
         self.max_cost = limits.cost if self.is_map else step.launcher.fused_cost  # type: ignore[union-attr]
         self.max_code = MAX_CODE
@@ -93,8 +96,13 @@ class Kernel:
 
 
 class _Fusion:
-    def __init__(self, limits: Limits, needed: Collection[Value], ends: dict[Value, int]) -> None:
-        self._limits = limits
+    def __init__(
+        self, limits: Limits, needed: Collection[Value], ends: dict[Value, int], hopeful: bool
+    ) -> None:
+        """Halfway through a long formula, a kernel seems to load many values that it will come to
+        compute. If `hopeful`, few of those count against its bindings, and it may end up with too
+        many."""
+        self._limits, self._hopeful = limits, hopeful
         self._piece_ends = ends
         self._needed = set(needed)
         self._uses: dict[Value, dict[tuple[Kernel, View], None]] = {}
@@ -122,7 +130,9 @@ class _Fusion:
             kernel.room = min(kernel.room - len(views), self._limits.bindings - bound)
             # A thread has a copy of the expression for each element of a vector. A kernel that
             # allows only a low cost has more copies than that.
-            copies = max(min(16 // fused.dtype.itemsize, 4), self._limits.cost // kernel.max_cost)
+            copies = max(
+                min(16 // fused.dtype.itemsize, 4), self._limits.cost // step.launcher.fused_cost
+            )
             kernel.max_code //= copies
             self._load(kernel, fused)
 
@@ -147,6 +157,7 @@ class _Fusion:
         kernel.computed[view] = operands
         kernel.cost += self._limits.costs[signature]
         kernel.code_size += self._limits.code_sizes[signature]
+        kernel.scalar_bytes += _scalar_bytes(view.value)
         if signature.op is GATHER:
             table, *operands = operands
             self._need(table.value, kernel)
@@ -198,6 +209,10 @@ class _Fusion:
         if signature.op.loops and not kernel.is_map:
             return False
         is_full = kernel.cost + len(views) * limits.costs[signature] > kernel.max_cost
+        # Cutting a formula would store many large values. Only its time to compile bounds it.
+        is_wide = len(kernel.loaded) >= _WIDE_CUT or kernel.cost > kernel.max_cost
+        if is_full and kernel.is_map and len(kernel.computed) > 1 and value.nbytes >= LARGE_RESULT:
+            is_full = not is_wide
         # A slow compilation is better than storing a huge value that is only reduced.
         if kernel.is_map or not (value.dwarfs_inputs and value.nbytes >= LARGE_BYTES):
             code_size = kernel.code_size + len(views) * limits.code_sizes[signature]
@@ -206,6 +221,8 @@ class _Fusion:
         if is_full and (kernel.computed or len(views) > 1 or not kernel.is_map):
             return False
         if len(kernel.computed) + len(views) > limits.steps:
+            return False
+        if kernel.scalar_bytes + len(views) * _scalar_bytes(value) > _MAX_SCALAR_BYTES:
             return False
         room, new = kernel.room - outputs, set()
         for view, operands in views.items():
@@ -225,6 +242,10 @@ class _Fusion:
                 if table or (x not in kernel.loaded and x not in kernel.computed and x not in new):
                     new.add(x)
                     room -= self._bindings(kernel, x, table)
+        if room < 0 and self._hopeful and kernel.is_map:
+            loads = [x.value for x in (*kernel.loaded, *new)]
+            open_ = [x for x in loads if x.signature and x.position < value.position]
+            room += max(sum([x not in self._needed for x in open_]) - _OPEN_LOADS, 0)
         return room >= 0
 
     def _host_for(self, value: Value, uses: Collection[tuple[Kernel, View]]) -> Kernel | None:
@@ -243,7 +264,7 @@ class _Fusion:
                 continue
             shape = (step.target if isinstance(step, Write) else step).layout.shape
             own = [view for user, view in uses if user is kernel]
-            if shape == value.layout.shape and all(map(_is_whole, own)):
+            if shape == value.layout.shape and all(map(is_whole, own)):
                 views = dict.fromkeys(own or [value.whole], list(value.operands))
                 if self._fits(kernel, value, views, outputs=1):
                     return kernel
@@ -252,12 +273,18 @@ class _Fusion:
 
 def fuse(steps: list[Step], needed: Iterable[Value], limits: Limits) -> list[Kernel]:
     """Kernels that run every write and launch and store the `needed` values, in their order."""
+    needed = list(needed)
+    steps = patched(steps, needed, limits.costs, limits.unpaged_bytes)
     ends = piece_ends(
         steps, lambda x: limits.load(x, _CHAIN_CODE), lambda x: limits.load(x, _PIECE_CODE)
     )
-    fusion = _Fusion(limits, list(needed), ends)
-    for position in reversed(range(len(steps))):
-        fusion.add(steps[position], position)
+    spare = min(limits.bindings - limits.arrays, limits.arrays)
+    for hopeful in (True, False):
+        fusion = _Fusion(limits, needed, ends, hopeful)
+        for position in reversed(range(len(steps))):
+            fusion.add(steps[position], position)
+        if all(kernel.room + spare >= 0 for kernel in fusion.kernels if kernel.is_map):
+            break
     return fusion.kernels[::-1]
 
 
@@ -265,31 +292,14 @@ def _sources(value: Value) -> list[Value]:
     return [x.value for x in value.operands if type(x) is View]
 
 
+def _scalar_bytes(value: Value) -> int:
+    assert value.signature is not None
+    operands = zip(value.operands, value.signature.inputs)
+    return sum([max(dtype.itemsize, 4) for x, dtype in operands if type(x) is not View])
+
+
 def _span(view: View) -> int:
     return view.layout.high - view.layout.low
-
-
-def _is_whole(view: View) -> bool:
-    value = view.value
-    return view.dtype is value.dtype and same(view.layout, value.layout) and not view.offset
-
-
-def seen_through(view: View) -> list[Any] | None:
-    """The operands of a value as a view of it sees them, or None if strides cannot."""
-    value = view.value
-    assert value.signature is not None
-    if view.dtype is not value.dtype:
-        return None
-    seen = list(value.operands)
-    if _is_whole(view):
-        return seen
-    for place in range(value.signature.op is GATHER, len(seen)):
-        if type(x := seen[place]) is View:
-            composed = compose(view.layout, view.offset, x.layout)
-            if composed is None:
-                return None
-            seen[place] = View(x.value, x.dtype, composed[0], x.offset + composed[1])
-    return seen
 
 
 def _is_cheaper_inline(value: Value, uses: Collection[tuple[Kernel, View]]) -> bool:

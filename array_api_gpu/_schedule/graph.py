@@ -15,7 +15,7 @@ import numpy as np
 
 from .._core.abstract import conform, elementwise_type, own
 from .._core.dtypes import DType, convert_scalar
-from .._core.layout import SCALAR, Layout, memory_order
+from .._core.layout import SCALAR, Layout, compose, memory_order, same
 from .._core.operation import COPIES, GATHER, Op, Signature
 from .._core.primitives import Assign, Empty, Primitive, Range
 from .._core.program import Parameter, Program
@@ -51,6 +51,28 @@ class Value:
         self.input_bytes = nbytes
         self.cost = self.steps = 0
 
+    def define(self, signature: Signature, operands: Sequence[View | Any], layout: Layout) -> None:
+        """Make it elementwise."""
+        self.signature, self.operands = signature, operands
+        self.dtype, self.layout = signature.output, layout
+        self.nbytes = layout.size * signature.output.itemsize
+
+    def measure(self, costs: Mapping[Signature, int]) -> None:
+        """Add up its expression, from those of its operands."""
+        signature = self.signature
+        assert signature is not None
+        self.input_bytes = self.nbytes if signature.op.random else 0
+        self.cost, self.steps = costs[signature], 1
+        for source in dict.fromkeys(x.value for x in self.operands if type(x) is View):
+            # Only a dwarfing operand stays unstored, and so passes on less than its own size.
+            self.input_bytes += source.input_bytes if source.dwarfs_inputs else source.nbytes
+            self.cost = min(self.cost + source.cost, 1 << 20)
+            self.steps = min(self.steps + source.steps, 1 << 20)
+        if signature.op is GATHER:
+            self.input_bytes += min(self.nbytes, self.operands[0].value.nbytes)
+        if self.written:
+            self.input_bytes = self.nbytes
+
     @property
     def dwarfs_inputs(self) -> bool:
         """Whether the expression is so much larger than its inputs that storing it is waste."""
@@ -68,6 +90,29 @@ class View(NamedTuple):
     dtype: DType
     layout: Layout
     offset: int
+
+
+def is_whole(view: View) -> bool:
+    value = view.value
+    return view.dtype is value.dtype and same(view.layout, value.layout) and not view.offset
+
+
+def seen_through(view: View) -> list[Any] | None:
+    """The operands of a value as a view of it sees them, or None if strides cannot."""
+    value = view.value
+    assert value.signature is not None
+    if view.dtype is not value.dtype:
+        return None
+    seen = list(value.operands)
+    if is_whole(view):
+        return seen
+    for place in range(value.signature.op is GATHER, len(seen)):
+        if type(x := seen[place]) is View:
+            composed = compose(view.layout, view.offset, x.layout)
+            if composed is None:
+                return None
+            seen[place] = View(x.value, x.dtype, composed[0], x.offset + composed[1])
+    return seen
 
 
 class Write(NamedTuple):
@@ -176,19 +221,9 @@ class Graph(Backend):
     def _value(self, signature: Signature, operands: list[Any], layout: Layout) -> Value:
         if not layout.size:
             return Value(0, -1)
-        value = Value(layout.size * signature.output.itemsize, len(self.steps))
-        value.signature, value.operands = signature, operands
-        value.dtype, value.layout = signature.output, layout
-        value.input_bytes = value.nbytes if signature.op.random else 0
-        value.cost, value.steps = self._costs[signature], 1
-        sources = dict.fromkeys(x.value for x in operands if type(x) is View)
-        for source in sources:
-            # Only a dwarfing operand stays unstored, and so passes on less than its own size.
-            value.input_bytes += source.input_bytes if source.dwarfs_inputs else source.nbytes
-            value.cost = min(value.cost + source.cost, 1 << 20)
-            value.steps = min(value.steps + source.steps, 1 << 20)
-        if signature.op is GATHER:
-            value.input_bytes += min(value.nbytes, operands[0].value.nbytes)
+        value = Value(0, len(self.steps))
+        value.define(signature, operands, layout)
+        value.measure(self._costs)
         self.steps.append(value)
         return value
 

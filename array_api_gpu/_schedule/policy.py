@@ -1,13 +1,13 @@
 """When a window ends, if nobody asks for its results first.
 
-The answer follows from the window's key and is kept in the trie, so a loop that has settled pays
+The answer is found once for each window, and is kept in the trie, so a loop that has settled pays
 nothing for it.
 """
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.operation import Op, Signature
@@ -16,7 +16,11 @@ from .._core.program import Equation, Program
 from .._core.tensor import Tensor
 
 LENGTH = 256
-"""A window of this many calls ends at the next good place, and at twice as many in any case."""
+"""A window of this many calls ends at the next good place, or else at twice as many."""
+# With many large results that have names, it is inside a formula, and may grow longer to fuse them.
+_MANY_RESULTS, _FORMULA_LENGTH = 8, 4 * LENGTH
+LARGE_RESULT = 1 << 19
+"""From this many bytes on, not storing a result is worth a longer time to plan and compile."""
 _LONGEST_BODY = 64
 # A program is told from others by the names of so many of its equations.
 _NAMED_PARTS = 16
@@ -77,14 +81,28 @@ def _bytes_of(equation: Equation) -> int:
     return sum([x.nbytes for x in equation.arrays()])
 
 
-def ends_before(before: Place, after: Place, work: int, resized: bool, resizes: bool) -> bool:
+def ends_before(
+    before: Place,
+    after: Place,
+    work: int,
+    resized: bool,
+    resizes: bool,
+    named: Callable[[], list[int]],
+) -> bool:
     """Whether a window with so much work ends before the call that leads to `after`.
 
     `resized` says that the window has shapes which are new at every step, `resizes` the call.
+    `named` gives the sizes of the results that would have to be stored.
     """
     rank = after.rank
-    if before.length >= LENGTH and (rank <= before.best or before.length >= 2 * LENGTH):
-        return True
+
+    def is_past(length: int) -> bool:
+        return before.length >= length + (0 if rank <= before.best else LENGTH)
+
+    if is_past(LENGTH):
+        is_in_formula = sum([nbytes >= LARGE_RESULT for nbytes in named()]) >= _MANY_RESULTS
+        if not is_in_formula or is_past(_FORMULA_LENGTH):
+            return True
     if resized:
         # One step of such a loop can be planned for all sizes. A run of steps hardly ever recurs.
         return not rank[0] or (resizes and rank[0] == 1 and work > 0)

@@ -311,6 +311,8 @@ class Recorder(Backend):
             storage = waiting.pop()
             if storage.window is window:
                 continue
+            if storage.unused:
+                storage.unused[0].pop(storage.unused[1], None)
             if storage.recipe is None:
                 self._enter_from_memory(storage)
                 continue

@@ -20,7 +20,8 @@ from .calls import AbstractCall
 from .recipes import Update, defer_everything, recipe_updates
 from .recorder import Recorder
 from .scheduler import Request, Schedule, schedule
-from .window import Node, Window
+from .usage import LEAST_BYTES, Usage
+from .window import Node, Window, is_referenced
 
 _FAILURES = OutOfMemoryError, KernelError, LimitError
 _MAX_BYTES = 1 << 44
@@ -30,9 +31,8 @@ _MAX_UPLOADED_BYTES = 1 << 26
 # When this many long windows in a row are new mixtures of known calls, a loop is taking branches.
 # Its kernels then stay short enough to recur, until a window itself has recurred.
 _LONG_WINDOW, _MIXTURES, _SHORT_KERNEL, _EARNED_AFTER = 24, 3, 4, 2
-
-# A storage that only the window holds has this many references while they are counted.
-_is_referenced = next(map(sys.getrefcount, [object()])).__lt__
+# After this many, none ever will, and the windows are cut short instead.
+_ENDLESS_MIXTURES = 8
 
 
 def _is_expression(primitive: AnyPrimitive) -> bool:
@@ -46,6 +46,7 @@ class Cached:
         self.sizes = [size for each in node.path() for size in each.call.sizes]
         self.by_offsets: dict[tuple[int, ...], Any] = {}
         self.calls: list[Node] | None = None
+        self.usage: Usage | None = None
 
 
 class Runner(Recorder):
@@ -156,18 +157,26 @@ class Runner(Recorder):
     def _run(self, demanded: Iterable[Storage], lazy: bool, short: Storage | None = None) -> None:
         window = self.window
         node, offsets = window.node, tuple(window.offsets)
-        live = bytes(map(_is_referenced, map(sys.getrefcount, window.storages)))
-        request = live, tuple([storage.slot for storage in demanded]), lazy
+        live = window.live()
+        request: Any = live, tuple([storage.slot for storage in demanded]), lazy
         cached = node.schedules.get(request)
         if cached is None:
             cached = node.schedules[request] = Cached(node)
+            if node.reserved >= LEAST_BYTES and demanded and not lazy:
+                cached.usage = Usage(window, live, request[1])
+        if (usage := cached.usage) and (idle := usage.idle()):
+            request += (idle,)
+            cached = node.schedules.get(request) or node.schedules.setdefault(request, Cached(node))
         sized = cached.by_offsets.get(offsets)
         if sized is None:
             sized = self._schedule(node, cached, Request(*request), offsets)
         elif node.pattern.place.length > _LONG_WINDOW:
             self._mixtures = 0
             self.trie.replays_owed -= 1
+        storages = window.storages
         self.execute(sized, window, cached, short)
+        if usage:
+            usage.watch(storages)
         self._uploaded = 0
 
     def _schedule(
@@ -187,6 +196,8 @@ class Runner(Recorder):
             self._mixtures = self._mixtures + (not variants.planned) if is_mixture else 0
             if self._mixtures > _MIXTURES:
                 limits = limits._replace(steps=_SHORT_KERNEL, mergeable=False)
+            if self._mixtures > _ENDLESS_MIXTURES:
+                self.trie.note_branching(node)
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1
@@ -261,7 +272,7 @@ class Runner(Recorder):
     def _dissolve(self) -> list[tuple[Storage, Storage | None]]:
         """Turn all of the window into recipes, which needs no memory."""
         window = self.window
-        live = bytes(map(_is_referenced, map(sys.getrefcount, window.storages)))
+        live = window.live()
         slots, deferred = defer_everything(window, live)
         inputs = [window.storages[slot] for slot in slots]
         kept = [Storage.of(storage.nbytes, storage.allocation) for storage in inputs]
@@ -285,7 +296,7 @@ class Runner(Recorder):
         versions, failures = self._dissolve()[::-1], 0
         while versions:
             # This counts through the tuple, since a local's references vary with Python's version.
-            is_wanted = _is_referenced(next(map(sys.getrefcount, versions[-1])))
+            is_wanted = is_referenced(next(map(sys.getrefcount, versions[-1])))
             version, owner = versions.pop()
             if version.recipe is None or not is_wanted:
                 continue

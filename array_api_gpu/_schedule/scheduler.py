@@ -6,6 +6,7 @@ may be symbols.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -32,6 +33,8 @@ class Request(NamedTuple):
     """The slots that must end up in memory."""
     lazy: bool = False
     """Whether every other elementwise result should stay a recipe."""
+    idle: tuple[int, ...] = ()
+    """The slots that are unlikely to be needed."""
 
 
 class Schedule(NamedTuple):
@@ -68,6 +71,10 @@ def schedule(
         for slot, value in finals.items()
         if slot in request.demanded or not recipes.can_defer(value)
     }
+    if request.idle:
+        recipes.allow_all()
+        for slot in recipes.spared({x: stored[x] for x in request.idle if x in stored}, stored):
+            del stored[slot]
     kept, deferred = recipes.defer(
         {slot: value for slot, value in finals.items() if slot not in stored}, set(stored.values())
     )
@@ -118,23 +125,41 @@ class _Recipes:
     """Chooses the results that stay unstored."""
 
     def __init__(self, calls: list[_Lowered], movable: bool, lazy: bool) -> None:
-        self._calls = calls
+        self._calls, self._movable = calls, movable
+        self._choose(lazy)
+
+    def allow_all(self) -> None:
+        self._choose(True)
+
+    def _choose(self, lazy: bool) -> None:
         self._numbers: dict[Value, int] = {}
         steps: dict[Value, int] = {}
-        for number, (sources, made, length) in enumerate(calls):
+        for number, (sources, made, length) in enumerate(self._calls):
             for value in made:
                 if value.signature is None or value.written:
                     continue
                 steps[value] = length + sum(steps[x] for x in set(sources) if x in self._numbers)
                 cheap = value.cost <= _RECIPE_COST or value.nbytes >= LARGE_BYTES
                 # Where the host can address an array, no recipe may take its allocation away.
-                allowed = movable or all(x in self._numbers for x in sources)
+                allowed = self._movable or all(x in self._numbers for x in sources)
                 pays = lazy or (value.dwarfs_inputs and cheap)
                 if allowed and pays and steps[value] <= _RECIPE_STEPS:
                     self._numbers[value] = number
 
     def can_defer(self, value: Value) -> bool:
         return value in self._numbers
+
+    def spared(self, idle: dict[int, Value], stored: dict[int, Value]) -> list[int]:
+        """Those of the `idle` slots whose recipes would hold less memory than they do."""
+        idle = {slot: value for slot, value in idle.items() if self.can_defer(value)}
+        others = {value for slot, value in stored.items() if slot not in idle}
+        for slot, value in list(idle.items()):
+            sources = self.defer({slot: value}, others)[0]
+            # Keeping a version that is overwritten in place would take a copy of it.
+            if any(x.overwritten < math.inf for x in sources):
+                others.add(idle.pop(slot))
+        extra = [x.nbytes for x in self.defer(idle, others)[0] if x not in others]
+        return list(idle) if sum(extra) < sum([x.nbytes for x in idle.values()]) else []
 
     def defer(
         self, finals: dict[int, Value], stored: set[Value]

@@ -46,6 +46,7 @@ class Trie:
         self._nodes = 0
         self._calls: dict[tuple[Any, ...], AbstractCall] = {}
         self._stepwise: set[object] = set()
+        self._branching: set[AbstractCall] = set()
 
     def _count(self) -> None:
         self._nodes += 1
@@ -69,6 +70,23 @@ class Trie:
             self._stepwise |= statements
             writes[0].closed = True
             writes[0].children.clear()
+
+    def note_branching(self, node: Node) -> None:
+        """The long windows of a loop never recur, so from now on each of its steps gets its own."""
+        calls = {each.call for each in node.calls()}
+        self._branching |= calls
+        waiting = [self.root]
+        while waiting:
+            children = waiting.pop().children
+            waiting += [x for x in children.values() if x.is_input]
+            for key in [key for key, x in children.items() if x.call in calls]:
+                del children[key]
+
+    def _ends_branch(self, window: Window, call: AbstractCall) -> bool:
+        """A step is over once it has written to an array, or let go of one that it began with."""
+        if call not in self._branching:
+            return False
+        return window.node.pattern.place.writes or window.has_dropped_input()
 
     def _linked(self, window: Window, node: Node) -> Node:
         # Shapes that are new at every step would only fill the trie.
@@ -103,7 +121,10 @@ class Trie:
             and before.length
             and (
                 call.alone
-                or policy.ends_before(before, after, parent.work, parent.resized, resizes)
+                or self._ends_branch(window, call)
+                or policy.ends_before(
+                    before, after, parent.work, parent.resized, resizes, window.named
+                )
             )
         ):
             parent.cuts = (*parent.cuts[-15:], key)

@@ -17,10 +17,14 @@ from .._core.primitives import Scatter, Select, Type
 from .._core.program import Parameter
 from .._core.tensor import Tensor, tensors_in
 from .buffers import Placement, expression_of
-from .fusion import MAX_CODE, Kernel, Limits, fuse, seen_through
-from .graph import Graph, Value, View
+from .fusion import MAX_CODE, Kernel, Limits, fuse
+from .graph import Graph, Value, View, seen_through
+from .rows import Rows
 from .scheduler import Schedule
 from .tasks import Buffer, Iteration, MapTask, Region
+
+# With more, the scalars of a kernel might not fit its parameters.
+_MAX_STEPS = 400
 
 
 def given_on(graph: Graph, types: Sequence[Type]) -> list[Tensor]:
@@ -53,22 +57,37 @@ def _placed(graph: Graph, tensors: Sequence[Tensor], limits: Limits) -> Schedule
     return Schedule(placement.tasks, results, [], [], [], limits.mergeable)
 
 
-def schedule_turn(
-    graph: Graph, loop: Loop, types: Sequence[Type], limits: Limits, may_iterate: bool
-) -> Schedule:
-    """If it may, and each element depends only on its own past, one kernel takes many turns."""
-    body, tensors = loop.body, given_on(graph, types)
-    end, scalars = len(body.inputs) - 1, list(map(Parameter, range(len(body.scalars) + 2)))
-    index = graph.bind(COPIES[INT64], scalars[-2], contiguous(()))
-    rows = [Select()(stack, index) for stack in tensors[: loop.stacks]]
-    made = body.evaluate(graph, [index, *rows, *tensors[loop.stacks : end], *scalars[:-2]])
+def _lower_turn(rows: Rows, loop: Loop, tensors: Sequence[Tensor]) -> Tensor:
+    """Call the body once, and return the turn's number."""
+    body = loop.body
+    end, scalars = len(body.inputs) - 1, list(map(Parameter, range(len(body.scalars) + 1)))
+    index = rows.bind(COPIES[INT64], scalars[-1], contiguous(()))
+    given = [rows.bind(Select(), stack, index) for stack in tensors[: loop.stacks]]
+    made = body.evaluate(rows, [index, *given, *tensors[loop.stacks : end], *scalars[:-1]])
     for stacked, row in zip(tensors[end:], tensors_in(made)):
-        Scatter(True)(stacked, row, index)
-    if may_iterate and all(type(step) is Value for step in graph.steps):
-        following = index + (-1 if loop.reverse else 1)
-        if iterated := _iterated(graph, tensors, (index, following), scalars[-1], limits):
-            return iterated
-    return _placed(graph, tensors, limits)
+        rows.bind(Scatter(True), stacked, row, index)
+    return index
+
+
+def schedule_turn(
+    graph: Graph, loop: Loop, types: Sequence[Type], limits: Limits, scalars: Sequence[Any] | None
+) -> tuple[Schedule, bool]:
+    """Also whether it holds only for these values of the integer scalars."""
+    tensors, rows = given_on(graph, types), Rows(graph, scalars)
+    _lower_turn(rows, loop, tensors)
+    return _placed(graph, tensors, limits), rows.needed_scalars
+
+
+def schedule_many_turns(
+    graph: Graph, loop: Loop, types: Sequence[Type], limits: Limits
+) -> Schedule | None:
+    """One kernel that takes many turns, if each element depends only on its own past."""
+    tensors = given_on(graph, types)
+    index = _lower_turn(Rows(graph, None), loop, tensors)
+    if not all(type(step) is Value for step in graph.steps):
+        return None
+    following, turns = index + (-1 if loop.reverse else 1), Parameter(len(loop.body.scalars) + 1)
+    return _iterated(graph, tensors, (index, following), turns, limits)
 
 
 def _iterated(
@@ -143,7 +162,7 @@ def _all_in_one(roots: Sequence[View], limits: Limits) -> Kernel | None:
             kernel.code_size += limits.code_sizes[signature]
             if (
                 operands is None
-                or len(kernel.computed) >= limits.steps
+                or len(kernel.computed) >= _MAX_STEPS
                 or kernel.code_size > MAX_CODE
             ):
                 return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,9 @@ from .._core.program import Atom, Equation, Input, Operand, Parameter, Program, 
 from .._core.storage import Storage
 from .calls import AbstractCall
 from .policy import Place
+
+# A storage that only the window holds has this many references while they are counted.
+is_referenced = next(map(sys.getrefcount, [object()])).__lt__
 
 
 class Pattern:
@@ -143,6 +147,21 @@ class Window:
         self.storages: list[Storage] = []
         self.offsets: list[int] = []
         self.scalars: list[Any] = []
+
+    def live(self) -> bytes:
+        """For each slot, whether anything but the window refers to its storage."""
+        return bytes(map(is_referenced, map(sys.getrefcount, self.storages)))
+
+    def named(self) -> list[int]:
+        """The sizes of the results that are still referred to."""
+        storages = itertools.compress(self.storages, self.live())
+        return [x.nbytes for x in storages if x.allocation is None]
+
+    def has_dropped_input(self) -> bool:
+        """Whether nothing refers any more to one of the arrays that were in memory."""
+        return any(
+            x.allocation is not None for live, x in zip(self.live(), self.storages) if not live
+        )
 
     def values(self, node: Node) -> list[Any]:
         """The offset, the value or the layout of each operand of one of the calls."""

@@ -59,5 +59,8 @@ class IndexedCopies:
                 x is not copy and self._root(x) is root for x in results
             )
 
+    def lost_a_write(self) -> bool:
+        return bool(self._changed)
+
     def differ_from_views(self) -> bool:
-        return self._differ or bool(self._changed)
+        return self._differ or self.lost_a_write()

@@ -73,6 +73,8 @@ class Tracer(Interpreter):
         self.backend: Backend | None = None
         self.selections = TracedSelections(self.version_of)
         self.indexed_copies = IndexedCopies()
+        self.rows_of_turn = IndexedCopies()
+        """Those at an integer that a loop computes, for which no other trace could be made."""
         self.assumptions: list[tuple[Tensor, Range | Triangle, Any]] = []
         """A view of an array from outside, the range or the question, and the answer."""
         self.draws: dict[Any, Any] = {}
@@ -181,6 +183,7 @@ class Tracer(Interpreter):
         used = [x.storage for x in operands if type(x) is Tensor]
         written = [operands[place].storage for place in primitive.written]
         self.indexed_copies.see(used, written)
+        self.rows_of_turn.see((), written)
         inputs = [self.version_of(x) if type(x) is Tensor else repr(x) for x in operands]
         call = self._numbering.setdefault((primitive, *inputs), len(self._numbering))
         for storage in written:
@@ -337,6 +340,11 @@ class Tracer(Interpreter):
                 raise TracedValueError(*cause.args).with_traceback(error.__traceback__) from None
             raise
         self.indexed_copies.see([x.storage for x in results], [])
+        if self.rows_of_turn.lost_a_write():
+            raise TypeError(
+                "x[i] is a copy when i is a loop's counter, so this write to it would not reach x; "
+                "write x[i, j] = value or x[i] = row, or change x[i].copy() if that is meant"
+            )
         return results
 
     def finish(self, returned: Sequence[Tensor]) -> Closure:

@@ -39,11 +39,11 @@ COMPILED_BUDGETS = {
     "k-means": (0.02, 32, 8, 0, 2.1),
     "conjugate gradients": (0.05, 430, 9, 1, 6.5),
     "ODE": (1, 3, 2, 0, 3.1),
-    "transformer": (0.05, 91, 9, 0, 1.3),
-    "training": (0.05, 274, 11, 0, 2.1),
+    "transformer": (0.05, 73, 8, 0, 1.3),
+    "training": (0.05, 244, 10, 0, 2.1),
     "masked updates": (0.002, 2, 2, 0, 4.2),
-    "row sweep": (0.01, 897, 6, 0, 2.1),
-    "triangular loop": (0.01, 562, 6, 0, 2.4),
+    "row sweep": (0.01, 301, 3, 0, 2.1),
+    "triangular loop": (0.01, 282, 4, 0, 2.4),
 }
 
 

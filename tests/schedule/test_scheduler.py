@@ -13,6 +13,7 @@ from array_api_gpu._core.storage import Storage
 from array_api_gpu._core.tensor import Tensor, apply
 from array_api_gpu._schedule.fusion import MAX_CODE, Limits
 from array_api_gpu._schedule.graph import Graph
+from array_api_gpu._schedule.policy import LARGE_RESULT
 from array_api_gpu._schedule.recipes import recipe_updates
 from array_api_gpu._schedule.runner import Runner
 from array_api_gpu._schedule.symbols import Trace
@@ -48,7 +49,8 @@ class Notebook(Runner):
     def plan(self, schedule):
         for expression, targets, _ in schedule.tasks:
             assert len(expression.sources) + len(targets) <= self.limits.arrays
-            assert expression.cost <= self.limits.cost
+            assert expression.cost <= self.limits.cost or targets[0].buffer.nbytes >= LARGE_RESULT
+            assert expression.code_size <= MAX_CODE
         return Noted(schedule), []
 
     def execute(self, schedule, window, cached, short):
@@ -64,6 +66,7 @@ class Notebook(Runner):
     def commit(self, updates):
         for update in updates:
             setattr(*update)
+        del self.window.storages  # or it would keep them referenced
         self.window = Window(self.trie.root)
 
     has_room_for = record_carefully = None
@@ -146,6 +149,62 @@ def test_a_loop_that_branches_settles_on_short_kernels(backend):
             x = x * 0.9 + g if choices.random() < 0.5 else x - 0.1 * g
         counts.append(len(backend.kernels))
     assert counts[1] <= counts[0] + 2
+
+
+def test_a_loop_with_three_branches_settles(backend):
+    x, v, choices, counts = backend.array(100), backend.array(100), random.Random(0), []
+    for _ in range(2):
+        for _ in range(1500):
+            if (choice := choices.randrange(3)) == 0:
+                x = x * 0.9 + v
+            elif choice == 1:
+                v = v - 0.1 * apply(ops.SIN, x)
+                x = x + v * 0.01
+            else:
+                x = apply(ops.TANH, x) - 0.2 * x * x
+        counts.append((len(backend.kernels), backend.windows_planned))
+    assert counts[1] == counts[0]
+
+
+def test_a_long_formula_with_named_parts_is_one_kernel(backend):
+    def formula(x, y):
+        named = [x * y]
+        for n in range(200):
+            named.append(named[-1] * named[n // 2] + (x if n % 3 else n))
+        return sum(named)
+
+    backend.evaluate([formula(backend.array(1 << 20), backend.array(1 << 20))])
+    assert len(backend.tasks) == 1
+
+
+def test_a_result_that_is_only_named_is_stored_once_it_is_needed(backend):
+    def step(u):
+        flux = u * u
+        slope = flux - u
+        backend.evaluate([new := u + slope * 0.1])
+        return new, flux, slope
+
+    u = backend.array(1 << 24)
+    for _ in range(6):
+        u, flux, slope = step(u)
+    assert flux.storage.allocation is slope.storage.allocation is None
+    backend.evaluate([flux])
+    u, flux, slope = step(u)
+    assert flux.storage.allocation is not None
+
+
+def test_differences_in_slices_of_zeros_fuse_with_their_use(backend):
+    u = backend.array(300, 300)
+
+    def step():
+        across, down = (backend.full(u.shape, 0, FLOAT32) for _ in range(2))
+        across[:, 1:-1] = u[:, 2:] - u[:, :-2]
+        down[1:] = u[1:] * 0.5
+        down[0] = 1.0
+        return across * down
+
+    backend.evaluate([step()])
+    assert len(backend.tasks) == 1
 
 
 def test_offsets_are_parameters_of_a_schedule(backend):

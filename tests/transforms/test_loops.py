@@ -306,3 +306,53 @@ def test_ctrl_c_stops_an_endless_loop():
         with pytest.raises(KeyboardInterrupt):
             endless()
         assert (x + 1).tolist() == [2.0] * 4
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("width", [1, 7, 64])
+def test_rows_at_the_turn_are_views(width, gpu, rng):
+    def body(i, state):
+        u, w, total = state
+        u[i] += 2 * u[i - 3] - u[(i * 7) % 50]
+        w[-1 - i // 2, 1:] = u[i, :-1] + w[i, :-1]
+        u[i], u[49 - i] = u[49 - i] * 1, u[i] % 1000
+        return u, w, total + u[i] @ w[i]
+
+    data = rng.integers(0, 5, (2, 50, width)).astype(np.int32)
+    for lower in 0, 3, 11:
+        expected = *data.copy(), np.int32(0)
+        for i in range(lower, 50):
+            expected = body(i, expected)
+        start = [xp.asarray(x, device=gpu) for x in (*data, np.int32(0))]
+        for result, wanted in zip(xp.fori_loop(lower, 50, body, tuple(start)), expected):
+            assert result.tolist() == wanted.tolist()
+
+
+def test_a_sweep_takes_one_launch_a_turn(gpu):
+    def sweep(i, u):
+        u[i] += 0.5 * u[i - 1]
+        return u
+
+    u = xp.ones((200, 16), dtype=xp.float32, device=gpu)
+    planned = gpu._backend.windows_planned
+    with counting(gpu) as change:
+        last = xp.fori_loop(1, 200, sweep, u)[-1].tolist()
+    assert last == [2.0] * 16
+    assert change.dispatches <= 202
+    assert gpu._backend.windows_planned <= planned + 8
+
+
+def test_a_write_to_a_copy_of_a_row_is_refused(put):
+    def lost(i, x):
+        x[i][0] = 1.0
+        return x
+
+    def put_back(i, x):
+        row = x[i - 1]
+        row[0] = i
+        x[i - 1] = row
+        return x
+
+    with pytest.raises(TypeError, match=r"x\[i, j\] = value"):
+        xp.fori_loop(0, 2, lost, put(np.zeros((2, 2))))
+    assert xp.fori_loop(0, 2, put_back, put(np.zeros((2, 2)))).tolist() == [[1, 0], [0, 0]]
