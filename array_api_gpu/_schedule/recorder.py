@@ -159,29 +159,27 @@ class Recorder(Backend):
         self, primitive: AnyPrimitive, operands: tuple[Any, ...]
     ) -> tuple[Node | None, Sequence[int], Sequence[Any]]:
         """The window after a call, if that is known, and the call's offsets and scalars."""
-        window, offsets = self.window, []
+        window, offsets, scalars = self.window, [], []
         key: list[Any] = [primitive]
         for x in operands:
-            if type(x) is not Tensor:
-                break
-            storage = x.storage
-            if x.backend is not self or (
-                storage.window is not window and not self._enters(storage)
-            ):
-                return None, (), ()
-            key += x.dtype, x.layout, storage.slot
-            offsets.append(x.offset)
-        scalars = operands[len(offsets) :]
-        if type(primitive) is Program:  # whose scalars come last, and are converted already
-            return window.node.children.get((*key, *map(type, scalars))), offsets, scalars
-        if scalars and type(scalars[-1]) is Layout:
-            node = window.node.children.get((*key, *map(type, scalars[:-1]), scalars[-1]))
-            scalars = scalars[:-1]
-        else:
-            node = window.node.children.get((*key, *map(type, scalars)))
-        for x in scalars:
-            if node is None or type(x) is complex or not node.call.low <= x <= node.call.high:
-                return None, (), ()
+            if (kind := type(x)) is Tensor:
+                storage = x.storage
+                if x.backend is not self or (
+                    storage.window is not window and not self._enters(storage)
+                ):
+                    return None, (), ()
+                key += x.dtype, x.layout, storage.slot
+                offsets.append(x.offset)
+            elif kind is Layout:
+                key.append(x)
+            else:
+                key.append(kind)
+                scalars.append(x)
+        node = window.node.children.get(tuple(key))
+        if scalars and node and (call := node.call).converts:
+            for x in scalars:
+                if type(x) is complex or not call.low <= x <= call.high:
+                    return None, (), ()
         return node, offsets, scalars
 
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
