@@ -28,20 +28,16 @@ def infer(window: Window, x: Tensor) -> tuple[Range | None, list[Tensor]]:
 class _History:
     def __init__(self, backend: Backend, window: Window) -> None:
         self._backend, self._window = backend, window
-        path = window.node.path()
-        self._makers = {node.slot: node for node in path if node.call.results or node.is_input}
-        self._written = {
-            slot for node in path if not node.is_input for slot in node.equation.writes()
-        }
+        self._written = window.node.pattern.place.written
         self._found: dict[tuple[int, DType], Interval] = {}
         self.missing: list[Tensor] = []
 
     def of_slot(self, slot: int, dtype: DType, depth: int) -> Interval:
         # What is known of a storage that is written may not hold for an earlier read.
-        if dtype.kind not in "iu" or slot in self._written or not depth:
+        if dtype.kind not in "iu" or self._written >> slot & 1 or not depth:
             return (0, 1) if dtype.kind == "b" else UNKNOWN
         if (slot, dtype) not in self._found:
-            storage, node = self._window.storages[slot], self._makers.get(slot)
+            storage, node = self._window.storages[slot], self._maker(slot)
             layout = contiguous((storage.nbytes // dtype.itemsize,))
             whole = Tensor(self._backend, storage, dtype, layout)
             interval: Interval = whole.bounds or UNKNOWN
@@ -52,6 +48,13 @@ class _History:
                     whole.bounded(interval)
             self._found[slot, dtype] = interval
         return self._found[slot, dtype]
+
+    def _maker(self, slot: int) -> Node | None:
+        """The entry whose first storage this is. It is usually a recent one."""
+        node = self._window.node
+        while node.parent and (node.slot > slot or not (node.call.results or node.is_input)):
+            node = node.parent
+        return node if node.parent and node.slot == slot else None
 
     def _of_call(self, node: Node, dtype: DType, depth: int) -> Interval:
         primitive, atoms, _, results = node.equation
