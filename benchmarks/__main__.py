@@ -17,11 +17,13 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 from . import (  # noqa: E402
     compiled,
     ecosystem,
+    fields,
     gradients,
     host,
     images,
     npbench,
     operations,
+    outside,
     paging,
     programs,
     report,
@@ -54,6 +56,10 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--profile", action="store_true", help="print our kernels for each row")
     parser.add_argument("--npbench", type=Path, help="a checkout of spcl/npbench, to run too")
     parser.add_argument("--preset", default="M", help="NPBench's name for its sizes")
+    parser.add_argument(
+        "--outside", type=Path, help="a folder of checkouts of pyhpc's and pmocz's programs"
+    )
+    parser.add_argument("--steps", type=int, help="stop pmocz's scripts after so many steps")
     parser.add_argument("--save", type=Path, help="write the figures to this JSON file")
     return parser.parse_args(arguments)
 
@@ -61,7 +67,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    groups = programs, compiled, ecosystem, sparse, images, gradients, operations
+    groups = programs, fields, compiled, ecosystem, sparse, images, gradients, operations
     for family in [family for group in groups for family in group.FAMILIES]:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):
@@ -78,6 +84,10 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
             yield from measurements(scale, names)
     if options.npbench:
         yield from npbench.measurements(options.npbench, options.preset, options.pattern, libraries)
+    if options.outside:
+        yield from outside.measurements(
+            options.outside, options.steps, scale, options.pattern, libraries
+        )
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -106,7 +106,7 @@ def growth(measured: Measured, tenth: Row, ours: NumPy) -> dict[str, float]:
     return {figure: large[figure] / small[figure] for figure in ("seconds", "peak_bytes")}
 
 
-def _agree(first: list[np.ndarray], second: list[np.ndarray], tolerance: float) -> bool:
+def agree(first: list[np.ndarray], second: list[np.ndarray], tolerance: float) -> bool:
     return len(first) == len(second) and all(
         a.shape == b.shape
         and np.allclose(a, b, 0, tolerance * np.abs(b[np.isfinite(b)]).max(initial=0))
@@ -130,8 +130,10 @@ def measure(row: Row, libraries: Sequence[NumPy], profile: bool = False) -> Meas
         except Exception as error:  # a peer may lack a feature, and the other rows still count
             figures[library.name] = {"error": f"{type(error).__name__}: {error}"[:300]}
     ours = samples.pop(OURS, None)
+    if row.judge in samples:
+        samples = {row.judge: samples[row.judge]}
     if ours is not None and not any(
-        _agree(ours, other, row.tolerance) for other in samples.values()
+        agree(ours, other, row.tolerance) for other in samples.values()
     ):
         figures[OURS] = {"error": "wrong result"}
     about = {key: getattr(row, key) for key in ("group", "name", "nbytes", "flops")}

@@ -19,6 +19,9 @@ from .rows import Measured
 _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
+    "Programs from twelve fields": ("fields",),
+    "pmocz's scripts": ("scripts",),
+    "pyhpc": ("pyhpc", "pyhpc under jit"),
     "Programs under `jit`": ("compiled",),
     "First results under `jit`": ("first results",),
     "scikit-learn and SciPy": ("libraries",),
@@ -49,6 +52,8 @@ def _cells(row: Measured, peaks: tuple[float, float] | None) -> dict[str, str]:
     figures, cells = row["figures"], {"Work": row["name"].replace("*", r"\*")}
     for name in (OURS, *PEERS, "numpy"):
         cells[_TITLES[name]] = outcome(figures.get(name, {}))
+    first = figures.get(OURS, {}).get("first_seconds")
+    cells["Our first run"] = duration(first) if first else ""
     cells["Ratio"] = _number(ratio(row))
     floor = max(row["nbytes"] / peaks[0], row["flops"] / peaks[1]) if peaks else 0
     cells["Floor"] = duration(floor) if floor else ""

@@ -37,6 +37,8 @@ def line(row: Measured) -> str:
     parts = [
         f"{name} {found.get('error') or outcome(found)}" for name, found in row["figures"].items()
     ]
+    if first := row["figures"].get(OURS, {}).get("first_seconds"):
+        parts.append(f"our first run {duration(first)}")
     if memory := ratio(row, figure="peak_bytes"):
         parts.append(f"memory ratio {memory:.1f}")
     if growth := row.get("growth"):
@@ -56,6 +58,11 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     """The geometric means that sum a run up. A row that a peer fails stays out of them."""
     sets = {
         "programs": (("programs",), PEERS),
+        "programs from twelve fields": (("fields",), PEERS),
+        "pmocz's scripts, against CuPy": (("scripts",), ("cupy",)),
+        "pmocz's scripts, against NumPy": (("scripts",), ("numpy",)),
+        "pyhpc, against its JAX ports": (("pyhpc",), ("jax.jit",)),
+        "pyhpc under jit, against its JAX ports": (("pyhpc under jit",), ("jax.jit",)),
         "programs under jit, against jax.jit": (("compiled",), ("jax.jit",)),
         "their first results, against jax.jit": (("first results",), ("jax.jit",)),
         "scikit-learn and SciPy": (("libraries",), PEERS),

@@ -32,6 +32,8 @@ class Row:
     """Whether `jax.jit` and `torch.compile` run it too."""
     against: tuple[str, ...] | None = None
     """The only other libraries that run it, if not all do."""
+    judge: str | None = None
+    """The library whose result ours must agree with, if any other's will not do."""
     memory: bool = False
     """Whether to measure the other libraries' peak memory too."""
     with_numpy: bool = False

@@ -3,9 +3,12 @@
 import dataclasses
 import json
 
+import numpy as np
+
 from benchmarks import (
     __main__ as benchmark,
     compiled,
+    fields,
     libraries,
     measure,
     npbench,
@@ -73,3 +76,48 @@ def test_a_compiled_program_is_checked_against_numpy_and_set_against_jax():
     assert list(figures) == ["array_api_gpu", "numpy"]
     figures["jax.jit"] = {"seconds": 2 * figures["array_api_gpu"]["seconds"]}
     assert report.summary([measured]).endswith("programs under jit, against jax.jit: 2.00x")
+
+
+_SCRIPT = """
+import matplotlib.pyplot as plt
+import numpy as np
+
+def main():
+    x = np.random.seed(1) or np.random.rand(5)
+    axes = plt.gca()
+    while True:
+        x += {}
+        print(x)
+        if x[0] > 0:
+            axes.plot(x)
+    return 0
+"""
+
+
+def test_outside_scripts_are_stopped_and_checked_and_draw_nothing(tmp_path, capsys):
+    for name, change in {"sph": "np.cos(x)", "finitevolume": "len(np.__name__)"}.items():
+        (tmp_path / f"{name}-python").mkdir()
+        (tmp_path / f"{name}-python/{name}.py").write_text(_SCRIPT.format(change))
+    arguments = ["--libraries", "array_api_gpu", "--outside", str(tmp_path), "--steps", "3"]
+    assert not benchmark.main(["scripts: sph", *arguments])
+    printed = capsys.readouterr().out
+    assert "our first run" in printed and "against NumPy" in printed and "[" not in printed
+    assert benchmark.main(["scripts: finitevolume", *arguments])
+    assert "wrong result" in capsys.readouterr().out
+
+
+def test_kernels_in_pyhpcs_layout_are_run_and_checked(tmp_path):
+    (folder := tmp_path / "pyhpc-benchmarks/benchmarks/equation_of_state").mkdir(parents=True)
+    inputs = "import numpy\ndef generate_inputs(size): return (numpy.ones(size),)"
+    (folder / "__init__.py").write_text(inputs)
+    arguments = ["--libraries", "array_api_gpu", "--outside", str(tmp_path), "--scale", "1e-5"]
+    for body, fails in (("np.sqrt(x)", False), ("x + len(np.__name__)", True)):
+        (folder / "eos_numpy.py").write_text(f"import numpy as np\ndef run(x): return {body}")
+        assert benchmark.main(["pyhpc", *arguments]) == fails
+
+
+def test_the_programs_from_twelve_fields_give_finite_results():
+    rows = list(fields.fields(Scale(0.001)))
+    assert len(rows) == 12
+    for row in rows:
+        assert all(np.isfinite(x).all() for x in row.run(np, *row.inputs())), row.name
