@@ -11,7 +11,8 @@
 // Loads are not guarded: what lies past an edge of the free axes reaches only sums that are never
 // stored, and the last slab is multiplied only as far as the inner axis goes.
 //
-// A small tile is shared by several teams, which take a part of each slab and add up at the end.
+// A small tile is shared by several teams, which each take a part of a deep slab. At the end all
+// threads share in adding up the teams' sums, and in storing them.
 // A symmetric result is computed on and below the diagonal, and mirrored.
 {% include "matmul/common.wgsl" %}
 
@@ -48,9 +49,13 @@ fn seat_of(thread: u32) -> Seat {
 {% for side in sides %}
 {% set x = side.name %}
 {% set layers = side.lanes if side.along_depth else 1 %}
-{% set fast = tile.depth // layers if side.along_depth else side.cells %}
 {% set scattered = layers > 1 %}
-{% set slow = side.cells * (width if scattered else 1) if side.along_depth else tile.depth %}
+{# Scattered writes spread over all banks only if a deep slab is fetched in sections. #}
+{% set section = [tile.depth, 16] | min if scattered else tile.depth %}
+{% set sections = tile.depth // section %}
+{% set lines = side.cells * (width if scattered else 1) %}
+{% set fast = section // layers if side.along_depth else side.cells %}
+{% set slow = lines * sections if side.along_depth else tile.depth %}
 {% set per_pass = THREADS // fast %}
 {% set passes = range((slow + per_pass - 1) // per_pass) %}
 {% set loads = 1 if scattered else width // side.lanes %}
@@ -79,7 +84,9 @@ var<private> staged_{{ x }}: array<array<array<Raw_{{ x }}, {{ side.lanes }}>, {
 fn share_{{ x }}(thread: u32) -> Position_{{ x }} {
     let fast = thread % {{ fast }}u;
     let slow = thread / {{ fast }}u;
-    {% if side.along_depth %}
+    {% if sections > 1 %}
+    return step_{{ x }}(0u, fast * {{ layers }}u);
+    {% elif side.along_depth %}
     return step_{{ x }}(slow * {{ 1 if scattered else side.run }}u, fast * {{ layers }}u);
     {% else %}
     return step_{{ x }}(fast * {{ side.run }}u, slow);
@@ -89,7 +96,10 @@ fn share_{{ x }}(thread: u32) -> Position_{{ x }} {
 fn fetch_{{ x }}(at: Position_{{ x }}, thread: u32) {
     {% call(pass) each_share() %}
         {% for load in range(loads) %}
-        {% if scattered %}
+        {% if sections > 1 %}
+        let slow = thread / {{ fast }}u + {{ pass * per_pass }}u;
+        {% set free, inner = "slow %% %d" % lines, "slow / %du * %d" % (lines, section) %}
+        {% elif scattered %}
         {% set free, inner = pass * per_pass, 0 %}
         {% elif side.along_depth %}
         {% set free, inner = side.place(pass * per_pass, load), 0 %}
@@ -103,8 +113,14 @@ fn fetch_{{ x }}(at: Position_{{ x }}, thread: u32) {
 
 fn stash_{{ x }}(thread: u32) {
     {% call(pass) each_share() %}
+        {% if sections > 1 %}
+        let slow = thread / {{ fast }}u + {{ pass * per_pass }}u;
+        let k = slow / {{ lines }}u * {{ fast }}u + thread % {{ fast }}u;
+        let cell = slow % {{ lines }}u;
+        {% else %}
         let {{ "k" if side.along_depth else "cell" }} = thread % {{ fast }}u;
         let {{ "cell" if side.along_depth else "k" }} = thread / {{ fast }}u + {{ pass * per_pass }}u;
+        {% endif %}
         {% if tile.teams > 1 %}
         let layers = &slab_{{ x }}[k / {{ steps // layers }}u][k % {{ steps // layers }}u];
         {% else %}
@@ -123,6 +139,11 @@ fn stash_{{ x }}(thread: u32) {
         );
         {% endif %}
     {% endcall %}
+}
+
+// Where along the tile's free axis an element of a cell lies.
+fn line_{{ x }}(cell: u32, component: u32) -> u32 {
+    return (component / {{ side.run }}u * {{ side.cells }}u + cell) * {{ side.run }}u + component % {{ side.run }}u;
 }
 
 // A thread's cells for one step along the inner axis.
@@ -196,28 +217,122 @@ fn sum_slabs(corner_a: Position_a, corner_b: Position_b, depth: u32, seat: Seat,
     }
 }
 
-var<workgroup> handed: array<array<T, THREADS - TEAM>, {{ b.owned }}>;
-
-// Leaves the totals with the first team.
-fn join_teams(thread: u32) {
-{% for i in range(a.owned) %}
-    if thread >= TEAM {
-    {% for j in range(b.owned) %}
-        handed[{{ j }}][thread - TEAM] = sums[{{ i }}][{{ j }}];
-    {% endfor %}
-    }
-    workgroupBarrier();
-    if thread < TEAM {
-        for (var team = 0u; team < {{ tile.teams - 1 }}u; team++) {
-    {% for j in range(b.owned) %}
-            sums[{{ i }}][{{ j }}] = add_T(sums[{{ i }}][{{ j }}], handed[{{ j }}][team * TEAM + thread]);
-    {% endfor %}
-        }
-    }
-    workgroupBarrier();
-{% endfor %}
+// Whether a thread's block has a mirror image that no other thread computes.
+fn is_mirrored(seat: Seat, corner: vec2<u32>) -> bool {
+    return {{ "(seat.a >> 1u) != (seat.b >> 1u)" if tile.triangular else "corner.x != corner.y" }};
 }
 
+{% if tile.teams > 1 %}
+{% set row_cells = b.owned // width %}
+{% set handed_rows = tile.handed_rows %}
+{% set rounds = a.owned // handed_rows %}
+{% set per_round = handed_rows * b.owned * tile.team %}
+{% set turns = (per_round + THREADS - 1) // THREADS %}
+{% set layers = a.lanes if a.along_depth else 1 %}
+
+var<private> totals: array<T, {{ rounds * turns }}>;
+
+// Each team hands its sums over in its own part of a slab, since more workgroup memory would leave
+// room for fewer groups on a core.
+{% macro handed(team) -%}
+slab_a[{{ team }}][at.x].cells[at.y][at.z][at.w]
+{%- endmacro %}
+
+fn shelf_of(cell: u32, member: u32) -> vec4<u32> {
+    let index = cell * TEAM + member;
+    let step = index / {{ a.cells }}u;
+    return vec4(step / {{ layers }}u, step % {{ layers }}u, index % {{ a.cells }}u / {{ a.seats }}u, index % {{ a.seats }}u);
+}
+
+fn hand_over(thread: u32, cell: u32, values: Cell) {
+    let at = shelf_of(cell, thread % TEAM);
+    {{ handed("thread / TEAM") }} = values;
+}
+
+// One element of what the teams hand over in a round: its cell, whose it is, and its component.
+struct Slot { cell: u32, member: u32, component: u32 }
+
+fn slot_of(index: u32) -> Slot {
+    return Slot(index / ({{ width }}u * TEAM), index / {{ width }}u % TEAM, index % {{ width }}u);
+}
+
+fn total_of(slot: Slot) -> T {
+    let at = shelf_of(slot.cell, slot.member);
+    var total = {{ handed(0) }}[slot.component];
+    {% for team in range(1, tile.teams) %}
+    total = add_T(total, {{ handed(team) }}[slot.component]);
+    {% endfor %}
+    return total;
+}
+
+// The blocks pass through workgroup memory a few rows at a time, since they would not all fit.
+fn join_teams(thread: u32) {
+    {% for round in range(rounds) %}
+    workgroupBarrier();
+    {% for cell in range(handed_rows * row_cells) %}
+    {% set i, first = round * handed_rows + cell // row_cells, cell % row_cells * width %}
+    hand_over(thread, {{ cell }}u, Cell({% for j in range(first, first + width) %}sums[{{ i }}][{{ j }}], {% endfor %}));
+    {% endfor %}
+    workgroupBarrier();
+    {% for turn in range(turns) %}
+    if thread + {{ turn }}u * THREADS < {{ per_round }}u {
+        totals[{{ round * turns + turn }}] = total_of(slot_of(thread + {{ turn }}u * THREADS));
+    }
+    {% endfor %}
+    {% endfor %}
+}
+
+// Where in the result one of a thread's totals lies.
+struct Place { i: u32, j: u32, wanted: bool, mirrored: bool }
+
+fn place_of(corner: vec2<u32>, thread: u32, total: u32) -> Place {
+    let index = thread + total % {{ turns }}u * THREADS;
+    let slot = slot_of(index);
+    let seat = seat_of(slot.member);
+    let row = total / {{ turns }}u * {{ handed_rows }}u + slot.cell / {{ row_cells }}u;
+    let cell_a = row / {{ width }}u * {{ a.seats }}u;
+    let cell_b = slot.cell % {{ row_cells }}u * {{ b.seats }}u;
+    let i = corner.x + line_a(cell_a + seat.a, row % {{ width }}u);
+    let j = corner.y + line_{{ sides[-1].name }}(cell_b + seat.b, slot.component);
+    return Place(i, j, index < {{ per_round }}u && i < p.rows && j < p.columns, is_mirrored(seat, corner));
+}
+
+fn store_total(origin: u32, place: Place, total: T) {
+    if place.wanted {
+        store_out(origin + place.i * p.out_row + place.j * p.out_column, finished(total));
+    {% if symmetric %}
+        if place.mirrored {
+            store_out(origin + place.j * p.out_row + place.i * p.out_column, finished(total));
+        }
+    {% endif %}
+    }
+}
+
+fn store_totals(origin: u32, corner: vec2<u32>, thread: u32) {
+    {% set count = rounds * turns %}
+    {% if parts %}
+    // The totals take turns at being the first, so that there is one copy of the epilogue.
+    for (var total = p.zero; total < {{ count }}u; total++) {
+        store_total(origin, place_of(corner, thread, total), totals[0]);
+        {% for total in range(1, count) %}
+        totals[{{ total - 1 }}] = totals[{{ total }}];
+        {% endfor %}
+    }
+    {% else %}
+    // All loads come first, since a compiler cannot move one past a store.
+    {% for total in range(count) %}
+    {% set place = "place%d" % total %}
+    let {{ place }} = place_of(corner, thread, {{ total }}u);
+    {% if accumulate %}
+    totals[{{ total }}] = updated(totals[{{ total }}], load_out(origin + {{ place }}.i * p.out_row + {{ place }}.j * p.out_column));
+    {% endif %}
+    {% endfor %}
+    {% for total in range(count) %}
+    store_total(origin, place{{ total }}, totals[{{ total }}]);
+    {% endfor %}
+    {% endif %}
+}
+{% else %}
 // Runs statements for each vector of a thread's block, which lies at (i, j) in the result.
 {% macro each_vector(rows=a.owned) %}
     {% for i in range(rows) %}
@@ -260,9 +375,7 @@ fn store_rows(origin: u32, row: u32, column: u32, mirrored: bool) {
 fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
 {% if parts %}
     for (var i = p.zero; i < {{ a.owned }}u; i++) {
-        let component = i % {{ width }}u;
-        let cell = component / {{ a.run }}u * {{ a.cells }}u + i / {{ width }}u * {{ a.seats }}u;
-        store_rows(origin, row + cell * {{ a.run }}u + component % {{ a.run }}u, column, mirrored);
+        store_rows(origin, row + line_a(i / {{ width }}u * {{ a.seats }}u, i % {{ width }}u), column, mirrored);
     {% for i in range(1, a.owned) %}
         sums[{{ i - 1 }}] = sums[{{ i }}];
     {% endfor %}
@@ -271,6 +384,7 @@ fn store_block(origin: u32, row: u32, column: u32, mirrored: bool) {
     store_rows(origin, row, column, mirrored);
 {% endif %}
 }
+{% endif %}
 
 fn run(group: u32, thread: u32) {
     let column = group % p.across * {{ tile.columns }}u;
@@ -284,10 +398,10 @@ fn run(group: u32, thread: u32) {
     let seat = seat_of(thread);
     sum_slabs(part.a + step_a(row, 0u), part.b + step_b(column, 0u), part.depth, seat, thread % THREADS);
 {% if tile.teams > 1 %}
-    join_teams(thread);
+    join_teams(thread % THREADS);
+    store_totals(part.out, vec2(row, column), thread % THREADS);
+{% else %}
+    let mirrored = is_mirrored(seat, vec2(row, column));
+    store_block(part.out, row + seat.a * {{ a.run }}u, column + seat.b * {{ b.run }}u, mirrored);
 {% endif %}
-    if seat.team == 0u {
-        let mirrored = {{ "seat.a / 2u != seat.b / 2u" if tile.triangular else "row != column" }};
-        store_block(part.out, row + seat.a * {{ a.run }}u, column + seat.b * {{ b.run }}u, mirrored);
-    }
 }

@@ -43,11 +43,11 @@ def as_hardware(gpu):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("order", ["nn", "tt"])
-def test_a_costly_epilogue_on_a_cards_tiles(as_hardware, rng, dtype, order):
-    a, x = operand(rng, as_hardware, (132, 40), dtype, order[0] == "t")
+@pytest.mark.parametrize("order, rows", [("nn", 132), ("tt", 132), ("nn", 1000), ("tt", 3300)])
+def test_a_costly_epilogue_on_a_cards_tiles(as_hardware, rng, dtype, order, rows):
+    a, x = operand(rng, as_hardware, (rows, 40), dtype, order[0] == "t")
     b, y = operand(rng, as_hardware, (40, 68), dtype, order[1] == "t")
-    c, z = operand(rng, as_hardware, (132, 1), dtype)
+    c, z = operand(rng, as_hardware, (rows, 1), dtype)
     with counting(as_hardware) as change:
         xp.evaluate(result := (x @ y / 3 + z / 5) / 7 - (z / 9 + 1) / 11)
     assert change.dispatches == 1  # and its size is checked, as every kernel's is
@@ -90,6 +90,20 @@ SHAPES = [
     ((7, 2052, 2060), "float32", "nn"),
     ((2051, 2053, 13), "float64", "tn"),
     ((6, 700_001, 6), "float32", "ts"),
+    ((250, 130, 10), "float32", "nn"),
+    ((100, 251, 130), "complex64", "tn"),
+    ((70, 150, 50), "int64", "nt"),
+    ((30, 400, 30), "uint64", "ts"),
+    ((70, 152, 52), "float16", "nn"),
+    ((8, 200, 200, 48), "float32", "nn"),
+    ((400, 70, 390), "float64", "nt"),
+    ((300, 70, 300), "float32", "ns"),
+    ((20, 3001, 20), "float32", "ns"),
+    ((3, 29, 700, 29), "float64", "ts"),
+    ((17_000, 35, 10), "float32", "nt"),
+    ((17_000, 20, 20), "complex64", "nn"),
+    ((20, 4400, 1030), "float32", "tn"),
+    ((10, 4400, 1030), "float64", "tn"),
 ]
 
 
@@ -137,6 +151,15 @@ def test_an_update_in_place_touches_only_its_block(gpu, rng, size, lower):
         skipped = np.triu(result[rest, rest] == before, 1)
         a[rest, rest][skipped] = before[skipped]
     np.testing.assert_array_equal(result, a)
+
+
+@pytest.mark.parametrize("shape", [(90, 70, 50), (300, 70, 290), (17_000, 20, 20)])
+def test_an_update_on_a_cards_tiles(as_hardware, rng, shape):
+    m, k, n = shape
+    (a, x), (b, y), (c, z) = (operand(rng, as_hardware, s) for s in [(m, k), (k, n), (m, n + 3)])
+    matmul_into(z[:, :n]._tensor, x._tensor, y._tensor, alpha=2, beta=-1)
+    c[:, :n] = 2 * a @ b - c[:, :n]
+    assert_same(z, c)
 
 
 def test_an_update_with_a_split_inner_axis(gpu, rng):

@@ -12,10 +12,8 @@ from ..._schedule.tasks import Expression
 from ..expression import Formula
 from ..launch import Spec, axes, gpu_of, launch_fused, launch_spec
 from .plan import plan_product
-from .product import ProductStage, Update
+from .product import FUSE_FROM, ProductStage, Update
 
-# A smaller operand is stored in less time than a launch takes, and is not worth a new kernel.
-FUSE_FROM = 1 << 22
 # A kernel holds a few dozen copies of a fused expression.
 _MAX_FUSED_COST = 64
 

@@ -13,6 +13,8 @@ from ..hardware import Hardware
 
 CORES = 132
 """The number of cores that plans try to fill. A smaller GPU loses little by it."""
+FUSE_FROM = 1 << 22
+"""An operand of fewer bytes is stored faster than a launch, and is not worth a new kernel."""
 MAX_CHUNK = 1 << 15
 """The most terms that one thread adds in a row. This bounds its loops and its rounding error."""
 

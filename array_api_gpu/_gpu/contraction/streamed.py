@@ -7,9 +7,12 @@ from typing import NamedTuple
 from ..._core.layout import ceil_div
 from ..hardware import Hardware
 from .product import CORES, MAX_CHUNK, Product, ProductStage, chunk_depth
+from .tiled import LONG_SIDE, has_choice_of_tiles
 
 _THREADS = 256
 _COLUMNS, _COLUMNS_OF_LARGE = 4, 16
+# With more, a tile that fits the thin side is faster.
+_COLUMNS_BESIDE_TILES = 8
 # From this many elements on, the time goes into reading `a`.
 _LARGE = 1 << 22
 _ROWS = 4
@@ -36,6 +39,12 @@ def is_thin(hardware: Hardware, product: Product) -> bool:
     short, long = sorted((product.rows, product.columns))
     if short <= _COLUMNS:
         return True
+    if (
+        short > _COLUMNS_BESIDE_TILES
+        and long >= LONG_SIDE
+        and has_choice_of_tiles(hardware, product)
+    ):
+        return False
     # With more, all threads must ask for the same element of `b` at a time.
     a = product.b if product.rows < product.columns else product.a
     room = hardware.workgroup_bytes // (_THREADS * max(product.dtype.itemsize, 4))
