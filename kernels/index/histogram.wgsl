@@ -1,4 +1,5 @@
-// Counts how often each bin is named. A few bins are counted in workgroup memory first.
+// Counts how often each bin is named. A few bins are counted in workgroup memory, and each workgroup
+// stores its own table.
 
 {% if local %}
 var<workgroup> local_counts: array<atomic<u32>, {{ local }}>;
@@ -27,10 +28,7 @@ fn run(group: u32, thread: u32) {
 {% if local %}
     workgroupBarrier();
     for (var bin = thread; bin < p.bins; bin += THREADS) {
-        let count = atomicLoad(&local_counts[bin]);
-        if count > 0u {
-            atomic_add_counts(bin, count);
-        }
+        store_partials(group * p.bins + bin, atomicLoad(&local_counts[bin]));
     }
 {% endif %}
 }

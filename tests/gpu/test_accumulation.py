@@ -5,7 +5,10 @@ import pytest
 from support import DTYPES, PAGE_BYTES, assert_close, assert_same, counting, host, sample
 
 import array_api_gpu as xp
+import array_api_gpu.numpy as gnp
 from array_api_gpu._core.accumulation import ScatterAdd
+from array_api_gpu._core.dtypes import FLOAT64
+from array_api_gpu._gpu.launch import gpu_of
 
 UFUNCS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 
@@ -31,8 +34,9 @@ def whole(rng, shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_sums_of_every_dtype(device, rng, dtype):
-    check(device, whole(rng, 7, dtype), whole(rng, 300, dtype), rng.integers(1, 6, 300))
+@pytest.mark.parametrize("slots", [7, 40_000], ids=["tables", "sort"])
+def test_sums_of_every_dtype(device, rng, dtype, slots):
+    check(device, whole(rng, slots, dtype), whole(rng, 300, dtype), rng.integers(1, 6, 300))
 
 
 @pytest.mark.portable
@@ -47,10 +51,11 @@ def test_other_kinds(device, rng, kind, dtype):
 
 
 @pytest.mark.portable
+@pytest.mark.parametrize("slots", [1000, 40_000], ids=["tables", "sort"])
 @pytest.mark.parametrize("size", [0, 1, 128, 129, 4097, 140_001])
-def test_segments_of_every_length(device, rng, size):
+def test_segments_of_every_length(device, rng, size, slots):
     for index in (np.zeros(size), np.arange(size) % 999, np.minimum(rng.zipf(1.5, size), 999)):
-        check(device, whole(rng, 1000, "f4"), whole(rng, size, "f4"), index.astype(np.int64))
+        check(device, whole(rng, slots, "f4"), whole(rng, size, "f4"), index.astype(np.int64))
 
 
 def test_several_indices_and_slices_of_a_strided_target(device, rng):
@@ -73,17 +78,19 @@ def test_float16_is_accumulated_in_float32(device):
     assert_same(x, np.float16([4000]))
 
 
-def test_collisions_take_few_launches_and_no_wait_and_repeat_their_bits(gpu, rng):
+@pytest.mark.parametrize(("slots", "launches"), [(1000, 2), (40_000, 14)])
+def test_collisions_take_few_launches_and_no_wait_and_repeat_their_bits(gpu, rng, slots, launches):
     values, index = rng.random(140_001, np.float32), rng.integers(0, 3, 140_001)
     operands = xp.asarray(values, device=gpu), xp.asarray(index, device=gpu)
-    results = [xp.zeros(1000, dtype=xp.float32, device=gpu) for _ in range(2)]
+    results = [xp.zeros(slots, dtype=xp.float32, device=gpu) for _ in range(2)]
+    xp.evaluate(*results)
     with counting(gpu) as change:
         for x in results:
             scatter_add(x, *operands)
             xp.evaluate(x)
-    assert change.host_syncs == 0 and change.dispatches <= 2 * 14
+    assert change.host_syncs == 0 and change.dispatches <= 2 * launches
     assert_same(results[0], host(results[1]))
-    assert_close(results[0], np.bincount(index, values, 1000).astype("f4"), rtol=1e-6)
+    assert_close(results[0], np.bincount(index, values, slots).astype("f4"), rtol=1e-6)
 
 
 @pytest.mark.parametrize(("slots", "writes"), [(40, 0.1), (0.001, 3)])
@@ -91,3 +98,75 @@ def test_operands_of_many_pages(paged, rng, slots, writes):
     slots, writes = (int(pages * PAGE_BYTES // 4) for pages in (slots, writes))
     index = rng.integers(0, slots, writes)
     check(paged, whole(rng, slots, "f4"), whole(rng, writes, "f4"), index)
+
+
+@pytest.mark.numeric
+@pytest.mark.portable
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex128"])
+def test_few_slots_keep_special_values_and_what_is_not_named(gpu, dtype):
+    info = np.finfo(dtype)
+    target = np.array([0, 1, 2, 3, 0, -0.0, info.smallest_subnormal, -0.0, 0], dtype)
+    values = np.array([np.nan, 1, np.inf, 1, np.inf, -np.inf, info.max, info.tiny, 0] * 40, dtype)
+    values[15::9] = 0
+    check(gpu, target, values, np.array([0, 0, 1, 1, 2, 2, 8, 4, 7] * 40))
+
+
+@pytest.mark.numeric
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("shape", "terms"),
+    [((2,), 9000), ((3300,), 9000), ((10, 3), 2001), ((700, 7), 901), ((5, 2, 35), 301)],
+)
+def test_few_slots_of_any_width_take_two_launches(gpu, rng, shape, terms):
+    target, values = whole(rng, shape, "f8"), whole(rng, (terms, *shape[1:]), "f8")
+    index = rng.integers(0, shape[0], terms)
+    x, *operands = (xp.asarray(a, device=gpu) for a in (target, values, index))
+    with counting(gpu) as change:
+        scatter_add(x, *operands)
+        xp.evaluate(x)
+    assert change.dispatches == 2
+    np.add.at(target, index, values)
+    assert_same(x, target)
+
+
+@pytest.mark.numeric
+@pytest.mark.portable
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_bincount_of_a_known_range_takes_two_launches(gpu, rng, dtype, weighted):
+    index = rng.integers(0, 200, 40_001).astype(dtype)
+    weights = [rng.random(index.size)] if weighted else []
+    operands = [xp.asarray(a, device=gpu) for a in (index, *weights)]
+    first = host(xp.bincount(*operands, minlength=300))
+    with counting(gpu) as change:
+        xp.evaluate(again := xp.bincount(*operands, minlength=300))
+    assert (change.dispatches, change.host_syncs) == (2, 0)
+    assert_same(again, first)
+    assert_close(again, np.bincount(index, *weights, minlength=300), rtol=1e-14)
+
+
+@pytest.mark.parametrize("bins", [500, 2500])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_histogram_over_a_given_range_does_not_wait_or_sort(gpu, rng, bins, weighted):
+    x, weights = rng.normal(size=20_000), whole(rng, 20_000, "f8") if weighted else None
+    on_gpu = [a if a is None else xp.asarray(a, device=gpu) for a in (x, weights)]
+    with counting(gpu) as change:
+        xp.evaluate(counts := gnp.histogram(on_gpu[0], bins, (-2, 2), weights=on_gpu[1])[0])
+    # The edges, each value's bin, and two launches. Emulated float64 finds the bin in two kernels.
+    native = gpu_of(counts._tensor).hardware.types[FLOAT64].native
+    assert change.dispatches <= (4 if native else 5) and change.host_syncs == 0
+    assert_same(counts, np.histogram(x, bins, (-2, 2), weights=weights)[0])
+
+
+def test_counts_of_many_bins(gpu, rng):
+    for size in (4096, 4097, 8192, 13_000):
+        index = rng.integers(0, size, 30_000)
+        counts = xp.bincount(xp.asarray(index, device=gpu), minlength=size)
+        assert_same(counts, np.bincount(index, minlength=size))
+
+
+def test_weights_of_many_pages(paged, rng):
+    index = rng.integers(0, 50, 3 * PAGE_BYTES // 4)
+    weights = whole(rng, index.size, "f8")
+    sums = xp.bincount(*(xp.asarray(a, device=paged) for a in (index, weights)))
+    assert_same(sums, np.bincount(index, weights))

@@ -1,4 +1,7 @@
-"""Accumulating at integer indices: sort the writes by slot, and combine each slot's segment."""
+"""Accumulating at integer indices: sort the writes by slot, and combine each slot's segment.
+
+Sums into few slots need no sort, and are left to `bins.py`.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from ..._core.errors import LimitError
 from ..._core.tensor import Tensor, apply
 from ..launch import axes, gpu_of, planned_write, prepare
 from ..paging import MAX_SPAN
+from .bins import add_by_tables, plan_tables
 from .gather import select
 from .pieces import groups_for, pieces, widened
 from .slots import in_two_parts
@@ -32,8 +36,12 @@ def scatter_add(target: Tensor, values: Tensor, *indices: Tensor, kind: Accumula
 
 @planned_write
 def _accumulate(target: Tensor, slots: Tensor, values: Tensor, kind: Accumulation) -> None:
+    count = math.prod(target.shape[: target.ndim - values.ndim + 1])
     try:
-        _combine_segments(target, slots, values, kind)
+        if kind == "sum" and (tables := plan_tables(values, count)):
+            add_by_tables(target, slots, values, tables)
+        else:
+            _combine_segments(target, slots, values, kind)
     except LimitError:
         for part in in_two_parts(target, slots, values):
             _accumulate(*part, kind)
