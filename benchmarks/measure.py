@@ -16,6 +16,7 @@ from .rows import Measured, Row
 _BATCH_SECONDS = 0.01
 _BATCHES = 5
 _WARM_UP_SECONDS = 0.5
+_SETTLING_CALLS = 4
 _SAMPLE = 50_000
 
 
@@ -54,6 +55,15 @@ def _warm_up(ours: NumPy) -> None:
         _time(ours, lambda: x + x, 10)
 
 
+def _settle(ours: NumPy, call: Callable[[], Any]) -> None:
+    """A later call may compile kernels that the first did not, and would pass for a slow row."""
+    for _ in range(_SETTLING_CALLS):
+        with ours.xp.profile() as recorded:
+            _time(ours, call, 1)
+        if all(event.kind != "compile" for event in recorded.events):
+            return
+
+
 def _sample(library: NumPy, row: Row, result: Any) -> list[np.ndarray]:
     """Evenly spaced values of each array in a result."""
     if isinstance(result, (float, np.ndarray)) and library.name != "numpy":
@@ -87,6 +97,7 @@ def _measure_on(
     sample = _sample(library, row, result)
     del result
     if library.name == OURS:
+        _settle(library, call)
         _warm_up(library)
     figures = {"seconds": seconds_for(library, call)}
     if profile and library.name == OURS:
