@@ -17,6 +17,8 @@ _MAX_FUSED_ARRAYS = 16
 # Metal reports 31, but the parameters and the buffers' sizes take two of those slots.
 _MAX_METAL_BINDINGS = 29
 PORTABLE_THREADS = PORTABLE_LIMITS["max-compute-invocations-per-workgroup"]
+# Emulated float64 has these in fixed point, where each takes as long as a few of its additions.
+_FIXED_POINT_COSTS = {"exp": 4, "log": 5, "sin": 6, "cos": 6, "tanh": 6, "pow": 10}
 
 
 class Costs(dict[Signature, int]):
@@ -28,7 +30,10 @@ class Costs(dict[Signature, int]):
     def __missing__(self, signature: Signature) -> int:
         types = [self._types[dtype] for dtype in (*signature.inputs, signature.output)]
         scale = 1 if signature.op is COPY else max(type.cost for type in types)
-        return self.setdefault(signature, signature.op.cost * scale)
+        cost = signature.op.cost
+        if types[-1].kind == "f" and not types[-1].native:
+            cost = _FIXED_POINT_COSTS.get(signature.op.name, cost)
+        return self.setdefault(signature, cost * scale)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,6 +12,7 @@ from array_api_gpu._api.arguments import elementwise
 from array_api_gpu._core.operation import ANY, PREDICATE, SAME, Op
 from array_api_gpu._gpu import hardware
 from array_api_gpu._gpu.shader.types import Types
+from scripts import accuracy
 
 pytestmark = pytest.mark.numeric
 
@@ -139,6 +140,51 @@ def test_powers_of_two_scale_with_one_rounding(emulating, rng):
     got = elementwise(op, *(xp.asarray(each, device=emulating) for each in (x, exponents)))
     with np.errstate(all="ignore"):
         assert_same_bits(host(got), np.ldexp(x, exponents))
+
+
+def elementary_operands(rng, name):
+    """Edge cases, any bits, and both sides of each place where a table's entry changes."""
+
+    def around(centres):
+        nudges = rng.integers(-1, 2, COUNT) * (2 ** rng.uniform(0, 50, COUNT)).astype("int64")
+        return (rng.choice(centres, COUNT).view("int64") + nudges).view("float64")
+
+    if name in ("log", "pow"):
+        x = around(np.outer([0.5, 1, 2.0**-1023], 1 + np.arange(32) / 32).ravel())
+    elif name in ("sin", "cos"):
+        x = around(np.round(2 ** rng.uniform(0, 33, COUNT)) * np.pi / 4)
+    else:
+        steps = np.round(2 ** rng.uniform(0, 15.1, COUNT)) * np.log(2) / 32
+        x = around(np.hstack([steps, -steps, 2.0 ** rng.integers(-60, 12, COUNT)]))
+    seams = [x, rng.uniform(-750, 750, COUNT) / np.log(x)] if name == "pow" else [x]
+    general = accuracy.operands(name, COUNT, x.dtype)
+    return np.hstack([floats(rng, len(seams)), seams, general])
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tanh", "pow"])
+def test_elementary_functions_round_once(emulating, rng, name):
+    with np.errstate(all="ignore"):
+        operands = elementary_operands(rng, name)
+        got = host(getattr(xp, name)(*(xp.asarray(x, device=emulating) for x in operands)))
+        errors = accuracy.errors(name, operands, got)
+        expected = accuracy.reference(name, operands).astype("float64")
+    # The long way to reduce an angle rounds it, which may cost one more ULP.
+    bound = {"sin": 1.55, "cos": 1.55, "tanh": 0.85, "pow": 0.85}.get(name, 0.55)
+    assert errors.max() <= bound, operands[:, errors.argmax()]
+    special = ~np.isfinite(expected) | (expected == 0)
+    assert_same_bits(got[special], expected[special])
+    # That measure forgives a subnormal result that is flushed to zero.
+    tiny = np.abs(expected) < TINY
+    assert np.abs(got[tiny] - expected[tiny]).max(initial=0) <= 5e-324
+
+
+def test_powers_that_are_floats_are_exact(emulating):
+    pairs = [(x, n) for x in range(-40, 41) for n in range(54) if abs(x) ** n <= 2**53]
+    cases = [(x, n, x**n) for x, n in pairs] + [(x * x, n / 2, abs(x) ** n) for x, n in pairs]
+    cases += [(2, n, 2.0**n) for n in range(-1074, 1024)]
+    x, y, expected = np.array(cases, "float64").T
+    got = xp.pow(xp.asarray(x, device=emulating), xp.asarray(y, device=emulating))
+    assert_same_bits(host(got), expected)
 
 
 @pytest.mark.swiftshader
