@@ -182,3 +182,47 @@ def test_phases_reach_a_buffer_that_they_write_through_one_binding(rng, monkeypa
     written = [page for page, binding in zip(job.pages, job.declared) if binding.writable]
     assert len(written) == len(set(written)) >= 3
     np.testing.assert_allclose(weights.to_device("cpu"), np.exp(a) / np.exp(a).sum(1)[:, None])
+
+
+def extremes_and_places(xp, x, axis):
+    y = x * x
+    return [reduce(y, axis=axis) for reduce in (xp.max, xp.argmax, xp.min, xp.argmin)]
+
+
+def nearest(xp, x, axis):
+    gaps = (x[:, :1] - x[0]) ** 2 if x.ndim > 1 else (x - x[0]) ** 2
+    return xp.min(gaps, axis=axis), xp.argmin(gaps, axis=axis)
+
+
+def moments(xp, x, axis):
+    return [reduce(x, axis=axis) for reduce in (xp.min, xp.sum, xp.mean, xp.max)]
+
+
+def counts(xp, x, axis):
+    return xp.count_nonzero(x > 3, axis=axis), xp.sum(x, axis=axis), xp.any(x > 10, axis=axis)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize(
+    ("shape", "axis", "launches"), [((100_003,), None, 2), ((600, 512), 1, 1), ((600, 512), 0, 2)]
+)
+@pytest.mark.parametrize("program", [extremes_and_places, nearest, moments, counts])
+def test_reductions_of_one_array_take_one_pass(
+    gpu, unmerged, rng, program, shape, axis, launches, dtype
+):
+    data = (rng.random(shape) * 11.01).astype(dtype)
+    x = xp.asarray(data, device=gpu)
+    with counting(gpu) as change:
+        xp.evaluate(*(results := program(xp, x, axis)))
+    hardware, most = gpu._backend.hardware, launches
+    if launches > 1 and hardware.max_bindings < 16:
+        most += 1  # merging the states of all the chunks needs more bindings
+    if program is extremes_and_places and axis == 0 and hardware.workgroup_bytes < 24 << 10:
+        most = 2 * launches  # the states of four columns do not fit in workgroup memory
+    if program is counts and dtype == "float32" and not hardware.types[np.dtype("int64")].native:
+        most = 2 * launches  # an emulated count cannot take the order of a sum of vectors
+    assert launches <= change.dispatches <= most
+    apart = program(xp, xp.asarray(data, device=unmerged), axis)
+    for result, other, expected in zip(results, apart, program(np, data, axis), strict=True):
+        assert result.tobytes() == other.tobytes()
+        np.testing.assert_allclose(result.to_device("cpu"), expected, rtol=1e-4)

@@ -13,6 +13,7 @@ from ..hardware import Hardware
 from ..job import Job
 from .bundles import Bundle
 from .loops import FusedLoop
+from .orders import with_shared_orders
 
 # A task moves past at most this many launches to join one.
 _REACH = 8
@@ -20,7 +21,7 @@ _REACH = 8
 
 def merged(hardware: Hardware, tasks: Sequence[Task], enabled: bool) -> Iterator[Job]:
     bundles: list[Bundle] = []
-    for task in tasks:
+    for task in with_shared_orders(hardware, tasks) if enabled else tasks:
         new = Bundle(hardware, task)
         if not (enabled and _joins(new, bundles[: -_REACH - 1 : -1])):
             bundles.append(new)

@@ -100,12 +100,12 @@ class Bundle:
         hardware = self._hardware
         accesses: list[Access] = [access for member in members for access in member.accesses()]
         loops = [member for member in members if type(member) is FusedLoop]
-        folds = [fold for loop in loops for fold in loop.folds]
+        states = [workgroup_bytes(x.stage, loop.expression) for loop in loops for x in loop.folds]
         return (
             len(members) <= _MAX_MEMBERS
             and sum([loop.expression.code_size for loop in loops]) <= MAX_CODE
             and len(accesses) <= min(hardware.max_bindings, _MAX_BINDINGS)
-            and sum([workgroup_bytes(fold.stage) for fold in folds]) <= hardware.workgroup_bytes
+            and sum(states) <= hardware.workgroup_bytes
         )
 
     def jobs(self) -> Iterator[Job]:

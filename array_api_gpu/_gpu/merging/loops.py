@@ -15,7 +15,7 @@ from ..reduce.plan import ReductionStage
 _MAX_COST = 160
 # A reduction has up to four copies of its expression.
 _MAX_CODE = MAX_CODE // 4
-_MAX_FOLDS = 6
+_MAX_FOLDS = 8
 
 
 class Access(NamedTuple):
@@ -144,7 +144,16 @@ def joined(a: FusedLoop, b: FusedLoop) -> FusedLoop | None:
 def _share_a_pass(a: FusedLoop, b: FusedLoop) -> bool:
     if a.folds and b.folds and a.folds[0].stage.merging:
         return True
-    return any(is_same(x, y) and not x.layout.is_broadcast for x in a.loads for y in b.loads)
+    return share_their_reads(a, b)
+
+
+def share_their_reads(a: FusedLoop, b: FusedLoop) -> bool:
+    """Whether both load one whole array, or both reduce work on the same broadcast ones."""
+    fewer, more = sorted([a.loads, b.loads], key=len)
+    shared = [x for x in fewer if any(is_same(x, y) for y in more)]
+    if a.folds and b.folds and 0 < len(shared) == len(fewer):
+        return True
+    return not all(x.layout.is_broadcast for x in shared)
 
 
 def _concatenated(a: FusedLoop, b: FusedLoop) -> Expression | None:

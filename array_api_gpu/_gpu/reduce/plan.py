@@ -42,6 +42,11 @@ class ReductionStage(NamedTuple):
     merging: bool
     max_lanes: int
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether any order gives the same bits. A maximum of floats may be either zero."""
+        return self.kind[0] == "a" or self.inputs[-1].kind not in "fc"
+
 
 class _Operand(NamedTuple):
     name: str
@@ -68,12 +73,13 @@ class _Fold(NamedTuple):
     centred: bool
 
 
-def workgroup_bytes(stage: ReductionStage) -> int:
+def workgroup_bytes(stage: ReductionStage, expression: Expression) -> int:
     """At most what the states of a reduction take."""
     state = len(FIELDS[stage.kind]) * max(stage.inputs[-1].itemsize, 4)
     width = stage.order.width
     may_share = width == 1 and _outputs(stage) * stage.order.team >= _BLOCK_FROM
-    return THREADS * state * (stage.max_lanes if may_share and _outputs(stage) > 1 else width)
+    is_blocked = may_share and shares_loads(stage, expression)
+    return THREADS * state * (stage.max_lanes if is_blocked else width)
 
 
 def _outputs(stage: ReductionStage) -> int:
