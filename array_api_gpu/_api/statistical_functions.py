@@ -18,7 +18,7 @@ from .._core.tensor import Tensor, apply
 from .arguments import as_axis, tensor_of
 from .array_object import Array
 from .composite import composite
-from .reductions import Axis, count_along, extreme, reduce_axes, sorted_axes
+from .reductions import Axis, count_along, divisor_of_mean, extreme, reduce_axes, sorted_axes
 
 __all__ = ["cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var"]
 
@@ -41,7 +41,7 @@ def _floating(function: str, x: Tensor, dtype: DTypeLike | None) -> DType:
     return x.dtype if x.dtype.kind in "fc" else FLOAT64
 
 
-def _divided(total: Tensor, count: float) -> Tensor:
+def _divided(total: Tensor, count: Tensor | float) -> Tensor:
     """Complex numbers are divided part by part, so that NaN in one part stays out of the other."""
     if total.dtype.kind != "c":
         return total / count
@@ -102,8 +102,9 @@ def mean(
     """The mean along `axis`, in `dtype` if that is given. That of integers is float64."""
     tensor = tensor_of("mean", x)
     axes, result = sorted_axes("mean", axis, tensor), _floating("mean", tensor, dtype)
-    total = reduce_axes("sum", tensor.astype(dtypes.accumulator_of(result)), axes, keepdims)
-    return Array(_divided(total, count_along(tensor, axes)).astype(result))
+    terms = tensor.astype(dtypes.accumulator_of(result))
+    total = reduce_axes("sum", terms, axes, keepdims)
+    return Array(_divided(total, divisor_of_mean(terms, axes)).astype(result))
 
 
 def _correction(function: str, correction: Any, ddof: Any) -> Any:

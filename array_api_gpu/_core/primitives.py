@@ -173,6 +173,20 @@ class Reduce(Primitive):
         return Type(dtype, reduced_layout(x.layout, self.axes))
 
 
+class ReduceChosen(Primitive):
+    """(x, mask) -> the "sum", "prod", "min" or "max" of `x[mask]`, to the bit, with no wait.
+
+    `x` is not empty, and within the reach of the device's `Selections`. If nothing is
+    chosen, the result is the reduction's identity.
+    """
+
+    kind: Reduction
+    differentiable: bool
+
+    def abstract_eval(self, x: Typed, mask: Typed) -> Type:
+        return Type(x.dtype, reduced_layout(x.layout, tuple(range(len(x.shape)))))
+
+
 class Matmul(Primitive):
     """(a, b) -> (..., m, k) @ (..., k, n), for one batch shape, any dtypes and any strides.
 

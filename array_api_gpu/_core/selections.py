@@ -1,22 +1,28 @@
 """`x[mask]` without a wait, for as long as nothing needs to know how many elements it has.
 
 Elementwise work on such a selection is done on the whole array, and writing it back under the same
-mask is a `where`. Any other use, a look at its shape too, compresses it first.
+mask is a `where`. A sum or an extreme of it leaves the count on the device. Any other use, a look
+at its shape too, compresses it first.
 """
 
 from __future__ import annotations
 
 import abc
+import math
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from . import stack
 from .abstract import operand_type
+from .dtypes import DType, Scalar
 from .layout import Layout, contiguous
 from .operation import Op, Signature
+from .primitives import ReduceChosen, Reduction
 from .storage import Storage
-from .tensor import AnyPrimitive, Argument, Backend, Tensor
+from .tensor import AnyPrimitive, Argument, Backend, Tensor, where
 
 
 class Selected(Storage):
@@ -26,6 +32,9 @@ class Selected(Storage):
     mask: Tensor
     owner: Selections
     tensor: weakref.ref[Tensor]
+    broadcasts = False
+    """Whether a 0-d float array went into it. The gradient of that would be a sum over the whole
+    array, whose last bits differ from those of a sum over the selection."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "nbytes" and self.whole:
@@ -50,7 +59,7 @@ class _Uncounted(Layout):
         return object.__getattribute__(self, name)
 
 
-def _is_selection(x: object) -> bool:
+def is_selection(x: object) -> bool:
     """Whether it is a tensor that has not been compressed yet."""
     return type(x) is Tensor and type(x.storage) is Selected and x.storage.tensor() is x
 
@@ -78,6 +87,10 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         """Whether to apply an operation to the elements that are not chosen too."""
         return True
 
+    def can_pack(self, whole: Tensor) -> bool:
+        """Whether to spend a copy of the whole array on a reduction, to save the count."""
+        return True
+
     def open(self) -> list[Selected]:
         self[:] = [each for each in self if type(each()) is Selected]
         return [storage for each in self if (storage := each())]
@@ -94,18 +107,17 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         """An array of which `x` is the selection by `mask`, if that is known without counting."""
         storage: Any = x.storage
         with x.backend.lock:
-            alike = (
-                _is_selection(x) and storage.owner is self and self.are_equal(storage.mask, mask)
-            )
+            alike = is_selection(x) and storage.owner is self and self.are_equal(storage.mask, mask)
             return storage.whole if alike else None
 
     def update(self, target: Tensor, value: Tensor) -> bool:
         """Give a selection the values of another, if that needs no count. It has no views yet."""
         storage: Any = target.storage
         with target.backend.lock:
-            alike = _is_selection(target) and target.dtype is value.dtype
+            alike = is_selection(target) and target.dtype is value.dtype
             if alike and (whole := self.spread(value, storage.mask)):
                 storage.whole, storage.facts = whole, None
+                storage.broadcasts = _broadcasts(value)
                 return True
         return False
 
@@ -115,7 +127,10 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         if used:
             mask = used[0].mask
             if wholes := self._on_whole_arrays(primitive, operands, mask):
-                return self.new(mask.backend.bind(primitive, *wholes), mask)
+                broadcasts = any(map(_broadcasts, operands))
+                result = self.new(mask.backend.bind(primitive, *wholes), mask)
+                vars(result.storage)["broadcasts"] = broadcasts
+                return result
             for storage in used:
                 if type(storage) is Selected:
                     storage.owner.compress([storage])
@@ -142,6 +157,51 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         signature = op.resolve(list(map(operand_type, wholes))) if isinstance(op, Op) else op
         # A user's kernel may not end on the elements that were left out.
         return wholes if signature.op.source is None and self.is_cheap(signature, mask) else []
+
+
+def _broadcasts(x: object) -> bool:
+    if type(x) is not Tensor:
+        return False
+    return x.storage.broadcasts if type(x.storage) is Selected else x.dtype.kind in "fc"
+
+
+class Uncounted(NamedTuple):
+    """A selection as it is now. Hold its back end's lock for as long as this is used."""
+
+    whole: Tensor
+    mask: Tensor
+    broadcasts: bool
+
+    @classmethod
+    def of(cls, x: Tensor) -> Uncounted | None:
+        """None unless `x` is a selection that this thread can reduce without counting it."""
+        storage: Any = x.storage
+        owner = selections_for(x.backend)
+        if owner is not None and is_selection(x) and storage.owner is owner:
+            whole, device = storage.whole, x.backend.selections
+            is_reached = device is None or device.reaches(whole)
+            fits = whole.size and is_reached and owner.can_pack(whole)
+            return cls(whole, storage.mask, storage.broadcasts) if fits else None
+        return None
+
+    def reduce(self, kind: Reduction) -> Tensor:
+        return ReduceChosen(kind, kind != "prod" and not self.broadcasts)(self.whole, self.mask)
+
+
+def identity_of(kind: Reduction, dtype: DType) -> Scalar:
+    """The term that changes no sum, product or extreme."""
+    if kind in ("sum", "prod"):
+        return kind == "prod"
+    if dtype.kind == "b":
+        return kind == "min"
+    if dtype.kind == "f":
+        return math.inf if kind == "min" else -math.inf
+    return np.iinfo(dtype).max if kind == "min" else np.iinfo(dtype).min
+
+
+def reduce_filled(kind: Reduction, x: Tensor, mask: Tensor) -> Tensor:
+    """Reduce all of `x`, with the identity in place of each element that is not chosen."""
+    return x.backend.reduce(kind, where(mask, x, identity_of(kind, x.dtype)), tuple(range(x.ndim)))
 
 
 def selections_for(backend: Backend) -> Selections | None:

@@ -57,7 +57,8 @@ def _products(put: _Upload) -> list[Tensor]:
 
 def _scans(put: _Upload) -> list[Tensor]:
     x = put(_noise(20_001))
-    return [p.Compress()(x, x > 0.5), p.Scan("sum", 0, INT32)(x > 0)]
+    total = p.ReduceChosen("sum", True)(x, x > 0.5)
+    return [p.Compress()(x, x > 0.5), total, p.Scan("sum", 0, INT32)(x > 0)]
 
 
 def _sorts(put: _Upload) -> list[Tensor]:
@@ -96,7 +97,7 @@ def _images(put: _Upload) -> list[Tensor]:
 _TRIALS: dict[type, Callable[[_Upload], list[Tensor]]] = {
     p.Reduce: _reductions,
     p.Matmul: _products,
-    **dict.fromkeys((p.Scan, p.Nonzero, p.Compress), _scans),
+    **dict.fromkeys((p.Scan, p.Nonzero, p.Compress, p.ReduceChosen), _scans),
     **dict.fromkeys((p.Sort, p.Argsort, p.Histogram), _sorts),
     **dict.fromkeys((p.Fft, p.Rfft, p.Irfft), _transforms),
     **dict.fromkeys((p.Cholesky, p.Solve, p.Det, p.Slogdet, p.QR, Lu, SolveUpper), _factorisations),

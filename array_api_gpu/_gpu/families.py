@@ -18,6 +18,7 @@ from . import contraction, factorisations, fourier, image, ordering, spectra
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
 from .reduce import reduce
+from .reduce.chosen import reduce_chosen
 from .sparse import row_sums
 
 ALGORITHMS: dict[type, Callable[..., Any]] = {
@@ -33,6 +34,7 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     Lu: factorisations.lu,
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
+    primitives.ReduceChosen: reduce_chosen,
     primitives.Rfft: fourier.real_to_half,
     RowOrder: factorisations.row_order,
     primitives.Scan: ordering.scan,

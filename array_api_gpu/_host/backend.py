@@ -45,6 +45,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
     primitives.Reduce: reduction.reduce,
+    primitives.ReduceChosen: reduction.reduce_chosen,
     primitives.Rfft: fourier.real_to_half,
     RowOrder: row_order,
     primitives.Scan: ordering.scan,

@@ -9,8 +9,14 @@ import numpy as np
 from .._core.dtypes import FLOAT64, INT64, promote
 from .._core.layout import Shape
 from .._core.primitives import Reduction
+from .._core.selections import reduce_filled
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
+
+
+def reduce_chosen(x: Tensor, mask: Tensor, kind: Reduction, differentiable: bool) -> Tensor:
+    chosen = as_tensor(as_numpy(x)[as_numpy(mask)], x)
+    return reduce(chosen, kind, (0,)) if chosen.size else reduce_filled(kind, x, mask)
 
 
 def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:

@@ -19,6 +19,8 @@ from .window import Node, Window
 _MAX_BYTES, _MAX_WORK = 1 << 26, 1 << 29
 # Each keeps a whole array alive.
 _MAX_OPEN = 8
+# A longer vector may need a third pass.
+_MAX_PACKED = 1 << 27
 # Two masks are compared through this many calls.
 _RECENT_CALLS = 48
 
@@ -43,6 +45,14 @@ class WindowSelections(Selections):
     def is_cheap(self, signature: Signature, mask: Tensor) -> bool:
         recorder = self._recorder
         return not recorder.careful and mask.size * recorder.limits.costs[signature] <= _MAX_WORK
+
+    def reaches(self, whole: Tensor) -> bool:
+        """Whether one launch can pack the array, and two can reduce it, without the count."""
+        return whole.size <= min(self._recorder.limits.page_bytes // 8, _MAX_PACKED)
+
+    def can_pack(self, whole: Tensor) -> bool:
+        is_free = whole.dtype.kind not in "fc"
+        return not self._recorder.careful and (is_free or whole.nbytes <= _MAX_BYTES)
 
     def are_equal(self, a: Tensor, b: Tensor) -> bool:
         return _are_equal(self._recorder.window, a, b)

@@ -8,6 +8,7 @@ from typing import Any
 from .._core import ops, primitives as p
 from .._core.accumulation import ScatterAdd
 from .._core.dtypes import INT64, accumulator_of
+from .._core.errors import needs_values
 from .._core.guarded import Guarded
 from .._core.layout import inverse
 from .._core.operation import GATHER
@@ -53,6 +54,17 @@ def _reduce(call: Call, g: Tensor, x: Tensor) -> Masked:
     chosen = equal(x, extreme) | apply(ops.ISNAN, x)  # a row with a NaN has that for its result
     chosen = chosen & support if support else chosen
     return Masked(where(chosen, g / total(chosen.astype(wide), axes), 0), chosen)
+
+
+@rule(p.ReduceChosen, needs=lambda reduce: (1,) if reduce.kind == "sum" else (0, 1, RESULT))
+def _reduce_chosen(call: Call, g: Tensor, x: Tensor, mask: Tensor) -> Masked:
+    if not call.primitive.differentiable:
+        raise needs_values("The derivative of this reduction of x[mask]")
+    chosen = mask & call.support if call.support else mask
+    if call.primitive.kind != "sum":
+        chosen = chosen & (equal(x, call.result) | apply(ops.ISNAN, x))
+        g = g / total(chosen.astype(accumulator_of(x.dtype)), tuple(range(x.ndim)))
+    return Masked(where(chosen, g, 0), chosen)
 
 
 @rule(p.Scan, needs=lambda scan: (0,) if scan.kind == "prod" else ())

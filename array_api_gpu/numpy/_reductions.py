@@ -10,6 +10,7 @@ import array_api_gpu as xp
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._core.dtypes import as_dtype
+from .._core.selections import Uncounted, is_selection
 from ._common import Axes, flat_unless, rows_of, trusted
 from ._operands import ArrayLike, as_array, cast_to, numpy_for_scalars, store
 
@@ -42,7 +43,8 @@ def _masked(function: str, a: ArrayLike, where: ArrayLike, neutral: bool) -> Arr
 
 def _axis(x: Array, axis: Axes) -> Axes:
     """NumPy lets a 0-d array be reduced along axis 0 or -1."""
-    return None if type(axis) is int and axis in (0, -1) and not x.ndim else axis
+    is_only_axis = type(axis) is int and axis in (0, -1)
+    return None if is_only_axis and (is_selection(x._tensor) or not x.ndim) else axis
 
 
 def _total(
@@ -147,6 +149,15 @@ def _extreme(kind: str, x: Array, axis: Axes, keepdims: bool) -> Array:
     return xp.reshape(xp.take_along_axis(rows, _complex_place(kind, rows)), shape)
 
 
+def _extreme_or_identity(kind: Any, x: Array, axis: Axes, keepdims: bool) -> Array | None:
+    """The extreme of a selection that may be empty, or None if `x` needs the usual way."""
+    with x._tensor.backend.lock:
+        chosen = Uncounted.of(x._tensor)
+        if not chosen or x.dtype.kind == "c" or _axis(x, axis) is not None:
+            return None
+        return Array(chosen.reduce(kind).reshape((1,) if keepdims else ()))
+
+
 def extreme(
     kind: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool, initial: Any, where: ArrayLike
 ) -> Array:
@@ -157,9 +168,11 @@ def extreme(
         return deliver(kind, _extreme(kind, x, axis, keepdims), out)
     start = xp.asarray(initial, dtype=x.dtype, device=x.device)
     x = x if where is True else xp.where(mask_of(kind, x, where), x, start)
-    if not x.size:
-        return deliver(kind, xp.full(rows_of(kind, x, axis, keepdims)[1], start), out)
-    result = _extreme(kind, x, axis, keepdims)
+    result = _extreme_or_identity(kind, x, axis, keepdims) if not start.ndim else None
+    if result is None:
+        if not x.size:
+            return deliver(kind, xp.full(rows_of(kind, x, axis, keepdims)[1], start), out)
+        result = _extreme(kind, x, axis, keepdims)
     if x.dtype.kind == "c":
         result = _extreme(kind, xp.stack(xp.broadcast_arrays(start, result)), 0, False)
     else:

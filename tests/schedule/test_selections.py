@@ -159,3 +159,99 @@ def test_random_programs(gpu, seed):
             exec(statement, {}, ours)
     for name, a in theirs.items():
         assert_same(ours[name], a)
+
+
+REDUCTIONS = [
+    "x[m].sum()",
+    "np.mean(x[m])",
+    "np.sum((x[m] - 1) * x[m], axis=0, keepdims=True)",
+    "np.mean(x.T[m.T] > 0.5, axis=-1)",
+    "np.max(x[m], initial=0)",
+    "np.min(x[m], initial=1, keepdims=True)",
+    "np.any(x[m] > 2) | np.all(x[m] < 1)",
+    "np.count_nonzero(x[m] > 0.5) + x[m].astype('int8').sum()",
+    "(x[m] / 1e4 + 1).prod()",
+]
+
+
+@pytest.mark.parametrize("share", [0, 0.6])
+@pytest.mark.parametrize("formula", REDUCTIONS)
+@pytest.mark.filterwarnings("ignore:Mean of empty", "ignore:invalid value")
+def test_a_reduction_of_a_selection_does_not_wait(gpu, rng, formula, share):
+    chosen = rng.random((90, 101)) < share
+    a = np.where(chosen, 3 * rng.random(chosen.shape), rng.choice([np.nan, np.inf], chosen.shape))
+    x, m = xp.asarray(a, device=gpu), xp.asarray(chosen, device=gpu)
+    function = eval(f"lambda x, m: {formula}", {"np": gnp})
+    with counting(gpu) as change:
+        xp.evaluate(result := function(x, m))
+    assert change.host_syncs == 0
+    expected = eval(formula, {"np": np, "x": a, "m": chosen})
+    np.testing.assert_allclose(host(result), expected, rtol=1e-11, strict=True)
+    assert xp.jit(function)(x, m).tobytes() == result.tobytes()
+    assert len(x[m]) == chosen.sum() and function(x, m).tobytes() == result.tobytes()
+
+
+@pytest.mark.numeric
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+def test_a_sum_has_the_same_bits_whether_or_not_its_mask_is_counted(gpu, rng, dtype):
+    for size, counts in [(999, [0, 1, 2, 16, 17, 130, 999]), (70_001, [1, 4097, 16_385, 69_003])]:
+        a = rng.standard_normal(size).astype(dtype)
+        x = xp.asarray(a + 1j * a[::-1] if dtype == "complex64" else a, device=gpu)
+        for count in counts:
+            chosen = x[xp.asarray(rng.permutation(size) < count, device=gpu)]
+            early = xp.sum(chosen), xp.mean(chosen)
+            assert len(chosen) == count
+            assert_same(early[0], host(xp.sum(chosen)))
+            assert_same(early[1], host(xp.mean(chosen)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int64"])
+def test_an_extreme_of_a_selection_waits_once_and_raises_if_it_is_empty(gpu, rng, dtype):
+    a = rng.integers(0, 99, 9001).astype(dtype)
+    x = xp.asarray(a, device=gpu)
+    with counting(gpu) as change:
+        xp.evaluate(least := x[x > 7].min())
+    assert change.host_syncs == 1 and change.dispatches <= 3  # the mask, and two passes at most
+    assert_same(least, a[a > 7].min())
+
+    def greatest_below(x, limit):
+        return xp.max(x[x < limit])
+
+    for function in (greatest_below, xp.jit(greatest_below)):
+        assert [function(x, limit).item() for limit in (50, 1)] == [49, 0]
+        with pytest.raises(ValueError, match=r"max: an array of shape \(0,\)"):
+            function(x, 0)
+
+
+@pytest.mark.parametrize("reduce", [xp.sum, xp.mean, xp.max])
+def test_what_is_not_chosen_stays_out_of_a_gradient(device, reduce):
+    x = xp.asarray([4.0, -1, np.nan, 0, 9, np.inf, 9], device=device)
+
+    def loss(x):
+        return reduce(xp.sqrt(x[(x > 0) & (x < 10)]))
+
+    expected = host(xp.grad(loss)(x))
+    assert np.isfinite(expected).all()
+    assert_same(xp.jit(xp.grad(loss))(x), expected)
+    assert_same(xp.grad(xp.jit(loss))(x), expected)
+
+
+def test_jit_refuses_a_gradient_whose_last_bits_it_would_change(device):
+    x = xp.arange(9.0, device=device)
+    with pytest.raises(TypeError, match=r"x\[mask\]"):
+        xp.jit(xp.grad(lambda w: xp.sum(w * x[x > 2])))(xp.ones((), device=device))
+
+
+def test_a_compiled_sum_takes_masks_at_any_offset(gpu, rng):
+    a = rng.standard_normal((5, 1001)).astype("float32")
+    x, masks = xp.asarray(a, device=gpu), xp.asarray(a > 0, device=gpu)
+    expected = [xp.sum(xp.asarray(row[row > 0], device=gpu)).item() for row in a]
+    total = xp.jit(lambda x, mask: xp.sum(x[mask]))
+    assert [total(x[i], masks[i]).item() for i in range(5)] == expected
+    assert [xp.sum(x[i][masks[i]]).item() for i in range(5)] == expected
+
+    def add_row(i, so_far):
+        return so_far + xp.sum(x[i][masks[i]])
+
+    looped = xp.fori_loop(0, 5, add_row, xp.zeros((), dtype="float32", device=gpu))
+    assert looped.item() == sum(map(np.float32, expected))

@@ -32,6 +32,14 @@ def compress(x: Tensor, mask: Tensor) -> Tensor:
     return _compact(mask, flat(x)).astype(x.dtype).bounded(x.bounds)
 
 
+def compress_uncounted(x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """A vector of `x.size` elements that starts with the chosen ones, and their number, which stays
+    on the device. `x` is one piece long at most."""
+    mask = flat(mask)
+    entries, ends = _directories(mask.copy() if mask.offset % 16 else mask)
+    return _chosen(entries, ends, contiguous((x.size,)), flat(x)), ends[-1:]
+
+
 def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
     if not mask.size:
         return mask.backend.empty((0,), INT64 if x is None else x.dtype)

@@ -13,7 +13,7 @@ from ..._core.primitives import Reduction
 from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch_fused, launch_spec
 from ..paging import MAX_SPAN
-from .order import order_of
+from .order import lanes_of, order_of
 from .plan import FIELDS, ReductionStage
 
 _COMBINE = {"sum": ops.ADD, "prod": ops.MULTIPLY, "min": ops.MINIMUM, "max": ops.MAXIMUM}
@@ -36,9 +36,7 @@ def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
     if not gpu.hardware.types[x.dtype].native:
         lanes = 1
     # Where it can, the order is the same for every kind, so that they can share a pass.
-    order = order_of(
-        x.layout, axes, positional=positional, max_lanes=min(lanes, _lanes_of(x.dtype))
-    )
+    order = order_of(x.layout, axes, positional=positional, max_lanes=min(lanes, lanes_of(x.dtype)))
     kept, shape = order.kept, tuple(x.shape[axis] for axis in order.kept)
     states: list[Tensor] = []
     while True:
@@ -57,10 +55,6 @@ def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
         if order.chunks == 1:
             return states[0].view(permuted(contiguous(shape), inverse(kept)))
         order = order_of(states[0].layout, (len(shape),), positional=positional, max_lanes=1)
-
-
-def _lanes_of(dtype: DType) -> int:
-    return min(16 // dtype.itemsize, 4)
 
 
 def _detour(

@@ -1,7 +1,8 @@
 """The order in which a reduction's terms are combined.
 
 It follows from the input's layout alone. Whether the input is stored or fused may depend on when
-the garbage collector ran, and must not change a bit of the result.
+the garbage collector ran, and must not change a bit of the result. `kernels/reduce/counted.wgsl`
+works the same order out on the device, for a vector.
 """
 
 from __future__ import annotations
@@ -9,15 +10,16 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ..._core.dtypes import DType
 from ..._core.layout import Layout, Shape, common_lanes, memory_order
 from ..launch import VECTORISE_FROM
 
 THREADS = 256
 # Enough threads to fill a large GPU.
-_FULL = 1 << 18
+FULL = 1 << 18
 # A thread adds up this many steps one after another: more would lose digits, fewer would leave
 # most of the time to the tree.
-_MOST_STEPS, _LEAST_STEPS = 128, 8
+MOST_STEPS, LEAST_STEPS = 128, 8
 _LINE = 32
 IN_TURN = 16
 """Up to this many terms are combined from first to last, whatever the number of rows."""
@@ -35,6 +37,11 @@ class Order(NamedTuple):
     team: int
     chunk: int
     chunks: int
+
+
+def lanes_of(dtype: DType) -> int:
+    """How many elements make a vector."""
+    return min(16 // dtype.itemsize, 4)
 
 
 def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -> Order:
@@ -61,11 +68,11 @@ def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -
         depth = lanes
 
     slots, steps = outputs // width, -(-terms // depth)
-    wanted = max(steps // _LEAST_STEPS, min(steps, _FULL // slots), 1)
+    wanted = max(steps // LEAST_STEPS, min(steps, FULL // slots), 1)
     wanted = 1 if terms <= IN_TURN else wanted
     team = min(1 << wanted.bit_length() - 1, THREADS // inner)
     steps = -(-steps // team)
-    chunks = min(_FULL // (slots * team), steps // _LEAST_STEPS) if steps > 2 * _LEAST_STEPS else 1
-    steps = min(-(-steps // max(chunks, 1)), _MOST_STEPS)
+    chunks = min(FULL // (slots * team), steps // LEAST_STEPS) if steps > 2 * LEAST_STEPS else 1
+    steps = min(-(-steps // max(chunks, 1)), MOST_STEPS)
     chunk = steps * team * depth
     return Order(kept, reduced, width, depth, inner, team, chunk, -(-terms // chunk))
