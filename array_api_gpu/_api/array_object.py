@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
@@ -11,12 +12,13 @@ import array_api_compat as compat
 import numpy as np
 
 from .._core import ops
-from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, real_of
+from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, promote, real_of
 from .._core.layout import SCALAR, WEAK, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
 from .._core.selections import Selected
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
+from .._devices.known import known_number
 from .._devices.placement import DeviceLike, as_device
 from .._devices.shared import host_view
 from .._devices.transfer import overwrite, transfer, transfer_async
@@ -26,9 +28,10 @@ from .host_data import as_host_array
 from .host_values import HostValues
 from .methods import NumpyMethods
 from .protocols import Protocols
-from .subscript import getitem, setitem
+from .subscript import copy_at_known, getitem, setitem, view_at_known
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
+_EXACT_INTEGERS = 1 << 24
 
 _FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
 
@@ -128,6 +131,21 @@ new = object.__new__
 """Makes an array without the call to `__init__`, which is a tenth of an operation's time."""
 
 
+def _as_parameter(element: Tensor, beside: Tensor) -> Any:
+    """An element as a Python number, if the host knows it and the result would be the same."""
+    if not element.storage.facts or beside.backend is not element.backend:
+        return element
+    if type(beside.storage) is Selected or not beside.layout.shape:  # the first has no size yet
+        return element
+    value, dtype = known_number(element), beside.dtype
+    if value is None or dtype.kind not in "iuf":
+        return element
+    # The host and a kernel must agree on the converted value, so nothing may be rounded.
+    is_exact = abs(value) <= _EXACT_INTEGERS if type(value) is int else math.isfinite(value)
+    keeps_dtype = element.dtype is dtype or promote(dtype, element.dtype) is dtype
+    return value if is_exact and keeps_dtype else element
+
+
 def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
     """The plain, reflected and in-place methods of an operator."""
 
@@ -135,6 +153,10 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         x = self._tensor
         if type(other) is Array:
             theirs = other._tensor
+            if theirs.layout is SCALAR:
+                theirs = _as_parameter(theirs, x)
+            elif x.layout is SCALAR:
+                return Array(x.backend.bind(op, _as_parameter(x, theirs), theirs))
         elif type(other) in _USUAL:
             theirs = other
         elif type(other) is x.dtype.type:  # a NumPy scalar that cannot change the result's dtype
@@ -351,7 +373,8 @@ class Array(NumpyMethods, HostValues, Protocols):
         view = self._tensor.plain_view(key)
         if view is None or not view.layout.shape:
             if view is None and _has_indices(key):
-                return self._at_indices(key)
+                view = view_at_known(self._tensor, key)
+                return self._at_indices(key) if view is None else Array(copy_at_known(view))
             view = getitem(self._tensor, key, view)
         result = new(Array)
         result._tensor = view

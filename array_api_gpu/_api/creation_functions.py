@@ -26,6 +26,7 @@ from .._core.primitives import Export
 from .._core.stack import current
 from .._core.tensor import Backend, Tensor, announce_read, apply, device_mismatch, where
 from .._devices.device import CPU
+from .._devices.known import can_know, note_values
 from .._devices.placement import DeviceLike, as_device
 from .._devices.transfer import from_numpy
 from .._transforms.traced import number_of
@@ -195,7 +196,6 @@ def _device_of(function: str, device: DeviceLike | None, *bounds: Any) -> Backen
     return as_device(function, device)._backend
 
 
-@composite
 def arange(
     start: float,
     /,
@@ -206,6 +206,18 @@ def arange(
     device: DeviceLike | None = None,
 ) -> Array:
     """The values from `start` up to but not including `stop`, `step` apart."""
+    result = _arange(start, stop, step, dtype=dtype, device=device)
+    are_integers = type(start) is type(step) is int and (stop is None or type(stop) is int)
+    if are_integers and (x := result._tensor).dtype.kind in "iu" and can_know(x):
+        bounds: Any = (0, start, step) if stop is None else (start, stop, step)
+        note_values(x, range(*bounds).__getitem__)
+    return result
+
+
+@composite
+def _arange(
+    start: Any, stop: Any, step: Any, *, dtype: DTypeLike | None, device: DeviceLike | None
+) -> Array:
     backend = _device_of("arange", device, start, stop, step)
     if stop is None:
         start, stop = 0, start

@@ -1,4 +1,4 @@
-"""The methods by which an array's values reach the host. Each is a counted download."""
+"""The methods by which an array's values reach the host. Every download is counted."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import numpy as np
 from .._core.primitives import Export, Read, ReadNumber
 from .._core.stack import innermost
 from .._core.tensor import announce_read
-from .._devices.transfer import is_on_host, to_numpy
+from .._devices.transfer import is_on_host, to_number, to_numpy
 from .._transforms.tracer import Tracer
 from . import exchange, printing
 from .base import ArrayBase
@@ -64,7 +64,7 @@ class HostValues(ArrayBase):
                 f"{function}: needs an array of one element, got shape {self._tensor.shape}; "
                 "index it, or reduce it with any, all or sum"
             )
-        return to_numpy(self._tensor, function, ReadNumber if function in _EXACT else Read).item()
+        return to_number(self._tensor, function, ReadNumber if function in _EXACT else Read)
 
     def _finite(self, function: str) -> Any:
         if self._tensor.dtype.kind == "c":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._core import ops
 from .._core.compound import Compound
@@ -11,6 +12,7 @@ from .._core.errors import LimitError
 from .._core.layout import Layout, Shape, cached, collapse, contiguous, strided
 from .._core.operation import WRAP
 from .._core.tensor import Tensor, apply
+from .._devices.known import known_integer
 from .._transforms.rules import Call, rule
 from .arguments import as_axis, as_shape, tensors_of
 from .array_object import Array
@@ -105,6 +107,12 @@ def is_device_integer(value: object, beside: Array) -> bool:
     """Whether it is one integer on the device of another array, so that using it needs no wait."""
     is_integer = type(value) is Array and not value.ndim and value.dtype.kind == "i"
     return is_integer and value.device is beside.device  # type: ignore[attr-defined]
+
+
+def known_shift(shift: Any) -> Any:
+    """A shift as a Python integer if the host knows it, and else as it is."""
+    value = known_integer(shift._tensor) if type(shift) is Array else None
+    return shift if value is None else value
 
 
 def rolled_by(x: Tensor, shift: Tensor, axis: int) -> Tensor:

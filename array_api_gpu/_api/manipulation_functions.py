@@ -25,6 +25,7 @@ from .joining import (
     cuts_of,
     is_device_integer,
     join,
+    known_shift,
     pieces_of,
     repeat_all,
     rolled_by,
@@ -261,10 +262,14 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
     return Array(join("stack", [piece.reshape(shape) for piece in pieces], axis))
 
 
-@composite
 def roll(x: Array, /, shift: Any, *, axis: int | Shape | None = None) -> Array:
     """The elements moved `shift` places along `axis`, those that fall off one end entering at the
     other. Without an axis, the flattened array is rolled."""
+    return _roll(x, known_shift(shift), axis)
+
+
+@composite
+def _roll(x: Array, shift: Any, axis: int | Shape | None) -> Array:
     source = tensor = tensor_of("roll", x)
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0

@@ -20,6 +20,7 @@ from .._core.selections import selections_for
 from .._core.stack import active, innermost
 from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
+from .._devices.known import copy_of_element, known_integer
 from .._devices.transfer import from_numpy
 from .._transforms.indexed_copies import IndexedCopies
 from .._transforms.traced import number_of
@@ -29,6 +30,7 @@ from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
 _ALL = slice(None)
+_MOST_KEPT_BYTES = 1 << 18
 
 
 class _Selection(NamedTuple):
@@ -71,12 +73,30 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
             return result
         view = tensor[items]
     # NumPy gives a scalar here, which is what lets `x[i], x[j] = x[j], x[i]` swap.
-    return view if view.layout.shape or Ellipsis in items else view.as_scalar().clone()
+    return view if view.layout.shape or Ellipsis in items else copy_of_element(view)
+
+
+def view_at_known(tensor: Tensor, key: Any) -> Tensor | None:
+    """The view under a valid key whose arrays are all 0-d integers that the host knows."""
+    items = list(key) if type(key) is tuple else [key]
+    is_basic = True
+    for place, item in enumerate(items):
+        if isinstance(item, ArrayBase):
+            index = item._tensor
+            if index.backend is not tensor.backend or (value := known_integer(index)) is None:
+                return None
+            items[place], is_basic = value, False
+    return None if is_basic else tensor.plain_view(tuple(items))
+
+
+def copy_at_known(view: Tensor) -> Tensor:
+    """What indexing by arrays would give for a `view_at_known`, which is a row-major copy."""
+    return view.copy().bounded(view.bounds) if view.layout.shape else copy_of_element(view)
 
 
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
-    view = tensor.plain_view(key)
+    view = tensor.plain_view(key) or view_at_known(tensor, key)
     if view is None:
         if _is_whole_mask(key, tensor):
             if type(value) in SCALAR_TYPES:
@@ -273,7 +293,7 @@ def _as_integers(selection: _Selection) -> tuple[Tensor, list[Tensor]]:
     """The view, and an index for each of its leading axes."""
     view = selection.view
     if (mask := selection.mask) is not None:
-        positions = Nonzero()(mask)
+        positions = _positions(mask)
         if merged := reshaped(view.layout, (mask.size, *selection.others)):
             return view.view(merged), [positions]
         return view, unravel(positions, mask.shape)
@@ -281,6 +301,21 @@ def _as_integers(selection: _Selection) -> tuple[Tensor, list[Tensor]]:
     for array in selection.arrays:
         indices += unravel(Nonzero()(array), array.shape) if array.dtype is BOOL else [array]
     return view, checked(_NAME, indices, view.shape, selection.axes)
+
+
+def _positions(mask: Tensor) -> Tensor:
+    """Where a mask is true. A short answer is kept until the mask is written, for the next step."""
+    backend: Any = mask.backend
+    if active or backend.on_host or backend.careful:
+        return Nonzero()(mask)
+    with backend.lock:
+        view, facts = (mask.layout, mask.offset), mask.storage.facts
+        if facts and (kept := facts.get("positions")) and kept[0] == view:
+            return kept[1]
+        positions = Nonzero()(mask)
+        if (facts := mask.storage.facts) and positions.nbytes <= _MOST_KEPT_BYTES:
+            facts["positions"] = view, positions
+        return positions
 
 
 def _read(selection: _Selection) -> Tensor:

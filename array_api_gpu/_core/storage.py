@@ -7,6 +7,9 @@ from typing import Any
 
 _serials = itertools.count(1)
 
+VALUES = "values"
+"""The fact that gives the elements themselves: their dtype, and a function of their offset."""
+
 
 class Storage:
     """The bytes of an array. They are in one of three states:

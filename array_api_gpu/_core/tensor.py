@@ -28,7 +28,7 @@ from .primitives import (
     Reduce,
     Reduction,
 )
-from .storage import Storage
+from .storage import VALUES, Storage
 
 _new = object.__new__
 
@@ -184,7 +184,11 @@ class Tensor:
 
     def bounded(self, bounds: Range | None) -> Tensor:
         """Note a range that holds the whole storage's integers, and return this tensor."""
-        self.storage.facts = bounds and {self.dtype: bounds}
+        facts = self.storage.facts
+        if not facts or VALUES not in facts:
+            self.storage.facts = bounds and {self.dtype: bounds}
+        elif bounds:  # in place, so that values which another thread has just cleared stay so
+            facts[self.dtype] = bounds
         return self
 
     # Views

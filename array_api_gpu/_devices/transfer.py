@@ -11,13 +11,15 @@ import numpy as np
 from .._core.dtypes import as_dtype
 from .._core.layout import Shape, inverse, memory_order
 from .._core.primitives import Export, Read, Uploaded
-from .._core.stack import current, seen_by
+from .._core.stack import active, current, seen_by
 from .._core.tensor import Tensor, announce_read
 from .._gpu.backend import GpuBackend
 from .._host.backend import HostBackend
 from .._host.memory import as_numpy
+from .._runtime import recording
 from .._runtime.recording import span
 from .device import CPU, HOST, Device
+from .known import can_know, known_number, note_values
 from .shared import SharedHostBackend, on
 
 _Result = TypeVar("_Result")
@@ -120,7 +122,12 @@ def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tens
         array = array.copy("K")
     if isinstance(target, GpuBackend) and array.flags.c_contiguous:
         tensor = target.allocate(array.shape, dtype)
-        _upload(tensor, array)
+        if can_know(tensor):
+            array = array.copy()  # the caller's may change later
+            _upload(tensor, array)
+            note_values(tensor, array.item)
+        else:
+            _upload(tensor, array)
         return tensor
     return transfer(HOST.adopt(array), device)
 
@@ -139,6 +146,18 @@ def to_numpy(tensor: Tensor, function: str = "asarray", kind: type[Read] = Expor
     if isinstance(tensor.backend, GpuBackend) and tensor.layout.is_contiguous:
         return _download(tensor)
     return as_numpy(tensor if tensor.backend is HOST else _move(tensor, CPU))
+
+
+def to_number(tensor: Tensor, function: str, kind: type[Read]) -> Any:
+    """The only element as a Python scalar. It is a download, unless the host has it already."""
+    if tensor.storage.facts and (value := known_number(tensor)) is not None:
+        return value
+    backend = tensor.backend
+    if active or recording.active or type(backend) is not GpuBackend:
+        return to_numpy(tensor, function, kind).item()
+    value = backend.read_number(tensor)
+    backend.device.domain._count(downloaded=tensor.dtype.itemsize)
+    return value
 
 
 def overwrite(target: Tensor, data: np.ndarray) -> None:

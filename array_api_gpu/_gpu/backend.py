@@ -13,8 +13,9 @@ import numpy as np
 from .._core.control_flow import Loop, While
 from .._core.dtypes import UINT8, DType
 from .._core.errors import OutOfMemoryError
-from .._core.layout import Shape, contiguous
+from .._core.layout import SCALAR, Shape, contiguous
 from .._core.lock import Lock
+from .._core.operation import COPIES
 from .._core.primitives import Range
 from .._core.stack import current, seen_by
 from .._core.storage import Storage
@@ -24,7 +25,7 @@ from .._runtime.memory import Allocation
 from .._runtime.native import Command, Copy
 from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
-from .._schedule.recipes import Update, recipe_updates, whole
+from .._schedule.recipes import Recipe, Update, recipe_updates, whole
 from .._schedule.recorder import is_shared
 from .._schedule.runner import Cached, Runner
 from .._schedule.scheduler import Schedule, schedule_table
@@ -121,6 +122,12 @@ class GpuBackend(Runner, Gpu):
                 self.flush()
                 allocation = self._pool.allocate(nbytes)
         return Tensor(self, Storage.of(nbytes, allocation), dtype, layout)
+
+    def unrecorded_scalar(self, value: Any, dtype: DType) -> Tensor:
+        """A 0-d constant that stays out of the window until a call uses it."""
+        storage = Storage.of(dtype.itemsize)
+        storage.recipe = Recipe(COPIES[dtype], [value, SCALAR], 0)
+        return Tensor(self, storage, dtype, SCALAR)
 
     def copy_on_write(self, x: Tensor) -> Tensor:
         if current():  # an interpreter must see the copy
@@ -308,6 +315,17 @@ class GpuBackend(Runner, Gpu):
                 with span(kind, "read", data.nbytes):
                     self.runtime.staging.read(storage.allocation, start, _bytes_of(data))
         return data
+
+    def read_number(self, source: Tensor) -> Any:
+        """`read(source).item()` for a tensor of one element, which a loop may ask at every step."""
+        with self.lock:
+            storage, staging = source.storage, self.runtime.staging
+            is_result = storage.allocation is None and storage.nbytes == source.dtype.itemsize
+            if is_result and self.original(source) is source:
+                self.store([storage], storage)
+                if storage.allocation is staging.outbox:
+                    return staging.read_result(source.dtype)
+            return self.read(source).item()
 
     def read_status(self, status: Tensor) -> np.ndarray:
         return self.read(status, "wait")

@@ -9,7 +9,7 @@ import functools
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,6 +103,7 @@ class Staging:
             outbox = stream.connection.create_buffer(OUTBOX_BYTES, usage)
             self.outbox = Allocation.of((Page(outbox, 0, OUTBOX_BYTES),))
             self._outbox_bytes = stream.lasting_bytes(outbox, OUTBOX_BYTES)
+        self._outbox_as: dict[np.dtype[Any], np.ndarray] = {}
         # Other short reads land here, which saves mapping and unmapping a buffer for each.
         self._inbox: tuple[Handle, np.ndarray] | None = None
         if backend in LASTING_BACKENDS:
@@ -168,6 +169,14 @@ class Staging:
                 self._finish_read(waiting.popleft())
         for started in waiting:
             self._finish_read(started)
+
+    def read_result(self, dtype: np.dtype[Any]) -> Any:
+        """The number that a kernel leaves at the start of the outbox."""
+        self._stream.host_syncs += 1
+        self._stream.drain()
+        if (numbers := self._outbox_as.get(dtype)) is None:
+            numbers = self._outbox_as[dtype] = self._outbox_bytes.view(dtype)
+        return numbers.item(0)
 
     def _start_read(self, piece: _Piece) -> _Read:
         connection, skipped = self._stream.connection, piece.at % 4

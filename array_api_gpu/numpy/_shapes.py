@@ -13,7 +13,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axes, as_axis, as_int, as_ints, as_shape
 from .._api.array_object import Array
 from .._api.composite import composite
-from .._api.joining import is_device_integer
+from .._api.joining import is_device_integer, known_shift
 from ._common import Axes, check_choice, flat, is_column_major, on_host
 from ._operands import ArrayLike, as_array, as_arrays, is_scalar
 
@@ -179,9 +179,13 @@ def rot90(m: ArrayLike, k: int = 1, axes: Axes = (0, 1)) -> Array:
     return x[...]
 
 
-@composite
 def roll(a: ArrayLike, shift: Any, axis: Axes = None) -> Array:
     """The elements moved `shift` places along `axis`, those that fall off entering again."""
+    return _roll(a, known_shift(shift), axis)
+
+
+@composite
+def _roll(a: ArrayLike, shift: Any, axis: Axes) -> Array:
     x = as_array("roll", a)
     if is_device_integer(shift, x):
         return xp.roll(x, shift, axis=axis)

@@ -110,7 +110,7 @@ def test_scalar_conversion(device):
 
 
 def test_a_scalar_is_a_download_of_its_own_bytes(gpu):
-    x = xp.asarray(np.arange(1000, dtype=np.int16), device=gpu)
+    x = xp.asarray(np.arange(2000, dtype=np.int16), device=gpu)  # too long for the host to keep
     with counting(gpu) as change:
         assert int(x[777]) == 777
     assert (change.downloaded_bytes, change.dispatches) == (2, 0)
