@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from .._core import ops
 from .._core.dtypes import BOOL, INT64
 from .._core.layout import Layout, contiguous, strided
-from .._core.operation import GATHER, POSITION, WHERE, Signature
+from .._core.operation import COPY, GATHER, POSITION, WHERE, Signature
 from .graph import LaunchStep, Step, Value, View, Write, seen_through
 from .symbols import Symbol
 
@@ -94,7 +94,11 @@ class _Patcher:
     def _patch(self, write: Write) -> list[Value]:
         result, target, source = write
         old, count = target.value, self._writes.get(target.value, 0)
-        if old.signature is None or target.dtype is not old.dtype or count >= _MAX_WRITES:
+        if (
+            not (count or self._is_new(old))
+            or target.dtype is not old.dtype
+            or count >= _MAX_WRITES
+        ):
             return []
         if source.value in self._delicate or (box := _box_of(target)) is None:
             return []
@@ -123,6 +127,15 @@ class _Patcher:
         result.define(choice, [tests[-1].whole, stretched(source), old.whole], old.layout)
         result.written, self._writes[result] = old.written, count + 1
         return [*tests, result]
+
+    def _is_new(self, value: Value) -> bool:
+        """Whether it is a fill or a copy. An array that is being updated is best left in place."""
+        if value.signature is None or value.signature.op is not COPY:
+            return False
+        (source,) = value.operands
+        return (
+            type(source) is not View or not source.value.signature or self._uses[source.value] > 1
+        )
 
     def _computed_for(self, source: View) -> dict[Value, list[Any]]:
         """The values that serve only this view, element for element, with their operands as it
