@@ -18,7 +18,7 @@ def program(ns, choices, a, b):
 
     arrays = [a, b, ns.flip(a), ns.roll(b, 1)]
     for _ in range(2):
-        new = choices.choice([ns.zeros_like, lambda x: x.copy(), lambda x: ns.astype(x, ns.int32)])(a)
+        new = choices.choice([ns.zeros_like(a), a.copy(), ns.astype(a, ns.int32)])
         for _ in range(choices.randint(1, 3)):
             lengths = [choices.choice([n, n, n - 1, n - 1, n - 2, 1]) for n in a.shape]
             x, y = (choices.choice(arrays)[box(lengths)] for _ in range(2))
