@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -16,6 +17,7 @@ from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, promote, re
 from .._core.layout import SCALAR, WEAK, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
 from .._core.selections import Selected
+from .._core.stack import active
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
 from .._devices.known import known_number
@@ -374,11 +376,20 @@ class Array(NumpyMethods, HostValues, Protocols):
         if view is None or not view.layout.shape:
             if view is None and _has_indices(key):
                 view = view_at_known(self._tensor, key)
-                return self._at_indices(key) if view is None else Array(copy_at_known(view))
+                return self._gathered(key) if view is None else Array(copy_at_known(view))
             view = getitem(self._tensor, key, view)
         result = new(Array)
         result._tensor = view
         return result
+
+    def _gathered(self, key: Any) -> Array:
+        """`x[i, rows]` is `x[i][rows]`, which has one signature for all `i`."""
+        is_pair = type(key) is tuple and len(key) == 2 and type(key[0]) is int
+        if is_pair and self.ndim > 1 and key[1].dtype.kind != "b" and not active:
+            # If it fails, the whole key gives the error, with the axis as the user counts it.
+            with contextlib.suppress(IndexError):
+                return self[key[0]]._at_indices(key[1:])
+        return self._at_indices(key)
 
     def _at_indices(self, key: Any) -> Array:
         """Indexing by integer arrays. `indexing_functions` makes this a composite function."""

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 from .symbols import Trace, values
 
 # Planning on symbols takes several times longer, so it waits until numbers have changed twice.
-_PLAIN_TRIES = 2
+PLAIN_TRIES = 2
 _MAX_VARIANTS = 128
 # Where a variant for every few sizes is needed, symbols do not pay.
 _FREE_VARIANTS, _LEAST_HITS_PER_VARIANT = 24, 2
@@ -52,7 +52,7 @@ class Variants:
             self._fixed = operator.itemgetter(*places) if places else len
         self.planned += 1
         in_vain = self.planned > _FREE_VARIANTS + self._hits // _LEAST_HITS_PER_VARIANT
-        if self.planned <= _PLAIN_TRIES or in_vain or not any(self._varying):
+        if self.planned <= PLAIN_TRIES or in_vain or not any(self._varying):
             plan, sizes = planner(numbers)
             return plan.sized(sizes)
         trace = Trace()

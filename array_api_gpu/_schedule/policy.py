@@ -18,7 +18,7 @@ from .._core.tensor import Tensor
 LENGTH = 256
 """A window of this many calls ends at the next good place, or else at twice as many."""
 # With many large results that have names, it is inside a formula, and may grow longer to fuse them.
-_MANY_RESULTS, _FORMULA_LENGTH = 8, 4 * LENGTH
+_MANY_RESULTS, _FORMULA_LENGTH = 24, 4 * LENGTH
 LARGE_RESULT = 1 << 19
 """From this many bytes on, not storing a result is worth a longer time to plan and compile."""
 _LONGEST_BODY = 64

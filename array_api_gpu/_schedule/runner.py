@@ -15,7 +15,7 @@ from .._core.program import Operand
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor
 from . import policy
-from .cache import Plan, Variants
+from .cache import PLAIN_TRIES, Plan, Variants
 from .calls import AbstractCall
 from .recipes import Update, defer_everything, recipe_updates
 from .recorder import Recorder
@@ -201,7 +201,8 @@ class Runner(Recorder):
 
         def planner(numbers: Sequence[Any]) -> tuple[Plan, Any]:
             self.windows_planned += 1
-            if is_long:
+            # A few plans are the price of finding which offsets vary.
+            if is_long and not 1 < variants.planned <= PLAIN_TRIES + 1:
                 self.trie.note_planning(node)
             program = node.program(numbers, request.live)
             shared = {each.slot for each in node.path() if each.is_input and each.key[1]}

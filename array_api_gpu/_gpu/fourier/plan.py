@@ -22,7 +22,8 @@ from .tables import LOW_ROOTS
 LARGEST_PRIME = 127
 """Lengths with a larger factor take Bluestein's way."""
 UNROLL_FROM = 1 << 18
-"""With fewer terms in all, a transform is quicker than its launch, and is not worth a compile."""
+"""With fewer complex64 terms in all, or half as many complex128, a transform is quicker than its
+launch, and is not worth a compile."""
 # A pass over strided lines takes enough neighbours at once to use this many bytes in a row.
 _LEAST_RUN = 64
 _LOOPED_BYTES = 1 << 15
@@ -99,7 +100,7 @@ def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[P
     if factors is None:
         return None
     size = n * math.prod(source.layout.shape[:-1])
-    unroll = native and size >= UNROLL_FROM
+    unroll = native and size * room.itemsize >= 8 * UNROLL_FROM
     least_width = max(_LEAST_RUN // room.itemsize, 1)
 
     def is_unrolled(length: int) -> bool:
