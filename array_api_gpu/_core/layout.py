@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Sequence
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
@@ -33,11 +34,11 @@ class Layout:
     """A shape with signed strides.
 
     Make one with `strided` or `contiguous`. They intern their results, so a layout hashes by
-    identity and is a cheap cache key. Equal layouts are almost always, but not certainly, one
-    object: `is` may choose a fast path, never a result.
+    identity and is a cheap cache key. Equal layouts are one object unless threads race, or they
+    have no axes: `is` may choose a fast path, never a result.
     """
 
-    __slots__ = ("high", "is_contiguous", "low", "shape", "size", "strides")
+    __slots__ = ("__weakref__", "high", "is_contiguous", "low", "shape", "size", "strides")
 
     def __init__(self, shape: Shape, strides: Shape) -> None:
         self.shape = shape
@@ -87,7 +88,19 @@ def _row_major(shape: Shape) -> Shape:
     return tuple(reversed(strides))
 
 
-_intern = cached(Layout)
+_living: dict[tuple[Shape, Shape], weakref.ref[Layout]] = {}
+
+
+@cached
+def _intern(shape: Shape, strides: Shape) -> Layout:
+    """A layout that this cache has dropped may still be in use, and must not get a twin."""
+    known = _living.get(key := (shape, strides))
+    if (layout := known() if known else None) is None:
+        layout = Layout(shape, strides)
+        # The callback is a function of C, which cannot swallow an interrupt.
+        _living[key] = weakref.ref(layout, functools.partial(_living.pop, key))
+    return layout
+
 
 SCALAR = Layout((), ())
 """The layout of a result that NumPy would give as a scalar. A view of it has the usual one."""

@@ -21,7 +21,7 @@ from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_sc
 __all__ = ["arange", "geomspace", "linspace", "logspace"]
 
 
-@composite
+# The standard's function is compiled, and notes the values. A second program around it would not.
 def arange(
     start: Any = None,
     stop: Any = None,

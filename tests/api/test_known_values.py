@@ -33,10 +33,11 @@ def test_an_element_is_read_without_a_wait_or_a_launch(gpu, dtype):
 
 
 @pytest.mark.parametrize("bounds", [(1,), (5,), (2, 9, 3), (4, -4, -2)])
-def test_a_short_range_is_known(gpu, bounds):
+@pytest.mark.parametrize("arange", [xp.arange, xnp.arange])
+def test_a_short_range_is_known(gpu, bounds, arange):
     for _ in range(5):  # the later calls are compiled
         with counting(gpu) as change:
-            assert [int(each) for each in xp.arange(*bounds, device=gpu)] == [*range(*bounds)]
+            assert [int(each) for each in arange(*bounds, device=gpu)] == [*range(*bounds)]
         assert change.host_syncs == 0
 
 

@@ -15,12 +15,12 @@ from benchmarks.programs import programs
 from benchmarks.rows import Scale
 
 # For each program: its scale, then the most dispatches, kernels compiled, host waits, and peak
-# bytes as a multiple of its inputs.
+# bytes as a multiple of its inputs. Each is the greater of what lavapipe and a card need.
 BUDGETS = {
     "option pricing": (0.01, 1, 1, 0, 1.9),
     "heat stencil": (0.02, 51, 4, 0, 4.4),
     "n-body": (0.02, 3, 3, 0, 4),
-    "k-means": (0.02, 30, 6, 0, 2.1),
+    "k-means": (0.02, 30, 6, 0, 2.2),
     "conjugate gradients": (0.05, 302, 7, 62, 6.5),
     "softmax and layer norm": (0.01, 1, 1, 0, 3.2),
     "Monte Carlo": (0.01, 2, 2, 0, 1.1),
@@ -30,16 +30,16 @@ BUDGETS = {
     "training": (0.05, 210, 35, 0, 3),
     "masked updates": (0.002, 2, 2, 0, 3.1),
     "row sweep": (0.01, 299, 3, 0, 1.6),
-    "triangular loop": (0.01, 141, 4, 0, 2.4),
+    "triangular loop": (0.01, 141, 5, 0, 2.4),
 }
 # The same under `jit`, for the programs that have a loop function there.
 COMPILED_BUDGETS = {
     "heat stencil": (0.02, 51, 2, 0, 3.4),
     "n-body": (0.02, 11, 4, 0, 2.6),
-    "k-means": (0.02, 32, 8, 0, 2.1),
+    "k-means": (0.02, 32, 8, 0, 2.2),
     "conjugate gradients": (0.05, 430, 9, 1, 6.5),
     "ODE": (1, 3, 2, 0, 3.1),
-    "transformer": (0.05, 73, 8, 0, 1.3),
+    "transformer": (0.05, 73, 9, 0, 1.3),
     "training": (0.05, 244, 10, 0, 2.1),
     "masked updates": (0.002, 2, 2, 0, 4.2),
     "row sweep": (0.01, 301, 3, 0, 2.1),

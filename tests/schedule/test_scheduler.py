@@ -7,7 +7,7 @@ import pytest
 
 from array_api_gpu._core import ops
 from array_api_gpu._core.dtypes import FLOAT32
-from array_api_gpu._core.layout import contiguous
+from array_api_gpu._core.layout import contiguous, strided
 from array_api_gpu._core.lock import Lock
 from array_api_gpu._core.storage import Storage
 from array_api_gpu._core.tensor import Tensor, apply
@@ -270,3 +270,10 @@ def test_a_traced_function_gives_the_same_numbers_or_none():
     outcomes = {(m, n): function([m, n]) for m in range(60, 140) for n in range(1, 40)}
     assert all(outcome in (None, plan(*sizes)) for sizes, outcome in outcomes.items())
     assert outcomes[120, 8] and not outcomes[120, 9]
+
+
+def test_a_layout_in_use_never_gets_a_twin():
+    layout = contiguous((3, 5))
+    for n in range(10_000):
+        strided((n + 2,), (7,))
+    assert strided((3, 5), (5, 1)) is layout

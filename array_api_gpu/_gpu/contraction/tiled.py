@@ -18,6 +18,7 @@ _CORE_BYTES = 48 << 10
 _SMALL = 1 << 28
 # A row of more bytes takes longer to walk than a second launch does.
 _UNSPLIT_BYTES = 1 << 12
+_FEW_CHUNKS = 16
 
 
 class Tile(NamedTuple):
@@ -172,6 +173,8 @@ def _for_few_tiles(product: Product, size: int) -> tuple[Tile, int] | None:
     elif size > 4 and (split or tile.needed(product) > CORES):
         tile = _NARROW
     chunks = min(2 * CORES // tile.needed(product), product.depth // (2 * tile.depth))
+    # Beyond a few chunks, the partial results may take a sixteenth of the operands' memory.
+    chunks = min(chunks, max(product.depth * (short + long) // (16 * short * long), _FEW_CHUNKS))
     return tile, max(chunks, 1) if split or large else 1
 
 
