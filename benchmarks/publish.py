@@ -1,4 +1,4 @@
-"""Write a saved run into the tables of docs/performance.md, and draw the README's chart."""
+"""Write a saved run into the tables of docs/benchmark.md, and draw the README's chart."""
 
 from __future__ import annotations
 
@@ -114,7 +114,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("run", type=Path, help="a file from `python -m benchmarks --save`")
     parser.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "docs")
     options = parser.parse_args(arguments)
-    run, page = json.loads(options.run.read_text()), options.docs / "performance.md"
+    run, page = json.loads(options.run.read_text()), options.docs / "benchmark.md"
     page.write_text(_GENERATED.sub(lambda _: tables(run), page.read_text("utf-8")), "utf-8")
     draw(run, options.docs / "speed.svg")
 

@@ -20,7 +20,7 @@ from benchmarks.rows import Scale
 
 
 def test_a_run_is_saved_and_published(tmp_path):
-    saved, page = tmp_path / "run.json", tmp_path / "performance.md"
+    saved, page = tmp_path / "run.json", tmp_path / "benchmark.md"
     options = ["--libraries", "array_api_gpu", "--scale", "0.001", "--growth", "--save", str(saved)]
     assert not benchmark.main(["Monte Carlo|single: sum, ", *options])
     run = json.loads(saved.read_text())
