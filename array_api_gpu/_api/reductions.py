@@ -8,7 +8,7 @@ from typing import TypeAlias
 from .._core import ops
 from .._core.checks import raise_where
 from .._core.dtypes import INT32, real_of
-from .._core.layout import Layout, Shape, cached, strided
+from .._core.layout import Shape, expanded
 from .._core.operation import REAL
 from .._core.primitives import (
     Reduction,
@@ -63,7 +63,7 @@ def reduce_axes(kind: Reduction, x: Tensor, axes: Shape, keepdims: bool) -> Tens
         with x.backend.lock:
             result = (chosen := Uncounted.of(x)) and chosen.reduce(kind)
     result = result or x.backend.reduce(kind, x, axes)
-    return result.view(_with_axes(result.layout, axes)) if keepdims else result
+    return result.view(expanded(result.layout, axes)) if keepdims else result
 
 
 def divisor_of_mean(x: Tensor, axes: Shape) -> Tensor | int:
@@ -75,15 +75,6 @@ def divisor_of_mean(x: Tensor, axes: Shape) -> Tensor | int:
                 count = x.backend.reduce("sum", ones, tuple(range(ones.ndim)))
                 return count.astype(real_of(x.dtype))
     return count_along(x, axes)
-
-
-@cached
-def _with_axes(layout: Layout, axes: Shape) -> Layout:
-    shape, strides = list(layout.shape), list(layout.strides)
-    for axis in axes:
-        shape.insert(axis, 1)
-        strides.insert(axis, 0)
-    return strided(tuple(shape), tuple(strides))
 
 
 def extreme(kind: Reduction, x: Array, axis: Axis, keepdims: bool) -> Array:

@@ -138,6 +138,16 @@ def broadcast(layout: Layout, shape: Shape) -> Layout:
     return strided(shape, (0,) * (len(shape) - len(layout.shape)) + layout.strides)
 
 
+@cached
+def expanded(layout: Layout, axes: Shape) -> Layout:
+    """With new axes of one element at these ascending places."""
+    shape, strides = list(layout.shape), list(layout.strides)
+    for axis in axes:
+        shape.insert(axis, 1)
+        strides.insert(axis, 0)
+    return strided(tuple(shape), tuple(strides))
+
+
 def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
     """The layout and the offset of a view, or None unless the key is a valid one of Python
     integers, slices, None and an ellipsis."""

@@ -44,6 +44,7 @@ class Rows(Backend):
         all calls are passed on as they are."""
         self._graph, self._scalars = graph, scalars
         self.needed_scalars = False
+        self._originals: dict[Value, Storage] = {}
         # An integer is computed only once it is an index, since each decision on it costs a plan.
         self._integers: dict[Value, tuple[Callable[[], Any], int]] = {}
 
@@ -112,5 +113,7 @@ class Rows(Backend):
             value, offset = source.value, offset + source.offset
         if value.signature or value.overwritten < len(self._graph.steps):
             return x
-        self._graph.current[storage := Storage.of(value.nbytes)] = value
+        # A product sees by their storage that its operands are one matrix.
+        storage = self._originals.setdefault(value, Storage.of(value.nbytes))
+        self._graph.current[storage] = value
         return Tensor(self._graph, storage, x.dtype, x.layout, offset)

@@ -73,7 +73,8 @@ def schedule(
     }
     if request.idle:
         recipes.allow_all()
-        for slot in recipes.spared({x: stored[x] for x in request.idle if x in stored}, stored):
+        idle = {slot: stored[slot] for slot in request.idle if slot in stored}
+        for slot in recipes.spared(idle, {*stored.values(), *unchanged}):
             del stored[slot]
     kept, deferred = recipes.defer(
         {slot: value for slot, value in finals.items() if slot not in stored}, set(stored.values())
@@ -149,10 +150,10 @@ class _Recipes:
     def can_defer(self, value: Value) -> bool:
         return value in self._numbers
 
-    def spared(self, idle: dict[int, Value], stored: dict[int, Value]) -> list[int]:
+    def spared(self, idle: dict[int, Value], lasting: set[Value]) -> list[int]:
         """Those of the `idle` slots whose recipes would hold less memory than they do."""
         idle = {slot: value for slot, value in idle.items() if self.can_defer(value)}
-        others = {value for slot, value in stored.items() if slot not in idle}
+        others = lasting - set(idle.values())
         for slot, value in list(idle.items()):
             sources = self.defer({slot: value}, others)[0]
             # Keeping a version that is overwritten in place would take a copy of it.

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core import ops
 from .._core.dtypes import BOOL
-from .._core.layout import Layout, Shape, cached, permuted, strided
+from .._core.layout import Layout, Shape, cached, expanded, permuted
 from .._core.primitives import MATMUL, Scan
 from .._core.smooth import SechSquared
 from .._core.tensor import Tensor, apply, where
@@ -63,18 +63,9 @@ def plus(a: Tensor | None, b: Tensor) -> Tensor:
     return b if a is None else a + b
 
 
-@cached
-def _with_axes(layout: Layout, axes: Shape) -> Layout:
-    shape, strides = list(layout.shape), list(layout.strides)
-    for axis in axes:
-        shape.insert(axis, 1)
-        strides.insert(axis, 0)
-    return strided(tuple(shape), tuple(strides))
-
-
 def with_axes(x: Tensor, axes: Shape) -> Tensor:
     """The result of a reduction, with its axes back."""
-    return x.view(_with_axes(x.layout, axes))
+    return x.view(expanded(x.layout, axes))
 
 
 def total(x: Tensor, axes: Shape) -> Tensor:

@@ -94,3 +94,15 @@ def test_a_failure_that_no_limit_foretold_spares_the_other_results(monkeypatch):
         assert_same(before, a + 1)
     assert_same(corner, 2 * np.outer(a[:2], a[:2]))
     assert_same(x[1:], np.cumsum(a[:-1]))
+
+
+def test_a_result_that_was_only_named_keeps_its_values(gpu):
+    u, v = (xp.asarray(np.full(1 << 22, x, np.float32), device=gpu) for x in (0, 3))
+    for _ in range(12):
+        flux = u + v
+        slope = flux * 2
+        u = slope - u - 5
+        xp.evaluate(u)
+    assert slope._tensor.storage.allocation is None
+    v[:9] = u[:9] = -1
+    assert (float(flux[0]), float(slope[0]), float(u[-1])) == (14, 28, 12)

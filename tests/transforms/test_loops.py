@@ -356,3 +356,9 @@ def test_a_write_to_a_copy_of_a_row_is_refused(put):
     with pytest.raises(TypeError, match=r"x\[i, j\] = value"):
         xp.fori_loop(0, 2, lost, put(np.zeros((2, 2))))
     assert xp.fori_loop(0, 2, put_back, put(np.zeros((2, 2)))).tolist() == [[1, 0], [0, 0]]
+
+
+def test_a_gram_matrix_in_a_loop_has_the_plain_bits(gpu, rng):
+    xs = xp.asarray(rng.standard_normal((3, 700, 40)), dtype=xp.float32, device=gpu)
+    grams = xp.scan(lambda _, x: (None, x.T @ x), None, xs)[1]
+    assert grams.tolist() == [(x.T @ x).tolist() for x in xs]
