@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, overload
 from .._core.errors import DeviceMismatchError
 from .._core.layout import Layout
 from .._core.program import Operand, view_of
-from .._core.stack import innermost
+from .._core.stack import active, innermost
 from .._core.storage import Storage
 from .._core.tensor import Tensor
 from .._devices.placement import as_device, chosen_device
@@ -30,6 +30,7 @@ from .signatures import CALLABLES, IMMUTABLE, NUMBERS, Builder, flattened, is_pa
 
 __all__ = ["jit"]
 
+_NONE: frozenset[Storage] = frozenset()
 _MAX_SIGNATURES, _MAX_VARIANTS = 64, 16
 # The warning comes at this many traces, unless each has served this many calls on average.
 _TRACES_TO_WARN, _CALLS_PER_TRACE = 8, 8
@@ -161,13 +162,13 @@ class Jitted:
         return jit, (self._f, *self._given)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if innermost(Tracer):
+        if active and innermost(Tracer):
             return self._inlined(args, kwargs)
         self._calls += 1
         dynamic, static = self._split(args, kwargs)
         if self._watched and self._watched.changed():
             self._traces.clear()
-        call = _Arguments(dynamic, static, frozenset())
+        call = _Arguments(dynamic, static, _NONE)
         while True:
             variants = self._traces.get(key := tuple(call.key), ())
             for trace in variants:
@@ -176,9 +177,10 @@ class Jitted:
                 ):
                     call = _Arguments(dynamic, static, call.pinned | both)
                     break
-                if not _is_aligned(trace.compiled, call.tensors):
+                compiled = trace.compiled
+                if compiled.widened and not _is_aligned(compiled, call.tensors):
                     return self._f(*args, **kwargs)
-                values = trace.compiled(call.tensors, call.numbers)
+                values = compiled(call.tensors, call.numbers)
                 if values is not None:
                     return _result(trace, values, dynamic)
             else:

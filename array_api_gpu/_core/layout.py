@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import weakref
+import sys
 from collections.abc import Sequence
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ Shape: TypeAlias = tuple[int, ...]
 
 MAX_RANK = 64
 _NO_AXES: Shape = ()
+_LEAST_SWEPT = 1 << 15
 
 cached = functools.lru_cache(maxsize=8192)
 
@@ -38,7 +39,7 @@ class Layout:
     have no axes: `is` may choose a fast path, never a result.
     """
 
-    __slots__ = ("__weakref__", "high", "is_contiguous", "low", "shape", "size", "strides")
+    __slots__ = ("high", "is_contiguous", "low", "shape", "size", "strides")
 
     def __init__(self, shape: Shape, strides: Shape) -> None:
         self.shape = shape
@@ -88,18 +89,31 @@ def _row_major(shape: Shape) -> Shape:
     return tuple(reversed(strides))
 
 
-_living: dict[tuple[Shape, Shape], weakref.ref[Layout]] = {}
+class _Table(dict[tuple[Shape, Shape], Layout]):
+    """The layouts in use. Weak references would double the work of the garbage collector."""
+
+    limit = _LEAST_SWEPT
+
+    def sweep(self) -> None:
+        """Drop those that nothing else refers to."""
+        keys = list(self)
+        counts = map(sys.getrefcount, map(self.get, keys))
+        for key in [key for key, count in zip(keys, counts) if count <= _TABLE_ALONE]:
+            self.pop(key, None)
+        self.limit = max(2 * len(self), _LEAST_SWEPT)
+
+
+_TABLE_ALONE = next(map(sys.getrefcount, map({0: object()}.get, [0])))
+_table = _Table()
 
 
 @cached
 def _intern(shape: Shape, strides: Shape) -> Layout:
     """A layout that this cache has dropped may still be in use, and must not get a twin."""
-    known = _living.get(key := (shape, strides))
-    if (layout := known() if known else None) is None:
-        layout = Layout(shape, strides)
-        # The callback is a function of C, which cannot swallow an interrupt.
-        _living[key] = weakref.ref(layout, functools.partial(_living.pop, key))
-    return layout
+    if len(_table) > _table.limit:
+        _table.sweep()
+    key = shape, strides
+    return _table.get(key) or _table.setdefault(key, Layout(shape, strides))
 
 
 SCALAR = Layout((), ())

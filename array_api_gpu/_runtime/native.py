@@ -416,7 +416,7 @@ class Connection:
     ) -> tuple[int, bytearray]:
         """Returns how many were taken, and their parameters and small uploads."""
         scratch, count = bytearray(), 0
-        compute = current = None
+        compute = current = last_group = last_params = None
         for kernel, group, params, groups, work, timer in commands:
             if count and (most_work <= 0 or len(scratch) + len(params) > SCRATCH_BYTES):
                 break
@@ -432,12 +432,14 @@ class Connection:
                 compute = self._begin_pass(encoder, timer)
             if kernel is not current:
                 _set_pipeline(compute, kernel.pipeline)
-                current = kernel
+                current, last_group, last_params = kernel, None, None
             if kernel.uniform:
                 _set_bind_group(compute, 0, group, 1, (_staged(scratch, params),))
             else:
-                _set_bind_group(compute, 0, group, 0, _NULL)
-                _set_immediates(compute, 0, params, len(params))
+                if group is not last_group:
+                    _set_bind_group(compute, 0, last_group := group, 0, _NULL)
+                if params != last_params:
+                    _set_immediates(compute, 0, last_params := params, len(params))
             if isinstance(groups, Indirect):
                 lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect(compute, *groups)
             elif groups < 65536:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -89,7 +90,7 @@ class Compiled:
     def __str__(self) -> str:
         return as_text(self.program, self._views)
 
-    @property
+    @functools.cached_property
     def returns_its_output(self) -> bool:
         """Whether the one result is the program's one output, as that is made."""
         if len(self._results) != 1 or len(self.program.outputs) != 1:
@@ -125,6 +126,8 @@ class Compiled:
         if program.equations:
             assert self.backend is not None
             made = self.backend.bind(program, *bases, *values[: len(program.scalars)])
+            if self.returns_its_output and not self.facts:
+                return [made]
             bases += made if type(made) is tuple else tensors_in(made)
             for place, facts in () if self.backend.on_host else self.facts:
                 bases[place].storage.facts = dict(facts)

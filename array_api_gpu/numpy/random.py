@@ -22,13 +22,14 @@ from numpy.random import SeedSequence
 from .._api.array_object import Array
 from .._api.composite import composite_of_numbers
 from .._api.random import Generator, default_rng
-from .._api.random.generator import key_for
 from .._api.random.stream import ANY, Size, shape_of
 from .._core.stack import innermost, seen_by
 from .._devices.placement import as_device
 from .._transforms.draws import Stateful, at_each_call
 from .._transforms.tracer import Tracer
 from ._operands import ArrayLike, device_of, scalars_only
+
+_HASH = [0x8B51F9DD * 0x58F38DED**power % 2**32 for power in range(3)]
 
 
 def _as_in_generator(name: str, *, vectors: bool = False) -> Callable[..., Any]:
@@ -52,7 +53,11 @@ def _as_in_generator(name: str, *, vectors: bool = False) -> Callable[..., Any]:
 def _fresh_key(state: RandomState) -> int:
     """The key for the next array. Seeded programs and stored states rely on this derivation."""
     seed = int(state._numpy.randint(2**64, dtype=np.uint64))
-    return key_for(np.random.SeedSequence(seed))
+    low, high, *_ = SeedSequence(seed).pool.tolist()
+    # This is the sequence's `generate_state(1, uint64)`, which takes ten times as long.
+    low = (low ^ _HASH[0]) * _HASH[1] & 0xFFFFFFFF
+    high = (high ^ _HASH[1]) * _HASH[2] & 0xFFFFFFFF
+    return (high ^ high >> 16) << 32 | low ^ low >> 16
 
 
 def _call_numpy(state: RandomState, name: str, keywords: tuple[str, ...], *values: Any) -> Any:

@@ -13,7 +13,7 @@ fn order_of(terms: u32, depth: u32) -> Order {
     let vectors = max(divided_up(terms, depth), 1u);
     let team = select(min(1u << firstLeadingBit(vectors), THREADS), 1u, terms <= {{ in_turn }}u);
     let steps = divided_up(vectors, team);
-    let wanted = select(1u, min({{ full }}u / team, steps / {{ least }}u), steps > 2u * {{ least }}u);
+    let wanted = select(1u, min({{ full }}u / team, steps / {{ least }}u), steps > {{ one_pass }}u);
     let chunk = min(divided_up(steps, wanted), {{ most }}u) * team * depth;
     return Order(team, chunk, max(divided_up(terms, chunk), 1u));
 }

@@ -9,7 +9,7 @@ from ..._core.selections import reduce_filled
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch, planned
 from ..ordering.compact import compress_uncounted
-from .order import FULL, IN_TURN, LEAST_STEPS, MOST_STEPS, THREADS, lanes_of
+from .order import FULL, IN_TURN, LEAST_STEPS, MOST_STEPS, ONE_PASS, THREADS, lanes_of
 
 
 def reduce_chosen(x: Tensor, mask: Tensor, kind: Reduction, differentiable: bool) -> Tensor:
@@ -26,10 +26,11 @@ def _reduce_first(x: Tensor, count: Tensor, kind: Reduction) -> Tensor:
     lanes = lanes_of(x.dtype) if gpu.hardware.types[x.dtype].native else 1
     steps = ceil_div(x.size, THREADS * lanes)
     most_chunks = 1
-    if steps > 2 * LEAST_STEPS:
+    if steps > ONE_PASS:
         most_chunks = max(min(steps // LEAST_STEPS, FULL // THREADS), ceil_div(steps, MOST_STEPS))
     options = {"T": x.dtype, "kind": kind, "merging": True, "fields": ("value",), "width": 1}
     options |= {"in_turn": IN_TURN, "full": FULL, "least": LEAST_STEPS, "most": MOST_STEPS}
+    options["one_pass"] = ONE_PASS
     for number, groups in enumerate([most_chunks, 1] if most_chunks > 1 else [1]):
         out = gpu.empty((groups,), x.dtype)
         launch(

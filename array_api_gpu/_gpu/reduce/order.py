@@ -20,6 +20,8 @@ FULL = 1 << 18
 # A thread adds up this many steps one after another: more would lose digits, fewer would leave
 # most of the time to the tree.
 MOST_STEPS, LEAST_STEPS = 128, 8
+ONE_PASS = 32
+"""Up to this many steps take less time than the launch that would merge their chunks."""
 _LINE = 32
 IN_TURN = 16
 """Up to this many terms are combined from first to last, whatever the number of rows."""
@@ -72,7 +74,7 @@ def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -
     wanted = 1 if terms <= IN_TURN else wanted
     team = min(1 << wanted.bit_length() - 1, THREADS // inner)
     steps = -(-steps // team)
-    chunks = min(FULL // (slots * team), steps // LEAST_STEPS) if steps > 2 * LEAST_STEPS else 1
+    chunks = min(FULL // (slots * team), steps // LEAST_STEPS) if steps > ONE_PASS else 1
     steps = min(-(-steps // max(chunks, 1)), MOST_STEPS)
     chunk = steps * team * depth
     return Order(kept, reduced, width, depth, inner, team, chunk, -(-terms // chunk))
