@@ -30,6 +30,7 @@ from . import (  # noqa: E402
     sharing,
     sparse,
     startup,
+    untuned,
 )
 from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import growth, measure  # noqa: E402
@@ -67,7 +68,7 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    groups = programs, fields, compiled, ecosystem, sparse, images, gradients, operations
+    groups = programs, fields, untuned, compiled, ecosystem, sparse, images, gradients, operations
     for family in [family for group in groups for family in group.FAMILIES]:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):

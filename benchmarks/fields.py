@@ -257,7 +257,7 @@ def graph_ranking(np: Any, source: Any, target: Any, preference: Any) -> Any:
     return rank, rank[np.argsort(-rank)[:100]]
 
 
-def _doubles(*shape: int, seed: int = 0) -> numpy.ndarray:
+def doubles(*shape: int, seed: int = 0) -> numpy.ndarray:
     return uniform(*shape, dtype="float64", seed=seed)
 
 
@@ -272,26 +272,26 @@ def _earth(rows: int, columns: int) -> tuple[numpy.ndarray, ...]:
 
 def _atoms(n: int) -> tuple[numpy.ndarray, ...]:
     lattice = numpy.indices([math.ceil(n ** (1 / 3))] * 3).reshape(3, -1).T[:n]
-    return numpy.ascontiguousarray(1.1 * lattice + 0.05 * _doubles(n, 3)), 3 * (
-        _doubles(n, 3, seed=1) - 0.5
+    return numpy.ascontiguousarray(1.1 * lattice + 0.05 * doubles(n, 3)), 3 * (
+        doubles(n, 3, seed=1) - 0.5
     )
 
 
 def _magnet(side: int) -> tuple[numpy.ndarray, ...]:
     black = numpy.indices((side, side)).sum(axis=0) % 2 == 0
     spins = numpy.where(uniform(side, side) < 0.6, 1.0, -1.0)
-    return spins, black, _doubles(10, side, side, seed=1)
+    return spins, black, doubles(10, side, side, seed=1)
 
 
 def _beams(n: int) -> tuple[numpy.ndarray, ...]:
-    x = 50 * _doubles(n)
-    v = (numpy.where(numpy.arange(n) % 2, 3, -3) + _doubles(n, seed=1)) * (1 + numpy.sin(x / 8) / 9)
+    x = 50 * doubles(n)
+    v = (numpy.where(numpy.arange(n) % 2, 3, -3) + doubles(n, seed=1)) * (1 + numpy.sin(x / 8) / 9)
     return x, v, 2 * math.pi * numpy.fft.rfftfreq(400, 50 / 400)
 
 
 def _weather(n: int) -> tuple[numpy.ndarray, ...]:
     seen = len(range(0, n, 4))
-    return 2 + 3 * _doubles(n, 50), 3 + _doubles(8, seen, seed=1), _doubles(8, seen, 50) - 0.5
+    return 2 + 3 * doubles(n, 50), 3 + doubles(8, seen, seed=1), doubles(8, seen, 50) - 0.5
 
 
 def _cohort(people: int, sites: int) -> tuple[numpy.ndarray, ...]:
@@ -304,7 +304,7 @@ def _cohort(people: int, sites: int) -> tuple[numpy.ndarray, ...]:
 def _scan(side: int) -> tuple[numpy.ndarray, ...]:
     detectors = math.ceil(side * 2**0.5) + 2
     ramp = 2 * numpy.fft.rfftfreq(2 << detectors.bit_length())
-    return _doubles(120, detectors), numpy.arange(side) - (side - 1) / 2, ramp
+    return doubles(120, detectors), numpy.arange(side) - (side - 1) / 2, ramp
 
 
 def _ring_cuts(qubits: int) -> tuple[numpy.ndarray, ...]:
@@ -313,53 +313,57 @@ def _ring_cuts(qubits: int) -> tuple[numpy.ndarray, ...]:
 
 
 def _web(n: int) -> tuple[numpy.ndarray, ...]:
-    source, target = 0.9 * n * _doubles(9 * n), n * _doubles(9 * n, seed=1) ** 2
-    return source.astype("int64"), target.astype("int64"), _doubles(n, seed=2)
+    source, target = 0.9 * n * doubles(9 * n), n * doubles(9 * n, seed=1) ** 2
+    return source.astype("int64"), target.astype("int64"), doubles(n, seed=2)
 
 
-def _row(name: str, program: Callable[..., Any], inputs: Callable[[], Any]) -> Row:
+def numpy_row(
+    name: str, program: Callable[..., Any], inputs: Callable[[], Any], group: str = "fields"
+) -> Row:
+    """A row whose program gets NumPy's names from each library."""
+
     def run(xp: Any, *arrays: Any) -> Any:
         np = importlib.import_module(f"{OURS}.numpy") if xp.__name__ == OURS else xp
         return program(np, *arrays)
 
-    return Row("fields", name, run, inputs)
+    return Row(group, name, run, inputs)
 
 
 def fields(scale: Scale) -> Iterator[Row]:
     length, side = scale.length, scale.side
     name = "seismic waves, 1,201 x 1,701 float32, 20 steps"
-    yield _row(name, seismic_waves, lambda: _earth(side(1201), side(1701)))
+    yield numpy_row(name, seismic_waves, lambda: _earth(side(1201), side(1701)))
     name = "molecular dynamics, 1,500 float64, 10 steps"
-    yield _row(name, molecular_dynamics, lambda: _atoms(side(1500)))
+    yield numpy_row(name, molecular_dynamics, lambda: _atoms(side(1500)))
     name = "Ising model, 1,002 x 1,002 float64, 10 sweeps"
-    yield _row(name, ising, lambda: _magnet(2 * side(501)))
+    yield numpy_row(name, ising, lambda: _magnet(2 * side(501)))
     name = "particle in cell, 1e6 float64, 400 cells, 10 steps"
-    yield _row(name, particle_in_cell, lambda: _beams(length(1_000_003)))
+    yield numpy_row(name, particle_in_cell, lambda: _beams(length(1_000_003)))
     rows, columns = side(5003), side(3001)
-    yield _row(
+    yield numpy_row(
         "matrix factorisation, 5,003 x 3,001 float32, rank 20, 30 steps",
         factorisation,
         lambda: (uniform(rows, columns), uniform(rows, 20, seed=1), uniform(20, columns, seed=2)),
     )
     name = "Kalman ensemble, 50 of 20,001 float64, 8 cycles"
-    yield _row(name, kalman_ensemble, lambda: _weather(length(20_001)))
+    yield numpy_row(name, kalman_ensemble, lambda: _weather(length(20_001)))
     frame = side(1080), side(1920)
     name = "optical flow, 1,080 x 1,920 float32, 40 steps"
-    yield _row(name, optical_flow, lambda: (uniform(*frame), uniform(*frame, seed=1)))
+    yield numpy_row(name, optical_flow, lambda: (uniform(*frame), uniform(*frame, seed=1)))
     name = "population genetics, 1,103 x 50,021 int8"
-    yield _row(name, population_genetics, lambda: _cohort(side(1103), side(50_021)))
+    yield numpy_row(name, population_genetics, lambda: _cohort(side(1103), side(50_021)))
     name = "tomography, 120 views, 701 x 701 float64"
-    yield _row(name, tomography, lambda: _scan(side(701)))
+    yield numpy_row(name, tomography, lambda: _scan(side(701)))
     n = length(200_003)
-    yield _row(
+    yield numpy_row(
         "Gaussian mixture, 200,003 x 7 float64, 6 parts, 4 steps",
         gaussian_mixture,
         lambda: (2 * centred(n, 7, dtype="float64") + numpy.eye(6, 7)[numpy.arange(n) % 6] * 2,),
     )
     name = "quantum circuit, 22 qubits, complex128"
-    yield _row(name, quantum_circuit, lambda: _ring_cuts(length(2**22).bit_length() - 1))
+    yield numpy_row(name, quantum_circuit, lambda: _ring_cuts(length(2**22).bit_length() - 1))
     name = "graph ranking, 500,009 nodes, 4.5e6 edges, float64"
-    yield _row(name, graph_ranking, lambda: _web(length(500_009)))
+    yield numpy_row(name, graph_ranking, lambda: _web(length(500_009)))
 
 
 FAMILIES = [fields]

@@ -20,6 +20,7 @@ _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
     "Programs from twelve fields": ("fields",),
+    "Untuned programs": ("untuned",),
     "pmocz's scripts": ("scripts",),
     "pyhpc": ("pyhpc", "pyhpc under jit"),
     "Programs under `jit`": ("compiled",),

@@ -59,6 +59,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     sets = {
         "programs": (("programs",), PEERS),
         "programs from twelve fields": (("fields",), PEERS),
+        "untuned programs": (("untuned",), PEERS),
         "pmocz's scripts, against CuPy": (("scripts",), ("cupy",)),
         "pmocz's scripts, against NumPy": (("scripts",), ("numpy",)),
         "pyhpc, against its JAX ports": (("pyhpc",), ("jax.jit",)),

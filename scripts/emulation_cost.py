@@ -7,6 +7,34 @@ from collections.abc import Callable
 
 import array_api_gpu as xp
 
+
+def k_means(points: xp.Array) -> xp.Array:
+    centres, clusters = points[:25], xp.arange(25, device=points.device)
+    for _ in range(5):
+        distances = xp.sum((points[:, None, :] - centres[None, :, :]) ** 2, axis=-1)
+        members = xp.astype(xp.argmin(distances, axis=1)[:, None] == clusters, points.dtype)
+        centres = members.T @ points / xp.sum(members, axis=0)[:, None]
+    return centres
+
+
+def spectral_solver(u: xp.Array) -> xp.Array:
+    """Ten semi-implicit steps of the Allen-Cahn equation on a periodic square."""
+    n, dt = u.shape[0], 0.1
+    down = xp.fft.fftfreq(n, dtype=u.dtype, device=u.device)
+    across = xp.fft.rfftfreq(n, dtype=u.dtype, device=u.device)
+    damping = 1 + dt * (2 * math.pi) ** 2 * (down[:, None] ** 2 + across**2)
+    for _ in range(10):
+        u = xp.fft.irfftn(xp.fft.rfftn(u + dt * (u - u**3)) / damping, s=(n, n), axes=(0, 1))
+    return u
+
+
+def pca(x: xp.Array) -> xp.Array:
+    """The scores on ten components, from the covariance matrix, as scikit-learn does tall data."""
+    centred = x - xp.mean(x, axis=0)
+    _, vectors = xp.linalg.eigh(centred.T @ centred / (x.shape[0] - 1))
+    return centred @ vectors[:, -10:]
+
+
 LONG = 1 << 24
 WORK: dict[str, tuple[str, tuple[int, ...], Callable[[xp.Array], xp.Array]]] = {
     "x * x + x": ("float64", (LONG,), lambda x: x * x + x),
@@ -17,6 +45,9 @@ WORK: dict[str, tuple[str, tuple[int, ...], Callable[[xp.Array], xp.Array]]] = {
     "fft(x)": ("complex128", (1024, 1024), xp.fft.fft),
     "x * x - x": ("int64", (LONG,), lambda x: x * x - x),
     "x // 1000": ("int64", (LONG,), lambda x: x // 1000),
+    "k-means": ("float64", (500_000, 30), k_means),
+    "Allen-Cahn": ("float64", (2048, 2048), spectral_solver),
+    "PCA": ("float64", (300_000, 90), pca),
 }
 LARGEST_KERNELS: dict[str, tuple[str, Callable[[xp.Array], xp.Array]]] = {
     "pow": ("complex128", lambda x: x**x),

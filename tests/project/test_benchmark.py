@@ -4,6 +4,7 @@ import dataclasses
 import json
 
 import numpy as np
+import pytest
 
 from benchmarks import (
     __main__ as benchmark,
@@ -15,6 +16,7 @@ from benchmarks import (
     operations,
     publish,
     report,
+    untuned,
 )
 from benchmarks.rows import Scale
 
@@ -116,8 +118,9 @@ def test_kernels_in_pyhpcs_layout_are_run_and_checked(tmp_path):
         assert benchmark.main(["pyhpc", *arguments]) == fails
 
 
-def test_the_programs_from_twelve_fields_give_finite_results():
-    rows = list(fields.fields(Scale(0.001)))
+@pytest.mark.parametrize("family", [fields.fields, untuned.untuned])
+def test_the_programs_from_twelve_fields_give_finite_results(family):
+    rows = list(family(Scale(0.001)))
     assert len(rows) == 12
     for row in rows:
         assert all(np.isfinite(x).all() for x in row.run(np, *row.inputs())), row.name
