@@ -9,6 +9,10 @@ _serials = itertools.count(1)
 
 VALUES = "values"
 """The fact that gives the elements themselves: their dtype, and a function of their offset."""
+EXTREMES = "extremes"
+"""The fact that gives the exact range of the views that were measured last."""
+ORDERS = "orders"
+"""The fact that holds the sorted orders of indices that come from the storage."""
 
 
 class Storage:

@@ -28,7 +28,7 @@ from .primitives import (
     Reduce,
     Reduction,
 )
-from .storage import VALUES, Storage
+from .storage import Storage
 
 _new = object.__new__
 
@@ -185,9 +185,9 @@ class Tensor:
     def bounded(self, bounds: Range | None) -> Tensor:
         """Note a range that holds the whole storage's integers, and return this tensor."""
         facts = self.storage.facts
-        if not facts or VALUES not in facts:
+        if not facts:
             self.storage.facts = bounds and {self.dtype: bounds}
-        elif bounds:  # in place, so that values which another thread has just cleared stay so
+        elif bounds:  # in place, so that facts which another thread has just cleared stay so
             facts[self.dtype] = bounds
         return self
 

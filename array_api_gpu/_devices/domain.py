@@ -136,11 +136,12 @@ class Domain:
             )
 
     def release_memory(self) -> None:
-        """Give the pooled memory, cached tables and staging buffers back to the driver."""
+        """Give the pooled memory, the caches and the staging buffers back to the driver."""
         runtime = self._runtime
         with self._backend.lock:
             self._backend.flush()
             self._backend.tables.clear()
+            self._backend.orders.trim()
             runtime.pool.collect()
             runtime.pool.trim()
             runtime.staging.release()

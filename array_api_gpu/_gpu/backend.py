@@ -17,6 +17,7 @@ from .._core.layout import SCALAR, Shape, contiguous
 from .._core.lock import Lock
 from .._core.operation import COPIES
 from .._core.primitives import Range
+from .._core.program import Program
 from .._core.stack import current, seen_by
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor
@@ -35,7 +36,8 @@ from .compiler import RECEIPT, Compiler
 from .families import ALGORITHMS, GpuGraph
 from .hardware import Hardware
 from .launch import Gpu
-from .ordering import ranges
+from .ordering import could_keep_order, ranges
+from .orders import Orders
 from .replay import replay
 from .tables import Tables
 
@@ -56,6 +58,7 @@ class GpuBackend(Runner, Gpu):
         self.runtime = runtime
         self._stream, self._pool = runtime.stream, runtime.pool
         self.tables = Tables(runtime.memory_limit)
+        self.orders = Orders()
         # The last result that a kernel wrote to the host's memory.
         self._short: weakref.ref[Storage] | None = None
         super().__init__(runtime.lock)
@@ -87,9 +90,12 @@ class GpuBackend(Runner, Gpu):
         self.careful = True
 
     def run_loop(self, loop: Loop | While, operands: Sequence[Any]) -> Any:
-        if not self.can_schedule(loop.body, operands):
+        if not super().can_schedule(loop.body, operands):
             return loop.turn_by_turn(self, operands)
         return replay(self, loop, operands)
+
+    def can_schedule(self, program: Program, operands: Sequence[Any]) -> bool:
+        return super().can_schedule(program, operands) and not could_keep_order(self, program)
 
     def new_graph(self) -> GpuGraph:
         return GpuGraph(self.hardware, self.limits.costs, self.movable)
@@ -117,7 +123,7 @@ class GpuBackend(Runner, Gpu):
             try:
                 allocation = self._pool.allocate(nbytes)
             except OutOfMemoryError:
-                if not self.window.storages:
+                if not self.orders.trim() and not self.window.storages:
                     raise
                 self.flush()
                 allocation = self._pool.allocate(nbytes)
@@ -250,7 +256,11 @@ class GpuBackend(Runner, Gpu):
             if last := self._short and self._short():
                 self.prepare_input(last)
             self._short = weakref.ref(short)
-        allocations, commands = self._commands(sized, storages, window.scalars, near)
+        try:
+            allocations, commands = self._commands(sized, storages, window.scalars, near)
+        except OutOfMemoryError:
+            self.orders.trim()  # the window is tried again
+            raise
         updates: list[Update] = [
             (storages[slot], "allocation", allocations[n]) for slot, n in plan.results
         ]

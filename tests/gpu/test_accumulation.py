@@ -170,3 +170,134 @@ def test_weights_of_many_pages(paged, rng):
     weights = whole(rng, index.size, "f8")
     sums = xp.bincount(*(xp.asarray(a, device=paged) for a in (index, weights)))
     assert_same(sums, np.bincount(index, weights))
+
+
+# Orders that are kept
+
+BINS, TERMS = 40_000, 20_001
+
+
+def added_at(index, weights):
+    sums = xp.zeros(BINS, dtype=weights.dtype, device=weights.device)
+    gnp.add.at(sums, index, weights)
+    return sums
+
+
+def weighed(index, weights):
+    return xp.bincount(index, weights, BINS)
+
+
+@pytest.fixture
+def edges(gpu, rng):
+    """Two columns of indices with many repeats, and weights whose sum depends on its order."""
+    index, weights = rng.integers(0, 3000, (TERMS, 2)) * 13, rng.random(TERMS)
+    return xp.asarray(index, device=gpu), xp.asarray(weights, device=gpu)
+
+
+def run(gpu, function, *operands):
+    with counting(gpu) as change:
+        xp.evaluate(sums := function(*operands))
+    return host(sums), change
+
+
+def in_use(gpu):
+    xp.synchronize(gpu)
+    return gpu.domain.stats().bytes_in_use
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        weighed,
+        added_at,
+        lambda index, weights: added_at(xp.astype(index % BINS, xp.int32) - BINS, weights),
+        xp.jit(added_at),
+    ],
+    ids=["bincount", "add.at", "computed indices", "compiled"],
+)
+def test_unchanged_indices_are_sorted_no_more_and_give_the_same_bits(gpu, edges, function):
+    index, weights = edges
+    for step in range(4):
+        for column in (0, 1):
+            sums, change = run(gpu, function, index[:, column], weights)
+            # The zeros, two levels of partial sums, and the segments.
+            assert step < 2 or (change.dispatches <= 4 and change.host_syncs == 0)
+            assert_same(function(xp.asarray(host(index)[:, column], device=gpu), weights), sums)
+    assert_close(
+        function(index[:, 1], weights),
+        np.bincount(host(index)[:, 1], host(weights), BINS),
+        rtol=1e-13,
+    )
+
+
+@pytest.mark.parametrize("function", [weighed, added_at, xp.jit(added_at)])
+def test_a_write_forgets_the_order(gpu, edges, function):
+    index, weights = edges
+
+    def shift(x):
+        x += 1
+
+    def in_a_loop(x):
+        x[...] = xp.fori_loop(0, 2, lambda _, y: y + 1, x)
+
+    for write in (shift, xp.jit(shift), lambda x: x.__setitem__((5, 0), 7), in_a_loop):
+        for _ in range(2):
+            function(index[:, 0], weights)
+        earlier, expected = index[:, 0] + 0, np.bincount(host(index)[:, 0], host(weights), BINS)
+        write(index)
+        sums = function(earlier, weights), function(index[:, 0] + 0, weights)
+        assert_close(sums[0], expected, rtol=1e-13)
+        for each in (sums[1], function(index[:, 0], weights)):
+            assert_close(each, np.bincount(host(index)[:, 0], host(weights), BINS), rtol=1e-13)
+
+
+def test_an_order_is_for_one_formula_of_the_same_arrays(gpu, edges):
+    (index, weights), other = edges, xp.zeros(TERMS, dtype=xp.int64, device=gpu)
+    xp.evaluate(other)
+    for shift, step in [(1, 0), (2, 0), (2, 5)]:
+        if step:
+            other += step
+        expected = np.bincount(host(index)[:, 0] + shift + step, host(weights), BINS)
+        for _ in range(3):
+            assert_close(added_at(index[:, 0] + shift + other, weights), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("ending", ["write", "deletion", "release", "shortage"])
+def test_an_order_takes_memory_from_its_second_use_until_it_is_let_go(
+    gpu, edges, ending, monkeypatch
+):
+    index, weights = xp.asarray(host(edges[0])[:, 0], device=gpu), edges[1]
+    gpu.domain.release_memory()
+    before = in_use(gpu)
+    run(gpu, weighed, index, weights)
+    assert in_use(gpu) < before + TERMS
+    run(gpu, weighed, index, weights)
+    assert in_use(gpu) >= before + 12 * TERMS
+    if ending == "write":
+        index[0] = 1
+    elif ending == "deletion":
+        del index
+    elif ending == "release":
+        gpu.domain.release_memory()
+    else:
+        pool = gpu.domain._runtime.pool
+
+        def refuse_once(nbytes):
+            monkeypatch.undo()
+            raise xp.OutOfMemoryError("no room")
+
+        monkeypatch.setattr(pool, "allocate", refuse_once)
+        xp.evaluate(weights + 1)
+    assert in_use(gpu) < before + TERMS
+
+
+@pytest.mark.parametrize("minlength", [0, 5, 50_000])
+def test_bincount_measures_its_range_once(gpu, edges, minlength):
+    index = xp.astype(edges[1] * 100, xp.int64)
+    xp.evaluate(index)
+    with counting(gpu) as change:
+        counts = [xp.bincount(index[1:], minlength=minlength) for _ in range(2)]
+    assert change.host_syncs == 1
+    assert_same(counts[1], np.bincount(host(index)[1:], minlength=minlength))
+    index[1] = 60_000
+    assert xp.bincount(index[1:], minlength=minlength).shape == (60_001,)

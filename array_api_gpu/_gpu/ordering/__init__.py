@@ -1,6 +1,6 @@
 """The ordering primitives as kernels."""
 
-from .accumulation import scatter_add
+from .accumulation import could_keep_order, scatter_add
 from .compact import compress, nonzero
 from .extremes import ranges
 from .gather import select
@@ -13,6 +13,7 @@ from .writing import scatter
 __all__ = [
     "argsort",
     "compress",
+    "could_keep_order",
     "histogram",
     "nonzero",
     "ranges",

@@ -9,6 +9,7 @@ from ..._core.dtypes import INT64, UINT64
 from ..._core.errors import LimitError
 from ..._core.layout import memory_order, strided
 from ..._core.primitives import Range
+from ..._core.storage import EXTREMES
 from ..._core.tensor import Tensor
 from ..._schedule.ranges import infer
 from ..._schedule.window import Window
@@ -18,6 +19,7 @@ from .pieces import THREADS, groups_for
 
 _MAX_GROUPS = 1024
 _LEAST_SHARE = 1 << 13
+_MAX_VIEWS = 4
 
 
 def ranges(window: Window, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
@@ -25,12 +27,22 @@ def ranges(window: Window, tensors: Sequence[Tensor], exact: bool) -> list[Range
     sources: list[Tensor] = []
     for x in tensors:
         bounds, missing = (None, []) if exact else (x.bounds, []) if x.bounds else infer(window, x)
+        if bounds is None and (bounds := _measured(x)):
+            missing = []
         known.append(bounds)
         # Measured in the same wait, they spare it when a loop computes the indices again.
         sources += [y for y in missing if y.storage is not x.storage and 0 < y.size <= x.size]
     unknown = [_without_repeats(x) for x, bounds in zip(tensors, known) if bounds is None]
     measured = iter(_measure(unknown + sources) if unknown else ())
     return [bounds or next(measured) for bounds in known]
+
+
+def _measured(x: Tensor) -> Range | None:
+    """The exact range of this view, if it has been measured since the last write."""
+    if not (facts := x.storage.facts) or EXTREMES not in facts:
+        return None
+    x = _without_repeats(x)
+    return dict(facts[EXTREMES]).get((x.dtype, x.layout, x.offset))
 
 
 def _without_repeats(x: Tensor) -> Tensor:
@@ -48,6 +60,9 @@ def _measure(tensors: Sequence[Tensor]) -> list[Range]:
         found.append((low, high))
         if x.layout.is_contiguous and x.nbytes == x.storage.nbytes:
             x.bounded((low, high))
+        facts = x.storage.facts = x.storage.facts or {}
+        view = x.dtype, x.layout, x.offset
+        facts[EXTREMES] = (*facts.get(EXTREMES, ()), (view, (low, high)))[-_MAX_VIEWS:]
     return found
 
 

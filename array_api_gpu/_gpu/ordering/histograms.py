@@ -11,7 +11,7 @@ from ..._core.dtypes import INT64, UINT32
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor, apply, where
 from ..launch import gpu_of, launch, planned
-from .accumulation import scatter_add
+from .accumulation import combine_segments, kept_order, scatter_add
 from .bins import add_by_tables, merge_tables, plan_tables
 from .pieces import THREADS, flat, groups_for, pieces
 
@@ -29,6 +29,11 @@ def histogram(bins: Tensor, weights: Tensor | None = None, *, size: int, marks: 
         named = apply(ops.EQUAL, gpu.arange(size)[:, None], bins)
         return gpu.reduce("sum", where(named, weights, 0), (1,))
     if weights is not None:
+        fits = size * weights.dtype.itemsize <= gpu.hardware.unpaged_bytes
+        if fits and (order := kept_order(bins, weights, size, "sum")):
+            sums = gpu.full((size,), 0, weights.dtype)
+            combine_segments(sums, weights, *order, kind="sum")
+            return sums
         return _weigh(bins, weights, size)
     try:
         totals = [_count(bins.narrow(0, *part), size, marks) for part in pieces(bins)]
