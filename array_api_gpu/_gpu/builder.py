@@ -139,7 +139,7 @@ class Builder:
 
     def add(self, job: Job) -> None:
         spec, hardware = job.spec, self._hardware
-        bindings = Bindings([x for each in _all_of(job) for x in each.ports()], spec.ordered)
+        bindings = Bindings([x for each in job.walk() for x in each.ports()], spec.ordered)
         found = _Parameters(bindings, [], [])
         part = self._part(job, found)
         key = KernelKey(exact(spec.threads), part, tuple(bindings.declared))
@@ -165,6 +165,12 @@ class Builder:
             self.launches.append(
                 _Launch(key, pages, [0, first, first + count, *words], packer, figures)
             )
+
+    def finish(self, compiler: Compiler, schedule: Schedule) -> tuple[GpuPlan, Any]:
+        """What `build` returns, once the schedule's jobs are added."""
+        plan = GpuPlan(self, schedule, compiler)
+        numbers = [[launch.words, *launch.figures] for launch in self.launches]
+        return plan, [[x.nbytes for x in plan.new], schedule.kept_bytes, numbers]
 
     def _part(self, job: Job, found: _Parameters) -> Part:
         spec, _, expression, varying, parts = job
@@ -207,18 +213,12 @@ class _Parameters(NamedTuple):
     arguments: list[tuple[DType, int]]
 
 
-def _all_of(job: Job) -> list[Job]:
-    return [job, *[each for part in job.parts for each in _all_of(part)]]
-
-
 def build(hardware: Hardware, compiler: Compiler, schedule: Schedule) -> tuple[GpuPlan, Any]:
     """The plan, and the integers that `GpuPlan.sized` takes."""
     builder = Builder(hardware)
     for job in merged(hardware, schedule.tasks, schedule.mergeable):
         builder.add(job)
-    plan = GpuPlan(builder, schedule, compiler)
-    numbers = [[launch.words, *launch.figures] for launch in builder.launches]
-    return plan, [[x.nbytes for x in plan.new], schedule.kept_bytes, numbers]
+    return builder.finish(compiler, schedule)
 
 
 def _encode(params: Sequence[tuple[str, Any]]) -> tuple[list[Field], list[int]]:

@@ -28,6 +28,10 @@ class Job(NamedTuple):
             arrays, fused = [(spec.stored_as, "read", fused.sources[0].region), *arrays], None
         return cls(spec, arrays, fused, list(zip(launcher.words, operands[len(launcher.ports) :])))
 
+    def walk(self) -> list[Job]:
+        """This job and those within it."""
+        return [self, *[each for part in self.parts for each in part.walk()]]
+
     def ports(self) -> list[Port]:
         """Its own arrays, with those of the expression first."""
         sources = self.expression.sources if self.expression else ()

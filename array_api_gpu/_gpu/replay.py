@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core.control_flow import Loop, While, with_own_carries
 from .._core.dtypes import INT64, UINT32, DType
-from .._core.layout import Shape, ceil_div
+from .._core.layout import Shape
 from .._core.operation import Signature
 from .._core.primitives import Type
 from .._core.program import Parameter, span_of
@@ -30,8 +30,9 @@ from .._schedule.turns import schedule_many_turns, schedule_turn, schedule_write
 from .builder import GpuPlan, Sized
 from .compiler import Compiler
 from .expression import work_per_element
+from .gate import START, plan_gated
 from .hardware import Hardware
-from .launch import launch
+from .tables import Tables
 
 _Kept = TypeVar("_Kept")
 
@@ -40,7 +41,6 @@ _MAX_PLANS, _MAX_ROW_PLANS, _MAX_KNOWN_TURNS = 256, 16, 2048
 _MAX_TURNS, _MAX_ADDITIONS = 4096, 1 << 19
 # Between two looks at a `While`, there are at least so many turns and at most so many launches.
 _FEWEST_GATED, _MOST_GATED_LAUNCHES = 8, 1024
-_GATE_THREADS = 64
 
 
 class _Device(Protocol):
@@ -50,6 +50,7 @@ class _Device(Protocol):
     hardware: Hardware
     compiler: Compiler
     limits: Limits
+    tables: Tables
     loop_plans: dict[Hashable, Any]
     windows_planned: int
 
@@ -73,8 +74,6 @@ class _TurnPlan:
     def __init__(self, gpu: _Device, schedule: Schedule, turns_at_once: int = 1) -> None:
         plan, sizes = _plan(gpu, schedule)
         self.sized, self.turns_at_once = plan.sized(sizes), turns_at_once
-        self.last_turns = 0
-        """How many turns a `While` took the last time, which is the best guess for the next."""
 
     def for_turn(self, gpu: _Device, scalars: Sequence[Any]) -> Sized:
         return self.sized
@@ -256,64 +255,68 @@ def _run_counted(
 # Loops that the device ends
 
 
-def _open_gate(running: Tensor, counts: Tensor, gate: Tensor, progress: Tensor) -> None:
-    launch(
-        "gate",
-        ceil_div(counts.size, _GATE_THREADS),
-        threads=_GATE_THREADS,
-        reads={"running": running, "counts": counts},
-        writes={"gate": gate, "progress": progress},
-        params={"size": counts.size},
-    )
+class _WhilePlan:
+    """What is kept of a `While` from one run to the next."""
+
+    def __init__(self, gpu: _Device, loop: While, types: list[Type]) -> None:
+        counts = len(types), len(loop.body.scalars)
+
+        def body(*inputs: Tensor) -> None:
+            loop.body.evaluate(inputs[0].backend, [*inputs, *map(Parameter, range(counts[1]))])
+
+        gpu.windows_planned += 1
+        plan = functools.partial(plan_gated, gpu.hardware, gpu.compiler)
+        turn = schedule_writes(gpu.new_graph(), types, gpu.limits, body)
+        self.turn, self.place = plan(turn, *counts)
+        self.opening = plan(Schedule([], {}, [], [], []), *counts).sized
+        """The gate alone, which precedes the first turn."""
+        self.grids = tuple([n for launch in self.turn.launches for n in grid_of(launch[4])])
+        self.last_turns = 0
+        """How many turns it took the last time, which is the best guess for the next."""
+
+    def counts(self, gpu: _Device) -> Allocation:
+        """The gate's constants, which stay on the device like any table."""
+        if allocation := gpu.tables.get(key := (_WhilePlan, self.grids)):
+            return allocation
+        words = np.array([*START, *self.grids], UINT32)
+        gpu.write(table := gpu.allocate(words.shape, UINT32), words)
+        return gpu.tables.keep(key, table.storage.allocation, words.nbytes)
 
 
 def _run_while(gpu: _Device, loop: While, tensors: list[Tensor], scalars: list[Any]) -> None:
-    """Queue turns ahead, each behind a gate, and read how many were taken once for a batch."""
-
-    def plan_of(work: Callable[..., object]) -> Callable[[list[Type]], _TurnPlan]:
-        return lambda types: _TurnPlan(
-            gpu, schedule_writes(gpu.new_graph(), types, gpu.limits, work)
-        )
-
-    def body(*inputs: Tensor) -> None:
-        loop.body.evaluate(inputs[0].backend, [*inputs, *map(Parameter, range(len(scalars)))])
-
-    plan = _planned(gpu, loop.body, tensors, plan_of(body))
-    sized = plan.sized
-    grids = np.array([grid_of(groups) for *_, groups, _, _ in sized.launches], UINT32).ravel()
-    counts, gate, progress = (gpu.allocate((size,), UINT32) for size in (grids.size, grids.size, 2))
-    gpu.write(counts, grids)
-    gpu.write(progress, np.zeros(2, UINT32))
-    own = [counts, gate, progress]
-    opening = _planned(gpu, _open_gate, [tensors[0], *own], plan_of(_open_gate)).sized
-    turns, page = _Turns(gpu, tensors), gate.storage.allocation.page
+    """Queue turns ahead, behind a gate, and read how many were taken once for a batch."""
+    plan = _planned(gpu, loop.body, tensors, functools.partial(_WhilePlan, gpu, loop))
+    sized, size, counts = plan.turn, len(plan.grids), plan.counts(gpu)
+    scalars = [*scalars, size, 3 * plan.place]
+    own = [gpu.allocate((n,), UINT32) for n in (size, len(START), len(START))]
+    gate, first, second = (x.storage.allocation for x in own)
+    progress = {first: own[1], second: own[2]}
+    turns = _Turns(gpu, tensors)
 
     @functools.cache
-    def gated(state: State) -> tuple[list[Command], list[Command], State]:
-        given = [state[0], *[x.storage.allocation for x in own]]
-        opens = gpu.commands_on(opening, [given[slot] for slot in opening.plan.slots], ())
-        allocations, after = turns.step(sized, state)
+    def gated(state: State) -> tuple[list[Command], State]:
+        allocations, (*after, old, new) = turns.step(sized, state)
         commands = gpu.commands_on(sized, allocations, scalars)
         for number, (kernel, group, params, _, work, timer) in enumerate(commands):
-            groups = Indirect(page.buffer, page.start + 12 * number)
-            commands[number] = kernel, group, params, groups, work, timer
-        return opens, commands, after
+            if number != plan.place:
+                groups = Indirect(gate.page.buffer, gate.page.start + 12 * number)
+                commands[number] = kernel, group, params, groups, work, timer
+        return commands, (*after, new, old)
 
-    most = max(_MOST_GATED_LAUNCHES // (len(sized.launches) + 1), 1)
-    states, done = [turns.first], 0
-    while True:
-        expected = plan.last_turns + 1 - done
-        batch = min(
-            expected if expected > 0 and plan.last_turns else max(done // 2, _FEWEST_GATED), most
-        )
-        for _ in range(batch):
-            opens, commands, after = gated(states[-1])
-            _queue(gpu, opens, opening)
+    given = *turns.first, counts, gate, counts, first
+    opening = [given[slot] for slot in plan.opening.plan.slots]
+    _queue(gpu, gpu.commands_on(plan.opening, opening, scalars), plan.opening)
+    most = max(_MOST_GATED_LAUNCHES // len(sized.launches), 1)
+    state: State = (*turns.first, counts, gate, first, second)
+    done, goes_on = 0, True
+    while goes_on:
+        expected, states = plan.last_turns - done, [state]
+        for _ in range(min(expected if expected > 0 else max(done // 2, _FEWEST_GATED), most)):
+            commands, after = gated(states[-1])
             _queue(gpu, commands, sized)
             states.append(after)
-        ran = (int(gpu.read_status(progress)[0]) - done) % (1 << 32)
-        states, done = [states[ran]], done + ran
-        if ran < batch:
-            break
+        taken, goes_on = gpu.read_status(progress[states[-1][-2]]).tolist()
+        ran = (taken - done) % (1 << 32)
+        state, done = states[ran], done + ran
     plan.last_turns = done
-    turns.finish(states[0])
+    turns.finish(state)

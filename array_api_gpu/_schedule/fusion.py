@@ -310,7 +310,10 @@ def _is_cheaper_inline(value: Value, uses: Collection[tuple[Kernel, View]]) -> b
     if value.dwarfs_inputs and (value.nbytes >= LARGE_BYTES or few_repeats):
         return True
     kernels = len({kernel for kernel, _ in uses})
-    if (len(uses) - 1) * value.cost > _MAX_REPEATED_COST:
+    # A number that follows from scalars alone would otherwise take a launch of its own.
+    is_number = value.layout.size == 1 and not value.input_bytes
+    copies = min(len(uses) - 1, 1) if is_number else len(uses) - 1
+    if copies * value.cost > _MAX_REPEATED_COST:
         return False
     # In bytes moved, where four additions count as one.
     again = max(repeats, 0) * value.cost // 4 + (kernels - 1) * value.input_bytes

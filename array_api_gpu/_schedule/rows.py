@@ -10,7 +10,7 @@ from typing import Any
 from .._core import ops
 from .._core.accumulation import ScatterAdd
 from .._core.dtypes import BOOL, INT64
-from .._core.layout import strided
+from .._core.layout import compose, strided
 from .._core.operation import COPIES, COPY, WHERE, Signature
 from .._core.primitives import Matmul, Reduce, Scatter, Select
 from .._core.program import Parameter
@@ -39,10 +39,10 @@ _MAX_DEPTH = 32
 class Rows(Backend):
     """Passes calls on to a graph, and follows the integers that depend only on scalars."""
 
-    def __init__(self, graph: Graph, scalars: Sequence[Any] | None) -> None:
+    def __init__(self, graph: Graph, scalars: Sequence[Any] | None, unpaged_bytes: int) -> None:
         """`scalars` has the values of the integer parameters, which may be symbols. Without them,
         all calls are passed on as they are."""
-        self._graph, self._scalars = graph, scalars
+        self._graph, self._scalars, self._unpaged_bytes = graph, scalars, unpaged_bytes
         self.needed_scalars = False
         self._originals: dict[Value, Storage] = {}
         # An integer is computed only once it is an index, since each decision on it costs a plan.
@@ -62,8 +62,11 @@ class Rows(Backend):
             if row := self._row(target, indices):
                 values = values.reshape(row.shape)
                 return row.assign(values if type(primitive) is Scatter else row + values)
-        elif type(primitive) in (Matmul, Reduce):
+        elif type(primitive) is Reduce:
             operands = tuple(map(self._uncopied, operands))
+        elif type(primitive) is Matmul:
+            a, b = operands
+            operands = self._uncopied(a, _scales_rows(a, b)), self._uncopied(b)
         elif type(primitive) is Signature and primitive.op in _ON_HOST:
             return self._follow(primitive, operands)
         return self._graph.run(primitive, operands)
@@ -104,16 +107,31 @@ class Rows(Backend):
         shift = sum([place * stride for place, stride in zip(places, x.strides)])
         return x.view(strided(x.shape[count:], x.strides[count:]), shift)
 
-    def _uncopied(self, x: Tensor) -> Tensor:
-        """The same layout over the memory from which `x` was copied, if it was, as it lay."""
-        value, offset = self._graph.current[x.storage], x.offset
+    def _uncopied(self, x: Tensor, any_strides: bool = False) -> Tensor:
+        """`x` over the memory from which it was copied, if it was. The order of a sum follows from
+        the layout, so that stays as it is unless `any_strides`."""
+        value, layout, offset = self._graph.current[x.storage], x.layout, x.offset
         while value.signature is COPIES[x.dtype] and type(source := value.operands[0]) is View:
-            if source.dtype is not x.dtype or not source.layout.is_contiguous:
+            if source.dtype is not x.dtype:
                 return x
+            if not source.layout.is_contiguous:
+                # A product whose operands span too many pages is summed in parts.
+                is_free = any_strides and source.value.nbytes <= self._unpaged_bytes
+                if not (is_free and (seen := compose(layout, offset, source.layout))):
+                    return x
+                layout, offset = seen
             value, offset = source.value, offset + source.offset
         if value.signature or value.overwritten < len(self._graph.steps):
             return x
         # A product sees by their storage that its operands are one matrix.
         storage = self._originals.setdefault(value, Storage.of(value.nbytes))
         self._graph.current[storage] = value
-        return Tensor(self._graph, storage, x.dtype, x.layout, offset)
+        return Tensor(self._graph, storage, x.dtype, layout, offset)
+
+
+def _scales_rows(a: Tensor, b: Tensor) -> bool:
+    """Whether `a @ b` is a weighted sum of dense rows. The weights are then loaded one at a time,
+    so their strides change no bit."""
+    return (
+        a.ndim == b.ndim == 2 and a.shape[0] == 1 < b.shape[1] and b.strides[1] == 1 < b.strides[0]
+    )

@@ -6,6 +6,7 @@ scalars are those of the body, the number of the turn, and the number of turns t
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -51,10 +52,27 @@ def schedule_writes(
 
 def _placed(graph: Graph, tensors: Sequence[Tensor], limits: Limits) -> Schedule:
     finals = [graph.current[x.storage] for x in tensors]
+    for slot, final in enumerate(finals):
+        while (source := _copied(final)) and source not in finals:
+            # The carry moves to the buffer of its next value, which need not be copied.
+            source.written, final.written = final.written, False
+            finals[slot] = final = source
     tables = [x for x in graph.inputs if type(x.origin) is not int]
     placement = Placement(fuse(graph.steps, finals, limits), finals, tables, limits, True)
     results = {slot: placement.buffer_of(x) for slot, x in enumerate(finals) if x.origin != slot}
     return Schedule(placement.tasks, results, [], [], [], limits.mergeable)
+
+
+def _copied(value: Value) -> Value | None:
+    """The value with the same bytes of which this one is a copy, if the turn makes and keeps it."""
+    if value.signature is None or value.signature is not COPIES[value.dtype]:
+        return None
+    view = value.operands[0]
+    if type(view) is not View or view.dtype is not value.dtype or not view.layout.is_contiguous:
+        return None
+    source = view.value
+    is_own = source.position >= 0 and source.overwritten == math.inf
+    return source if is_own and source.nbytes == value.nbytes else None
 
 
 def _lower_turn(rows: Rows, loop: Loop, tensors: Sequence[Tensor]) -> Tensor:
@@ -73,7 +91,7 @@ def schedule_turn(
     graph: Graph, loop: Loop, types: Sequence[Type], limits: Limits, scalars: Sequence[Any] | None
 ) -> tuple[Schedule, bool]:
     """Also whether it holds only for these values of the integer scalars."""
-    tensors, rows = given_on(graph, types), Rows(graph, scalars)
+    tensors, rows = given_on(graph, types), Rows(graph, scalars, limits.unpaged_bytes)
     _lower_turn(rows, loop, tensors)
     return _placed(graph, tensors, limits), rows.needed_scalars
 
@@ -83,7 +101,7 @@ def schedule_many_turns(
 ) -> Schedule | None:
     """One kernel that takes many turns, if each element depends only on its own past."""
     tensors = given_on(graph, types)
-    index = _lower_turn(Rows(graph, None), loop, tensors)
+    index = _lower_turn(Rows(graph, None, limits.unpaged_bytes), loop, tensors)
     if not all(type(step) is Value for step in graph.steps):
         return None
     following, turns = index + (-1 if loop.reverse else 1), Parameter(len(loop.body.scalars) + 1)

@@ -149,7 +149,7 @@ LOOPS = {
 
 @pytest.mark.parametrize(
     ("name", "launches_a_turn", "waits"),
-    [("fori_loop", 1, 0), ("scan", 4, 0), ("while_loop", 3, 1)],
+    [("fori_loop", 1, 0), ("scan", 2, 0), ("while_loop", 2, 1)],
 )
 def test_only_the_launches_of_a_loop_grow_with_its_turns(name, launches_a_turn, waits):
     def costs(turns):

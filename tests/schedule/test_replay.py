@@ -1,5 +1,7 @@
 """A cached schedule gives what a new one does, on new data, offsets and sizes."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from support import assert_same, counting, host, sample
@@ -130,3 +132,74 @@ def test_a_recipe_that_other_recipes_read_does_not_grow(gpu):
         assert float(xp.sum(doubled)) == 8000
         planned.append(gpu._backend.windows_planned)
     assert planned[-1] == planned[2]
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["software", "card"])
+def planned_for(request):
+    """A device with the plans of a software driver, or with those of a card."""
+    gpu = xp.Domain().gpu
+    gpu._backend.use(dataclasses.replace(gpu._backend.hardware, software=request.param))
+    return gpu
+
+
+def falling_rate(i, x, state):
+    rate = xp.astype(1 / (2 + 0.1 * i), xp.float32)
+    a, b, c, d = state
+    return a - rate * a, b - rate * xp.roll(b, 1), c + rate * c, d * rate
+
+
+def leapfrog(i, x, state):
+    velocity = state[1] - 0.1 * xp.roll(state[0], 1)
+    return state[0] + 0.1 * velocity, velocity
+
+
+# Each has a body, the lengths of its carries, and the launches of a turn.
+TURNS = {
+    "a rate that follows from the turn": (falling_rate, (3, 4, 5, 6), 4),
+    "a column that weighs the rows": (lambda i, x, _: (x[:, i] @ x,), (40,), 1),
+    "a carry that another is made of": (leapfrog, (40, 40), 1),
+    "one value for two carries": (lambda i, x, s: (x @ (s[0] - s[1] / 2),) * 2, (40, 40), 3),
+}
+
+
+@pytest.mark.parametrize("name", TURNS)
+def test_a_turn_has_no_launch_to_spare(planned_for, rng, name):
+    body, lengths, launches = TURNS[name]
+    x, *start = (
+        xp.asarray(sample(rng, shape, "float32"), device=planned_for)
+        for shape in ((40, 40), *lengths)
+    )
+    expected, counts = tuple(start), []
+    for turns in (range(3), range(3, 6)):
+        for i in turns:
+            expected = body(xp.asarray(i, device=planned_for), x, expected)
+            xp.evaluate(*expected)
+        with counting(planned_for) as change:
+            found = xp.fori_loop(0, turns.stop, lambda i, s: body(i, x, s), tuple(start))
+            xp.evaluate(*found)
+        counts.append(change.dispatches)
+        for ours, theirs in zip(found, expected, strict=True):
+            assert_same(ours, host(theirs))
+    assert counts[1] - counts[0] <= 3 * launches
+
+
+def test_the_gate_shares_a_launch_with_a_condition_in_the_middle_of_a_turn(planned_for):
+    def step(state):
+        total = xp.sum(state[1])
+        return total, 0.5 * state[1] + total / 8192
+
+    start = xp.asarray(np.float32(1e9), device=planned_for)
+    x = xp.asarray(np.ones(2048, np.float32), device=planned_for)
+    run = xp.jit(lambda goal: xp.while_loop(lambda s: s[0] > goal, step, (start, x)))
+    goals = [xp.asarray(np.float32(goal), device=planned_for) for goal in (2e9, 1, 1, 500, 2e3)]
+    for goal in goals:
+        expected, turns = (start, x), 0
+        while expected[0] > goal:
+            expected, turns = step(expected), turns + 1
+        xp.evaluate(*run(goal))
+        with counting(planned_for) as change:
+            xp.evaluate(*(found := run(goal)))
+        for ours, theirs in zip(found, expected, strict=True):
+            assert_same(ours, host(theirs))
+        assert change.host_syncs == 1 and not change.uploaded_bytes
+        assert change.dispatches <= 2 * (turns or 8) + 4
