@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import threading
 import time
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
@@ -114,6 +115,7 @@ class Compiler:
         self._library = Library(hardware.types, facts)
         self.code_sizes = CodeSizes(self._library, hardware.software)
         self._kernels: dict[KernelKey, CompiledKernel] = {}
+        self._writing = threading.Lock()
         self._access = functools.lru_cache(maxsize=4096)(self._render_access)
 
     def kernels(self, keys: Sequence[KernelKey]) -> list[CompiledKernel]:
@@ -138,7 +140,19 @@ class Compiler:
             raise KernelError(f"the kernel {key.title!r} could not be built: {error!r}") from error
 
     def _build(self, key: KernelKey, event: recording.Event | None) -> None:
-        start, (threads, root, bindings) = time.perf_counter(), key
+        # Threads that wrote at once would share the GIL, load the same templates, and all finish
+        # late. In turn, the driver compiles one kernel while the next is written.
+        with self._writing:
+            start = time.perf_counter()
+            source, parameter_bytes = self._write(key)
+        writable = tuple([binding.writable for binding in key.bindings])
+        self._kernels[key] = self._stream.compile(key.title, source, writable, parameter_bytes)
+        if event:
+            event.seconds = time.perf_counter() - start
+
+    def _write(self, key: KernelKey) -> tuple[str, int]:
+        """A kernel's WGSL, and the bytes of its parameters."""
+        threads, root, bindings = key
         assert threads <= self._hardware.max_threads
         parts = list(root.walk())
         words = ["zero", "first_group", "end_group"]
@@ -163,10 +177,7 @@ class Compiler:
         if folder := os.environ.get("ARRAY_API_GPU_DUMP"):
             name = f"{root.template.replace('/', '-')}-{zlib.crc32(source.encode()):08x}.wgsl"
             Path(folder, name).write_text(source, encoding="utf-8")
-        writable = tuple([binding.writable for binding in bindings])
-        self._kernels[key] = self._stream.compile(key.title, source, writable, 4 * len(words))
-        if event:
-            event.seconds = time.perf_counter() - start
+        return source, 4 * len(words)
 
     def _declarations(
         self,

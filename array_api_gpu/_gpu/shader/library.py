@@ -17,6 +17,7 @@ _WORD = re.compile(r"(?<![.\w])[A-Za-z_]\w*")
 _SUFFIX = f"({'|'.join(NAMES)})"
 _TYPED = re.compile(rf"(\w+)_{_SUFFIX}")
 _CAST = re.compile(rf"cast_{_SUFFIX}_{_SUFFIX}")
+_NARROW = re.compile(r"\b\w+_[iuf](?:8|16)\b")
 _HORNER = re.compile(rf"horner(\d+)_{_SUFFIX}")
 _ALIAS = re.compile(r"^alias (\w+) = (.*);$\s*", re.MULTILINE)
 
@@ -97,7 +98,7 @@ class Library:
             wider = self._widened(found[0])
             return wider if wider and not self._find(found[0]) and self._find(wider) else found[0]
 
-        return re.sub(r"\w+_[iuf](?:8|16)\b", widen, expand(source, self.types, is_defined))
+        return _NARROW.sub(widen, expand(source, self.types, is_defined))
 
     def _widened(self, name: str) -> str | None:
         typed = _TYPED.fullmatch(name)

@@ -31,6 +31,7 @@ _environment = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    optimized=False,  # folding constants takes longer than it ever saves
     bytecode_cache=_CompiledTemplates(),
 )
 
