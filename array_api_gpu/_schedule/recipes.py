@@ -76,6 +76,10 @@ def recipe_updates(
             made.append((version, owner))  # a copy of it would lengthen the recipe at every window
         else:  # a copy, so that the contents are computed once
             source = whole(backend, version, dtype)
+            # In its own shape, a broadcast result still fuses with its users.
+            if output >= len(written):
+                layout = results[output - len(written)].layout
+                source = source.view(layout) if layout.is_contiguous and layout.shape else source
             recipe = Recipe(COPIES[source.dtype], [source], 0)
             made.append((version, owner))
         if owner:

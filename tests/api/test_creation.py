@@ -121,6 +121,16 @@ def test_created_arrays_fuse_with_their_users(gpu):
     assert (change.dispatches, change.uploaded_bytes) == (1, 0)
 
 
+def test_a_grid_that_another_recipe_reads_keeps_its_shape(gpu):
+    axis = xp.linspace(0, 1, 64, device=gpu)
+    xp.evaluate(axis)
+    grid = axis[:, None] + axis
+    doubled = grid * 2
+    xp.evaluate(axis + 1)
+    assert grid._tensor.storage.recipe.operands[0].shape == grid.shape
+    assert_same(doubled, 2 * np.asarray(grid.to_device("cpu")))
+
+
 def test_creation_across_pages(paged):
     assert_same(xp.arange(PAGE_BYTES, device=paged), np.arange(PAGE_BYTES))
     assert_same(xp.eye(300, k=1, device=paged), np.eye(300, k=1))
