@@ -18,7 +18,9 @@ from .._core.user_source import UserFunction
 from .._gpu.backend import GpuBackend
 from .._gpu.loop_guard import apply_with_loops
 from .._gpu.probe import calibrate
+from .._gpu.shader.templates import preload
 from .._gpu.user_repairs import repaired
+from .._runtime import workers
 from .._runtime.adapters import POWER_PREFERENCES, Adapter, ranked
 from .._runtime.runtime import Runtime
 from .._runtime.staging import LASTING_BACKENDS
@@ -87,6 +89,7 @@ class Domain:
             raise TypeError(f"Domain: memory_limit must be an int or None, got {memory_limit!r}")
         if memory_limit is not None and memory_limit <= 0:
             raise ValueError(f"Domain: memory_limit must be positive or None, got {memory_limit}")
+        workers.start(preload)  # while this thread waits for the driver
         self.adapter = _choose(adapter, power_preference, force_fallback_adapter)
         if shared:
             _check_sharing(self.adapter)

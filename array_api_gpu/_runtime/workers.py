@@ -44,15 +44,18 @@ def _run(job: Callable[[], Any], outcome: list[Any], done: _thread.LockType) -> 
     done.release()
 
 
+def start(job: Callable[[], Any]) -> tuple[list[Any], _thread.LockType]:
+    """A list that will hold the job's result and its error, and a lock that is held until then."""
+    outcome: list[Any] = []
+    done = _thread.allocate_lock()
+    done.acquire()
+    _jobs(os.getpid()).put((job, outcome, done))
+    return outcome, done
+
+
 def in_parallel(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
     """The results of the jobs. After an interrupt they go on, so each must own what it touches."""
-    waiting, started = _jobs(os.getpid()), []
-    for job in jobs:
-        outcome: list[Any] = []
-        done = _thread.allocate_lock()
-        done.acquire()
-        waiting.put((job, outcome, done))
-        started.append((outcome, done))
+    started = list(map(start, jobs))
     for _, done in started:
         with done:
             pass

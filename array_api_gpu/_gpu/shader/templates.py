@@ -35,12 +35,23 @@ _environment = jinja2.Environment(
     bytecode_cache=_CompiledTemplates(),
 )
 
+_COMMON = (
+    "frame", "parameters", "access", "types/native", "types/fenced", "expression", "map",
+    "reduce/states", "reduce/reduce", "phases", "epilogue", "types/cast", "math/arithmetic",
+)  # fmt: skip
+
 DECLARATION = re.compile(
     r"^(?:@\w+(?:\([^)]*\))?\s+)*(?:fn|const|struct|alias|var(?:<[^>]*>)?) +(\w+)", re.MULTILINE
 )
 _NAME = re.compile(r"(?<![.\w])(p\.)?([A-Za-z_]\w*)")
 _COMMENT = re.compile(r" *//.*")
 _TYPE_VARIABLE = re.compile(r"\b[A-Z]\b|_[A-Z](?![A-Za-z0-9])")
+
+
+def preload() -> None:
+    """Load the templates that nearly every program needs. The first time, that compiles them."""
+    for name in _COMMON:
+        _environment.get_template(f"{name}.wgsl")
 
 
 def render(name: str, context: Mapping[str, Any]) -> dict[str, str]:
