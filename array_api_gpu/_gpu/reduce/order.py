@@ -22,7 +22,7 @@ FULL = 1 << 18
 MOST_STEPS, LEAST_STEPS = 128, 8
 ONE_PASS = 32
 """Up to this many steps take less time than the launch that would merge their chunks."""
-_LINE = 32
+_LINE, _LINE_TEAM = 32, 8
 IN_TURN = 16
 """Up to this many terms are combined from first to last, whatever the number of rows."""
 
@@ -71,6 +71,10 @@ def order_of(layout: Layout, axes: Shape, *, positional: bool, max_lanes: int) -
 
     slots, steps = outputs // width, -(-terms // depth)
     wanted = max(steps // LEAST_STEPS, min(steps, FULL // slots), 1)
+    if by_speed[-1] == reduced[-1]:
+        # Threads that each read a row of their own waste most of every cache line. With more axes
+        # the terms are often computed from small broadcast arrays, and a large team is only a cost.
+        wanted = max(wanted, min(steps // (2 if len(by_speed) == 2 else 4), _LINE_TEAM))
     wanted = 1 if terms <= IN_TURN else wanted
     team = min(1 << wanted.bit_length() - 1, THREADS // inner)
     steps = -(-steps // team)
