@@ -48,6 +48,10 @@ class Backend(abc.ABC):
     """The library calls its functions as programs on storages of up to this many bytes."""
     programs: dict[Hashable, Any]
     """For each signature, its program, or a count of its calls while it is not yet compiled."""
+    full_windows = 0
+    """How many windows have run that ended for their length."""
+    loop_start = 0
+    """That count when the latest of them to be repeated had last run."""
 
     def bind(self, primitive: AnyPrimitive, *operands: Argument) -> Any:
         """Apply a primitive to tensors of this device, scalars and layouts. Every call comes here.

@@ -47,6 +47,8 @@ class Cached:
         self.by_offsets: dict[tuple[int, ...], Any] = {}
         self.calls: list[Node] | None = None
         self.usage: Usage | None = None
+        self.last_run = 0
+        """The device's count of full windows when this one last ran."""
 
 
 class Runner(Recorder):
@@ -175,6 +177,10 @@ class Runner(Recorder):
             self.trie.replays_owed -= 1
         storages = window.storages
         self.execute(sized, window, cached, short)
+        if node.pattern.place.length >= policy.LENGTH:
+            self.loop_start = max(self.loop_start, cached.last_run)
+            cached.last_run = self.full_windows
+            self.full_windows += 1
         if usage:
             usage.watch(storages)
         self._uploaded = 0

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._core.layout import Layout
+from .._core.program import Program
 from .._core.tensor import Tensor
 from . import policy
 from .calls import AbstractCall, abstract_call
@@ -161,7 +162,9 @@ class Trie:
             count, last = self._resizes.get(call.kind, (0, 0))
             count = count + 1 if self._clock - last <= _RESIZE_GAP else 1
             self._resizes[call.kind] = count, self._clock
-            resizes, call.resized = count >= _RESIZES, count >= _LASTING_RESIZES
+            call.resized = count >= _LASTING_RESIZES
+            # A program is new when it has just been compiled, which is for shapes that recur.
+            resizes = call.resized if type(key[0]) is Program else count >= _RESIZES
             self._calls[types] = call
 
         before = window.node.pattern

@@ -1,7 +1,9 @@
 """When the library compiles one of its own functions.
 
 A signature runs as plain Python until it has come a few times, so one that comes only once, as in a
-loop over shrinking slices, costs no trace.
+loop over shrinking slices, costs no trace. Compiling a call changes the windows around it, which must
+then be planned again. So signatures that first come together are compiled together, and one that
+only leads up to a long loop is left alone.
 """
 
 from __future__ import annotations
@@ -22,14 +24,25 @@ from .trees import leaves, map_leaves
 TRACE_AFTER = 2
 """How many calls with one signature run before it is traced."""
 _MAX_SIGNATURES = 4096
-# Each so many traces of a function, its next signature must come once more to be traced.
-_TRACES_PER_CALL = 8
+# Each so many traces of a function, its new signatures must come once more to be traced.
+_TRACES_PER_CALL = 32
 # After so many new signatures in a row, as many calls again and again are not even looked up.
-_MISSES, _MAX_REST = 16, 256
+_MISSES, _MAX_REST = 32, 256
 _MAX_EQUATIONS = 400
 # Looking up a derivative rule costs the host as much as so many calls.
 _LOOKUP_COST = 4
 _BOUNDED = Signature, Select, Sort
+
+
+class _Count:
+    """The calls of a signature that has no trace yet."""
+
+    __slots__ = ("calls", "last", "needed")
+
+    def __init__(self, needed: int, now: int) -> None:
+        self.calls, self.needed = 0, needed
+        self.last = now
+        """The device's count of full windows at the last call."""
 
 
 class Memo:
@@ -50,10 +63,10 @@ class Memo:
         `trace` gives a tuple that starts with a `Compiled`.
         """
         programs, limit = backend.programs, backend.largest_compiled
-        calls = programs.get(key, 0)
-        if calls is None or not all(type(x.layout) is Layout for x in tensors):
+        count = programs.get(key, 0)
+        if count is None or not all(type(x.layout) is Layout for x in tensors):
             return None
-        if calls:
+        if count:
             self._misses = 0
         else:
             if len(programs) >= _MAX_SIGNATURES:
@@ -64,8 +77,15 @@ class Memo:
                 self.rest = min(self._misses, _MAX_REST) | 1
         if any(x.backend is not backend or x.storage.nbytes > limit for x in tensors):
             return None
-        if calls < TRACE_AFTER + self._traces // _TRACES_PER_CALL:
-            programs[key] = calls + 1
+        if not count:
+            needed = TRACE_AFTER + self._traces // _TRACES_PER_CALL
+            count = programs[key] = _Count(needed, backend.full_windows)
+        elif backend.loop_start > count.last:
+            # A loop of many windows has run since. A trace would save nothing beside that, and
+            # would move the ends of those windows, which takes new kernels.
+            count.calls = 0
+        if count.calls < count.needed:
+            count.calls, count.last = count.calls + 1, backend.full_windows
             return None
         self._traces += 1
         try:

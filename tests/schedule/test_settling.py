@@ -1,0 +1,50 @@
+"""A program that is run again and again soon needs no more plans or kernels."""
+
+import numpy as np
+import pytest
+from support import assert_same, counting
+
+import array_api_gpu as xp
+
+
+def costs_of_runs(gpu, program, expected, runs):
+    """The plans, kernels and launches that each run takes."""
+    costs = []
+    for _ in range(runs):
+        planned = gpu._backend.windows_planned
+        with counting(gpu) as change:
+            assert_same(program(), expected)
+        plans = gpu._backend.windows_planned - planned
+        costs.append((plans, change.kernels_compiled, change.dispatches))
+    return costs
+
+
+def test_the_calls_before_a_long_loop_do_not_move_its_windows():
+    gpu = xp.Domain().gpu
+
+    def program(module, **where):
+        x = module.linspace(0, 8, 9, dtype=module.float32, **where)
+        x = module.asarray(x, dtype=module.int32)
+        for _ in range(600):
+            x = -(~x)
+        return x
+
+    costs = costs_of_runs(gpu, lambda: program(xp, device=gpu), program(np), 5)
+    assert [each[:2] for each in costs[1:]] == [(0, 0)] * 4
+
+
+@pytest.mark.parametrize("shapes", [10, 24])
+def test_the_signatures_of_one_function_are_compiled_in_one_run(shapes):
+    gpu, a = xp.Domain().gpu, np.arange(40, dtype=np.float32)
+    x = xp.asarray(a, device=gpu)
+
+    def program(module, x):
+        y = module.zeros_like(x)
+        for n in range(4, 4 + shapes):
+            y[:n] = module.roll(x[:n], 1) + 1
+        return y
+
+    costs = costs_of_runs(gpu, lambda: program(xp, x), program(np, a), 6)
+    assert costs[3:] == [(0, 0, costs[2][2])] * 3
+    traced = [key for key, entry in gpu._backend.programs.items() if type(entry) is tuple]
+    assert sum("roll" in key[0].__name__ for key in traced) == shapes
