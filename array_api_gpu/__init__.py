@@ -3,7 +3,14 @@
 # ruff: noqa: F403
 import sys as _sys
 
-from . import fft as fft, linalg as linalg, nn as nn, random as random, special as special
+from . import (
+    fft as fft,
+    linalg as linalg,
+    nn as nn,
+    random as random,
+    special as special,
+    tree as tree,
+)
 from ._api import base as _base, names as _names, old_pickles as _old_pickles
 from ._api.array_object import Array as Array
 from ._api.compilation import *
@@ -27,6 +34,7 @@ from ._api.set_functions import *
 from ._api.sorting_functions import *
 from ._api.statistical_functions import *
 from ._api.utility_functions import *
+from ._api.vectorisation import *
 from ._core.errors import (
     DeviceLostError as DeviceLostError,
     DeviceMismatchError as DeviceMismatchError,

@@ -18,12 +18,13 @@ from .._core.stack import active, innermost
 from .._core.storage import Storage
 from .._core.tensor import Tensor
 from .._devices.placement import as_device, chosen_device
+from .._transforms.batching import batches_after
 from .._transforms.compiled import Compiled, compile_body
 from .._transforms.draws import Stateful
 from .._transforms.numbers import HostProgram
 from .._transforms.traced import as_tensor, specialised
 from .._transforms.tracer import Tracer, covering
-from .._transforms.trees import containers, leaves, rebuilt
+from .._transforms.trees import children, containers, is_nest, leaves, rebuilt, refill, static_part
 from .._transforms.watching import Watched
 from .array_object import Array
 from .signatures import CALLABLES, IMMUTABLE, NUMBERS, Builder, flattened, is_passed_by_reference
@@ -40,7 +41,7 @@ class _Trace(NamedTuple):
     compiled: Compiled
     build: Builder
     changed: list[int]
-    """The numbers of the lists and dicts among the arguments that the function changes."""
+    """The numbers of the `containers` among the arguments that the function changes."""
     needs_arguments: bool
     shared: frozenset[Storage]
     """The storages that it has captured, if it writes to any array from outside."""
@@ -81,9 +82,10 @@ class _Arguments:
             elif isinstance(x, (tuple, list)):
                 key += kind, len(x)
                 self._add(x)
-            elif isinstance(x, dict):
-                key += kind, len(x), *x
-                self._add(x.values())
+            elif is_nest(kind):
+                items = children(x)
+                key += kind, len(items), *items, _static_key(kind.__name__, static_part(x))
+                self._add(items.values())
             elif isinstance(x, (*IMMUTABLE, *CALLABLES)):
                 key += kind, x
             else:
@@ -162,7 +164,7 @@ class Jitted:
         return jit, (self._f, *self._given)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if active and innermost(Tracer):
+        if len(active) and (innermost(Tracer) or batches_after(0)):
             return self._inlined(args, kwargs)
         self._calls += 1
         dynamic, static = self._split(args, kwargs)
@@ -216,7 +218,7 @@ class Jitted:
         return place in self._numbers or place - count in self._numbers
 
     def _inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Inside another trace, the function becomes a part of that one."""
+        """Inside another trace or a batch, the function becomes a part of that one."""
 
         def known(place: int | str, x: Any) -> Any:
             if type(x) is not Array or not self._is_static(place, len(args)):
@@ -297,9 +299,9 @@ def _is_aligned(compiled: Compiled, tensors: Sequence[Tensor]) -> bool:
 
 
 def _contents(nest: Any) -> tuple[list[Any], list[Any]]:
-    """What tells whether a list or a dict has changed, and its items, to keep their ids taken."""
-    items = list(nest.values() if isinstance(nest, dict) else nest)
-    return [*map(id, items), *(nest if isinstance(nest, dict) else ())], items
+    """What tells whether a nest has changed, and its items, to keep their ids taken."""
+    items = children(nest)
+    return [*map(id, items.values()), *items], list(items.values())
 
 
 def _result(trace: _Trace, values: Sequence[Any], dynamic: Any) -> Any:
@@ -309,9 +311,7 @@ def _result(trace: _Trace, values: Sequence[Any], dynamic: Any) -> Any:
         return result
     nests = containers(tuple(dynamic))
     for number, contents in zip(trace.changed, result[1]):
-        nest = nests[number]
-        nest.clear()
-        nest.update(contents) if isinstance(nest, dict) else nest.extend(contents)
+        refill(nests[number], children(contents))
     return result[0]
 
 
@@ -391,10 +391,10 @@ def jit(
 ) -> Any:
     """`f`, compiled: its Python runs once for each signature, and later calls only repeat its work.
 
-    Arguments and results are arrays, numbers and random generators, in nested tuples, lists and
-    dicts. A number may change from call to call, unless it is named in `static_argnums` or
-    `static_argnames`, which it must be to decide a shape or a branch. `f` may write to arrays and
-    draw random numbers, but cannot read an array's values. `.program(*args)` shows its work.
+    Arguments and results are arrays, numbers and random generators, in nested tuples, lists, dicts
+    and dataclasses. A number may change from call to call, unless it is named in `static_argnums`
+    or `static_argnames`, which it must be to decide a shape or a branch. `f` may write to arrays
+    and draw random numbers, but cannot read an array's values. `.program(*args)` shows its work.
 
     >>> import array_api_gpu as xp
     >>> @xp.jit

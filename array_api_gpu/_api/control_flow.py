@@ -12,7 +12,7 @@ from .._devices.placement import as_device
 from .._transforms import loops
 from .._transforms.traced import number_of, on_host
 from .._transforms.tracer import tracing_backend
-from .._transforms.trees import leaves, leaves_like, map_leaves, rebuilt
+from .._transforms.trees import are_alike, leaves, leaves_like, map_leaves, rebuilt
 from .arguments import as_int
 from .array_object import Array
 from .conversion import filled
@@ -57,7 +57,7 @@ def _structure(tree: Any) -> Any:
 def _tensors_like(
     function: str, what: str, model: Any, tree: Any, backend: Backend
 ) -> list[Tensor]:
-    if _structure(tree) != _structure(model):
+    if not are_alike(model, tree):
         raise TypeError(
             f"{function}: {what} must be nested alike, got {_structure(model)} and "
             f"{_structure(tree)}"

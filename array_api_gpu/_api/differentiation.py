@@ -4,36 +4,36 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.abstract import conform
-from .._core.compound import Compound
 from .._core.dtypes import SCALAR_TYPES
-from .._core.primitives import Type, Uninterned
+from .._core.errors import TracedValueError
 from .._core.smooth import StopGradient
-from .._core.stack import current, interpreters, seen_by
+from .._core.stack import current
 from .._core.tensor import Tensor, device_mismatch
 from .._devices.placement import as_device
-from .._transforms import loop_rules  # noqa: F401
+from .._transforms import batching_rules, loop_rules  # noqa: F401
+from .._transforms.algebra import equal
+from .._transforms.batching import Batching
 from .._transforms.memory import over
-from .._transforms.rules import rule
-from .._transforms.steps import Computation
+from .._transforms.tangents import Tangents
 from .._transforms.tape import Tape
-from .._transforms.tracer import Tracer
 from .._transforms.trees import leaves, leaves_like, map_leaves, rebuilt
 from .array_object import Array
 from .conversion import filled
 
 _NUMBERS = (*SCALAR_TYPES, np.number)
 _SEVERAL = (tuple, list, range)
+# A Jacobian takes as many rows at once as fit in this much memory, if each holds so many arrays.
+_JACOBIAN_BYTES, _LIVE_COTANGENTS = 1 << 30, 8
 
 
-def _positions(function: str, argnums: Any, count: int) -> list[int]:
+def positions_of(function: str, argnums: Any, count: int) -> list[int]:
     numbers = [*map(operator.index, argnums if isinstance(argnums, _SEVERAL) else [argnums])]
     if numbers and not -count <= min(numbers) <= max(numbers) < count:
         raise TypeError(
@@ -46,7 +46,7 @@ def _positions(function: str, argnums: Any, count: int) -> list[int]:
     return positions
 
 
-def _replaced(args: Sequence[Any], positions: list[int], values: Sequence[Any]) -> list[Any]:
+def replaced(args: Sequence[Any], positions: list[int], values: Sequence[Any]) -> list[Any]:
     new = dict(zip(positions, values))
     return [new.get(n, x) for n, x in enumerate(args)]
 
@@ -63,13 +63,40 @@ def _as_tensor(function: str, what: str, x: Any, beside: Sequence[Any]) -> Tenso
     return filled(function, (), x, None, as_device(function, device))
 
 
-def _or_zeros(g: Tensor | None, like: Tensor) -> Array:
+def or_zeros(g: Tensor | None, like: Tensor) -> Array:
     """A cotangent as an array that shares memory with no other."""
     return Array(g.clone() if g else like.backend.full(like.shape, 0, like.dtype))
 
 
-_blank = functools.partial(over, None)
+blank = functools.partial(over, None)
 """What describes a tensor, without its memory."""
+
+
+def _copy(function: str, x: Any, beside: Sequence[Any]) -> Tensor:
+    tensor = _as_tensor(function, "the arguments to differentiate by", x, beside)
+    if tensor.dtype.kind not in "fc":
+        raise TypeError(
+            f"{function}: cannot differentiate by {tensor.dtype} values; convert them "
+            "with astype(x, float64), or leave the argument out of argnums"
+        )
+    return tensor.backend.copy_on_write(tensor)
+
+
+def _without_aux(function: str, result: Any, has_aux: bool) -> tuple[Any, Any]:
+    """What is to be differentiated of a function's result, and the rest."""
+    if has_aux and (not isinstance(result, (tuple, list)) or len(result) != 2):
+        raise TypeError(
+            f"{function}: with has_aux=True the function must return a pair, "
+            f"(result, aux), got {type(result).__name__}"
+        )
+    result, aux = result if has_aux else (result, None)
+    for x in leaves(result):
+        if type(x) is not Array:
+            raise TypeError(
+                f"{function}: the function must return arrays, got {type(x).__name__}; "
+                "return the array itself, or make one with asarray"
+            )
+    return result, aux
 
 
 class _Trace:
@@ -85,50 +112,32 @@ class _Trace:
         kwargs: dict[str, Any],
         lasting: bool = False,
     ) -> None:
-        self._function = function
-        positions = _positions(function, argnums, len(args))
+        positions = positions_of(function, argnums, len(args))
         chosen = [args[n] for n in positions]
         self._model = map_leaves(id, tuple(chosen) if isinstance(argnums, _SEVERAL) else chosen[0])
-        copies = [self._copy(x, args) for x in leaves(chosen)]
+        copies = [_copy(function, x, args) for x in leaves(chosen)]
         self._tape = tape = Tape()
         self._sources = [*map(tape.trace, copies)]
-        self.inputs = [place or _blank(x) for place, x in zip(self._sources, copies)]
-        given = _replaced(args, positions, rebuilt(chosen, map(Array, copies)))
+        self.inputs = [place or blank(x) for place, x in zip(self._sources, copies)]
+        given = replaced(args, positions, rebuilt(chosen, map(Array, copies)))
         result = tape.record(lambda: f(*given, **kwargs), lasting=lasting)
 
-        self.aux = None
-        if has_aux:
-            if not isinstance(result, (tuple, list)) or len(result) != 2:
-                raise TypeError(
-                    f"{function}: with has_aux=True the function must return a pair, "
-                    f"(result, aux), got {type(result).__name__}"
-                )
-            result, self.aux = result
-        found = leaves(result)
-        for x in found:
-            if type(x) is not Array:
-                raise TypeError(
-                    f"{function}: the function must return arrays, got {type(x).__name__}; "
-                    "return the array itself, or make one with asarray"
-                )
-        self.result = result
-        self.outputs = [_blank(x._tensor) for x in found]
-        self._places = [tape.place(x._tensor) for x in found]
+        self.result, self.aux = _without_aux(function, result, has_aux)
+        found = [x._tensor for x in leaves(self.result)]
+        self.outputs = list(map(blank, found))
+        self._places = list(map(tape.place, found))
 
-    def _copy(self, x: Any, args: Sequence[Any]) -> Tensor:
-        tensor = _as_tensor(self._function, "the arguments to differentiate by", x, args)
-        if tensor.dtype.kind not in "fc":
-            raise TypeError(
-                f"{self._function}: cannot differentiate by {tensor.dtype} values; convert them "
-                "with astype(x, float64), or leave the argument out of argnums"
-            )
-        return tensor.backend.copy_on_write(tensor)
+    @property
+    def pass_bytes(self) -> int:
+        """About what one backward pass holds at a time."""
+        largest = max([x.storage.nbytes for x in self._tape.cells.values()], default=0)
+        return _LIVE_COTANGENTS * largest + sum([x.nbytes for x in self.inputs])
 
     def pull_back(self, cotangents: Sequence[Tensor | None], last: bool) -> list[Tensor | None]:
         return self._tape.pull_back(self._places, cotangents, self._sources, last=last)
 
     def like_arguments(self, cotangents: Sequence[Tensor | None]) -> Any:
-        return self.nested([*map(_or_zeros, cotangents, self.inputs)])
+        return self.nested([*map(or_zeros, cotangents, self.inputs)])
 
     def nested(self, arrays: Sequence[Array]) -> Any:
         return rebuilt(self._model, arrays)
@@ -151,17 +160,20 @@ def gradient(function: str, *call: Any) -> tuple[Array, Any, Any]:
     return value, trace.aux, trace.like_arguments(trace.pull_back([one], last=True))
 
 
-def _as_cotangent(function: str, g: Any, like: Tensor) -> Tensor | None:
+def as_cotangent(function: str, g: Any, like: Tensor, co: str = "co") -> Tensor | None:
+    """Without the prefix, the errors speak of a tangent."""
     if g is None or like.dtype.kind not in "fc":
         return None
-    tensor = _as_tensor(function, "cotangents", g, [Array(like)])
+    tensor = _as_tensor(function, f"{co}tangents", g, [Array(like)])
     if tensor.backend is not like.backend:
         raise device_mismatch(function, like, tensor)
     if tensor.shape != like.shape:
-        raise ValueError(f"{function}: needs a cotangent of shape {like.shape}, got {tensor.shape}")
+        raise ValueError(
+            f"{function}: needs a {co}tangent of shape {like.shape}, got {tensor.shape}"
+        )
     if tensor.dtype.kind == "c" and like.dtype.kind != "c":
         raise TypeError(
-            f"{function}: the cotangent of {like.dtype} values must be real; use real(g)"
+            f"{function}: the {co}tangent of {like.dtype} values must be real; use real(g)"
         )
     return tensor.astype(like.dtype)
 
@@ -173,7 +185,7 @@ def vjp(f: Callable[..., Any], primals: Sequence[Any], has_aux: bool) -> tuple[A
 
     def pullback(cotangent: Any, /) -> Any:
         given = leaves_like("vjp: the cotangent, like the result,", model, cotangent)
-        cotangents = [_as_cotangent("vjp", *pair) for pair in zip(given, trace.outputs)]
+        cotangents = [as_cotangent("vjp", *pair) for pair in zip(given, trace.outputs)]
         return trace.like_arguments(trace.pull_back(cotangents, last=False))
 
     return (result, pullback, aux) if has_aux else (result, pullback)
@@ -188,152 +200,115 @@ def jacobian(function: str, f: Callable[..., Any], argnums: Any, has_aux: bool, 
                 f"{function}: needs real floating values to differentiate, got {y.dtype}; treat "
                 "the real and imaginary parts as two arrays, or use vjp"
             )
-        tables = [x.backend.full((y.size, *x.shape), 0, x.dtype) for x in trace.inputs]
-        seeds: list[Tensor | None] = [None] * len(trace.outputs)
-        for row in range(y.size):
-            seeds[number] = unit = y.backend.full(y.shape, 0, y.dtype)
-            unit.reshape((y.size,))[row] = 1
-            for table, g in zip(tables, trace.pull_back(seeds, last=False)):
-                if g:
-                    table[row] = g
+        tables = _jacobian_rows(trace, number)
         blocks.append(trace.nested([Array(t.reshape(y.shape + t.shape[1:])) for t in tables]))
     result = rebuilt(trace.result, blocks)
     return (result, trace.aux) if has_aux else result
 
 
-def _each_array(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
+def _unit_vectors(like: Tensor, start: int, count: int) -> Tensor:
+    """A stack of arrays that are 1 at one row-major position, from `start` on, if they have it."""
+    backend = like.backend
+    ones = equal(backend.arange(count)[:, None] + start, backend.arange(like.size))
+    return ones.copy(like.dtype).reshape((count, *like.shape))
+
+
+def _jacobian_rows(trace: _Trace, number: int) -> list[Tensor]:
+    """For each input, the gradients of all the elements of one output."""
+    y, seeds = trace.outputs[number], list[Tensor | None]([None] * len(trace.outputs))
+
+    def rows(start: int, count: int) -> list[Tensor | None]:
+        units = _unit_vectors(y, start, count)
+        if count == 1:
+            seeds[number] = units.reshape(y.shape)
+            return [g and g[None] for g in trace.pull_back(seeds, last=False)]
+        batch = Batching(count, is_one_call=True)
+        with batch.running():
+            seeds[number] = batch.member(units)
+            with batch.pushed():
+                found = trace.pull_back(seeds, last=False)
+            return [g and batch.stacked(g) for g in found]
+
+    each_row, total = max(trace.pass_bytes, 1), y.size * sum([x.nbytes for x in trace.inputs])
+    count, start = max(_JACOBIAN_BYTES // each_row, 1), 0
+    tables = [x.backend.full((y.size, *x.shape), 0, x.dtype) for x in trace.inputs]
+    while count > 1 and not y.backend.has_room_for(count * each_row + total):
+        count //= 2
+    while start < y.size:
+        count = min(count, y.size - start)
+        try:
+            found = rows(start, count)
+        except TracedValueError:
+            if count == 1:
+                raise
+            count = 1  # a user's rule reads its cotangent, so it can take only one
+            continue
+        for table, g in zip(tables, found):
+            if g:
+                table[start : start + count] = g
+        start += count
+    return tables
+
+
+def jvp(
+    function: str, f: Callable[..., Any], primals: Any, tangents: Any, has_aux: bool
+) -> tuple[Any, Any, Any]:
+    """The result, its tangent, and `aux`."""
+    given = leaves_like(f"{function}: the tangents, like the primals,", primals, tangents)
+    own, copies = Tangents(), []
+    with own.running():
+        for x, tangent in zip(leaves(primals), given):
+            if tangent is None:
+                copies.append(each_array(Tensor.clone, x))
+                continue
+            copies.append(Array(copy := _copy(function, x, (primals, tangents))))
+            if (checked := as_cotangent(function, tangent, copy, "")) and copy.size:
+                own.give(copy, checked.clone())
+        with own.pushed():
+            result = f(*rebuilt(primals, copies))
+        result, aux = _without_aux(function, result, has_aux)
+        return result, each_array(lambda y: or_zeros(own.tangent(y), y)._tensor, result), aux
+
+
+def jacfwd(f: Callable[..., Any], argnums: Any, has_aux: bool, args: Any, kwargs: Any) -> Any:
+    positions = positions_of("jacfwd", argnums, len(args))
+    chosen = [args[n] for n in positions]
+    inputs = [_copy("jacfwd", x, args) for x in leaves(chosen)]
+    if any(x.dtype.kind == "c" for x in inputs):
+        raise TypeError(
+            "jacfwd: needs real values to differentiate by; treat the real and imaginary parts as "
+            "two arrays, or use jvp"
+        )
+    starts = list(itertools.accumulate([x.size for x in inputs], initial=0))
+    batch = Batching(starts[-1], is_one_call=True)
+    model = tuple(chosen) if isinstance(argnums, _SEVERAL) else chosen[0]
+
+    def of_chosen(*values: Any) -> Any:
+        return f(*replaced(args, positions, values), **kwargs)
+
+    def blocks(tangent: Array) -> Any:
+        columns = batch.stacked(tangent._tensor).moveaxis(0, -1)
+        parts = [columns[..., a:b].copy() for a, b in zip(starts, starts[1:])]
+        shapes = [tangent.shape + x.shape for x in inputs]
+        return rebuilt(model, map(Array, map(Tensor.reshape, parts, shapes)))
+
+    with batch.running():
+        units = [batch.member(_unit_vectors(x, -n, batch.size)) for x, n in zip(inputs, starts)]
+        primals, directions = (rebuilt(chosen, map(Array, x)) for x in (inputs, units))
+        with batch.pushed():
+            _, tangents, aux = jvp("jacfwd", of_chosen, primals, directions, has_aux)
+        result = map_leaves(blocks, tangents)
+    return (result, aux) if has_aux else result
+
+
+def each_array(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
     return map_leaves(lambda x: Array(function(x._tensor)) if type(x) is Array else x, tree)
 
 
 def detached(tree: Any) -> Any:
-    return _each_array(StopGradient(), tree)
+    return each_array(StopGradient(), tree)
 
 
 def checkpoint() -> contextlib.AbstractContextManager[None]:
     top = current()
-    return top.checkpoint() if isinstance(top, (Tape, Tracer)) else contextlib.nullcontext()
-
-
-class _Custom(Compound, metaclass=Uninterned):
-    """(*arguments, *results) -> copies of the results of a function that has a rule of its own.
-
-    It stands in a program, so that a tape can call that function again by its rule.
-    """
-
-    call: Callable[..., tuple[Tensor, ...]]
-    arguments: int
-
-    def compute(self, *operands: Tensor) -> tuple[Tensor, ...]:
-        return tuple([x.clone() for x in operands[self.arguments :]])
-
-
-@rule(
-    _Custom,
-    instead=lambda custom, *operands: custom.call(*operands[: custom.arguments]),
-    pure=False,
-)
-def _through_custom_rule(*_: Any) -> None:
-    raise AssertionError("the function is always called again instead")
-
-
-def _traced_custom(f: Callable[..., Any], rule: Any, fixed: Any, args: Any, kwargs: Any) -> Any:
-    copies = [x._tensor.clone() for x in leaves((args, kwargs)) if type(x) is Array]
-    model, result = _each_array(_blank, (args, kwargs)), f(*args, **kwargs)
-
-    def again(*tensors: Tensor) -> tuple[Tensor, ...]:
-        given = iter(tensors)
-        found = call_custom(f, rule, fixed, *_each_array(lambda _: next(given).clone(), model))
-        results = tuple([x._tensor for x in leaves(found) if type(x) is Array])
-        return conform(results, types)
-
-    outputs = [x._tensor for x in leaves(result) if type(x) is Array]
-    if not (copies and outputs):
-        return result
-    marked = _Custom(again, len(copies))(*copies, *outputs)
-    types, rest = tuple([Type(x.dtype, x.layout) for x in marked]), iter(marked)
-    return _each_array(lambda _: next(rest), result)
-
-
-def call_custom(
-    f: Callable[..., Any], rule: Any, fixed: Any, args: Sequence[Any], kwargs: dict[str, Any]
-) -> Any:
-    """Call `f`, or `fwd` on behalf of the innermost tape that traces an argument."""
-    arrays = [x._tensor for x in leaves((args, kwargs)) if type(x) is Array]
-    watching = []
-    for tape in interpreters():
-        if not isinstance(tape, Tape):
-            return _traced_custom(f, rule, fixed, args, kwargs)
-        watching.append(tape)
-        if any(map(tape.place, arrays)):
-            break
-    else:
-        return f(*args, **kwargs)
-    name = f"custom_vjp of {getattr(f, '__name__', 'a function')}"
-    if rule is None:
-        raise TypeError(f"{name}: it has no rule yet; call its defvjp(fwd, bwd)")
-    fwd, bwd = rule
-    args = _by_position(name, f, args, kwargs)
-    held = sorted(_positions(name, fixed, len(args)))
-    free = [n for n in range(len(args)) if n not in held]
-    primals = tuple(args[n] for n in free)
-    sources = [tape.place(x._tensor) if type(x) is Array else None for x in leaves(primals)]
-    with seen_by(tape.parent):
-        copies = _each_array(Tensor.clone, primals)
-
-    before = [each.forbidden for each in watching]
-    try:
-        for each in watching:
-            each.forbidden = (
-                f"{name}: fwd uses an array that is being differentiated, and that its rule gives "
-                "no cotangent; pass it as an ordinary argument, or through stop_gradient"
-            )
-        pair = fwd(*_replaced(args, free, copies))
-    finally:
-        for each, message in zip(watching, before):
-            each.forbidden = message
-    if not isinstance(pair, (tuple, list)) or len(pair) != 2:
-        raise TypeError(f"{name}: fwd must return a pair, (result, residuals)")
-    if any(
-        type(x) is Array and tape.place(x._tensor) for x in leaves((pair, [args[n] for n in held]))
-    ):
-        raise TypeError(
-            f"{name}: an array that is being differentiated reaches the rule by a closure or by "
-            "nondiff_argnums; pass it as an ordinary argument, or through stop_gradient"
-        )
-    with seen_by(tape.parent):
-        result = _each_array(Tensor.clone, pair[0])
-        extras = _each_array(tape.keep, (*[args[n] for n in held], pair[1]))
-    outputs = [x._tensor for x in leaves(result) if type(x) is Array]
-    blanks, model = _each_array(_blank, result), map_leaves(id, primals)
-
-    def pullback(_: Any, cotangents: list[Tensor | None]) -> list[Tensor | None]:
-        rest = iter(cotangents)
-        g = _each_array(lambda y: _or_zeros(next(rest), y)._tensor, blanks)
-        returned = bwd(*_each_array(Tensor.clone, extras), g)
-        if returned is None:
-            raise TypeError(f"{name}: bwd must return a tuple of length {len(model)}, got None")
-        found = leaves_like(f"{name}: what bwd returns, like the arguments,", model, returned)
-        checked = [x and _as_cotangent(name, each, x) for each, x in zip(found, sources)]
-        return [each and each.clone() for each in checked]  # bwd may reuse its arrays
-
-    step = Computation()
-    step.sources, step.operands, step.pullback = sources, [], pullback
-    step.places = [tape.trace(y) for y in outputs]
-    tape.steps.append(step)
-    return result
-
-
-def _by_position(
-    name: str, f: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
-) -> Sequence[Any]:
-    try:
-        signature = inspect.signature(f)
-    except ValueError:  # some built-in functions have none
-        pass
-    else:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        args, kwargs = bound.args, {k: x for k, x in kwargs.items() if k in bound.kwargs}
-    if kwargs:
-        raise TypeError(f"{name}: the rule takes arguments by position, got {', '.join(kwargs)}=")
-    return args
+    return top.checkpoint() if top else contextlib.nullcontext()

@@ -7,13 +7,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from . import differentiation
+from .custom_derivatives import Custom, by_pullback, by_tangent, call_custom
 
 __all__ = [
     "checkpoint",
+    "custom_jvp",
     "custom_vjp",
     "grad",
     "hessian",
+    "jacfwd",
     "jacobian",
+    "jvp",
     "stop_gradient",
     "value_and_grad",
     "vjp",
@@ -75,11 +79,46 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     return differentiation.vjp(f, primals, has_aux)
 
 
+def jvp(
+    f: Function, primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False
+) -> tuple[Any, ...]:
+    """`f(*primals)` and its derivative along `tangents`, followed with `has_aux` by the second
+    thing that `f` returns.
+
+    The tangents are nested like the primals, with None for zero. `f` gets copies. Nothing is kept
+    for a later pass, so a long loop needs no memory, and `while_loop` works too.
+
+    >>> value, slope = jvp(lambda x: x * x, (3.0,), (1.0,))
+    >>> float(value), float(slope)
+    (9.0, 6.0)
+    """
+    _check("jvp", f)
+    if not isinstance(primals, (tuple, list)) or not isinstance(tangents, (tuple, list)):
+        raise TypeError("jvp: primals and tangents must be tuples; write jvp(f, (x,), (t,))")
+    return differentiation.jvp("jvp", f, primals, tangents, has_aux)[: 3 if has_aux else 2]
+
+
+def jacfwd(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """As `jacobian`, by one batch of forward derivatives. It is the faster when the arguments have
+    fewer elements than the result. They must be real, and the result may be complex."""
+    _check("jacfwd", f, argnums)
+
+    @functools.wraps(f, updated=())
+    def jacobian_of(*args: Any, **kwargs: Any) -> Any:
+        return differentiation.jacfwd(f, argnums, has_aux, args, kwargs)
+
+    return jacobian_of
+
+
 def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The function that gives the gradient of each element of the real result of `f`.
 
-    Each block has the axes of a result and then those of an argument. `f` runs once, and there is
-    one backward pass for each element of its result.
+    Each block has the axes of a result and then those of an argument. `f` runs once. The
+    backward passes for all the elements go together, in chunks if they would need much memory.
+
+    >>> import array_api_gpu as xp
+    >>> jacobian(lambda x: x * x[0])(xp.asarray([2.0, 3.0])).tolist()
+    [[4.0, 0.0], [3.0, 2.0]]
     """
     _check("jacobian", f, argnums)
     return _jacobian("jacobian", f, argnums, has_aux)
@@ -141,4 +180,38 @@ class custom_vjp:
         self._rule = fwd, bwd
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return differentiation.call_custom(self._f, self._rule, self._fixed, args, kwargs)
+        if self._rule is None:
+            return call_custom(Custom("custom_vjp", self._f, self._fixed), args, kwargs)
+        return call_custom(by_pullback(self._f, self._fixed, *self._rule), args, kwargs)
+
+
+class custom_jvp:
+    """A function with a forward derivative of your own, which `defjvp` supplies. Its gradient
+    follows from that.
+
+    >>> import array_api_gpu as xp
+    >>> softplus = custom_jvp(lambda x: xp.log1p(xp.exp(x)))
+    >>> @softplus.defjvp
+    ... def slope(primals, tangents):
+    ...     return softplus(*primals), tangents[0] / (1 + xp.exp(-primals[0]))
+    >>> float(grad(softplus)(1000.0))
+    1.0
+    """
+
+    def __init__(self, f: Function, nondiff_argnums: Sequence[int] = ()) -> None:
+        _check("custom_jvp", f, nondiff_argnums, "nondiff_argnums")
+        functools.update_wrapper(self, f, updated=())
+        self._f, self._fixed = f, nondiff_argnums
+        self._rule: Function | None = None
+
+    def defjvp(self, rule: Function) -> Function:
+        """Set the rule, and return it. `rule(*nondiff_args, primals, tangents)` gets two tuples
+        for the other arguments, and returns `(result, tangent)`. It is linear in the tangents."""
+        _check("defjvp", rule)
+        self._rule = rule
+        return rule
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._rule is None:
+            return call_custom(Custom("custom_jvp", self._f, self._fixed), args, kwargs)
+        return call_custom(by_tangent(self._f, self._fixed, self._rule), args, kwargs)

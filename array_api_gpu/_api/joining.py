@@ -13,6 +13,7 @@ from .._core.layout import Layout, Shape, cached, collapse, contiguous, strided
 from .._core.operation import WRAP
 from .._core.tensor import Tensor, apply
 from .._devices.known import known_integer
+from .._transforms.batching import Batching, batching_rule
 from .._transforms.rules import Call, rule
 from .arguments import as_axis, as_shape, tensors_of
 from .array_object import Array
@@ -101,6 +102,11 @@ class Roll(Compound):
 @rule(Roll)
 def _roll_back(call: Call, g: Tensor, x: Tensor) -> Tensor:
     return Roll(tuple((axis, x.shape[axis] - cut) for axis, cut in call.primitive.cuts))(g)
+
+
+@batching_rule(Roll)
+def _roll_each(batch: Batching, roll: Roll, x: Tensor) -> Tensor:
+    return Roll(tuple((axis + 1, cut) for axis, cut in roll.cuts))(batch.stacked(x))
 
 
 def is_device_integer(value: object, beside: Array) -> bool:

@@ -95,6 +95,19 @@ def raise_where(flags: Tensor, kind: type[Exception], message: str) -> None:
         CheckFlags(kind, message, flags.shape)(flags)
 
 
+class CheckStatus(Check):
+    """(status): a `Report`'s check of this number has not failed. A trace can take this over."""
+
+    check: Check
+    number: int
+
+    def summary(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return ~(x[0] - self.number).astype(BOOL), x[1]
+
+    def error(self, detail: int) -> Exception:
+        return self.check.error(detail)
+
+
 class Report(Compound, metaclass=Uninterned):
     """(status): raise for the first of the `checks` that failed.
 

@@ -26,6 +26,8 @@ class Interpreter:
     parent: Interpreter | None = None
     selections: Any = None
     """The `Selections` that defer `x[mask]`, or None if this interpreter needs it at once."""
+    batches = False
+    """Whether an array above it may stand for many."""
 
     def process(self, backend: Any, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         """Take one call. Meanwhile, the calls that it makes itself go to its parent."""
@@ -33,6 +35,10 @@ class Interpreter:
 
     def refuse_in_other_thread(self, storage: Storage) -> None:
         """Raise if it must see every use of this storage, since another thread is using it."""
+
+    def checkpoint(self) -> contextlib.AbstractContextManager[None]:
+        """A block that a tape should compute again instead of keeping."""
+        return self.parent.checkpoint() if self.parent else contextlib.nullcontext()
 
     def bind(self, backend: Any, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
         if self.selections and (selection := self.selections.intercept(primitive, operands)):

@@ -40,6 +40,8 @@ class Storage:
     facts: Any = None
     """A dict of what has been found out about the contents, such as the range of their integers.
     A write clears it."""
+    shadows: Any = None
+    """For each batching or forward derivative that follows the storage, what it keeps beside it."""
 
     @staticmethod
     def of(nbytes: int, allocation: Any = None) -> Storage:

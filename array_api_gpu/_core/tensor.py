@@ -112,6 +112,10 @@ class Backend(abc.ABC):
     def refuse_impossible(self, nbytes: int) -> None:  # noqa: B027
         """Raise if an array that is not yet stored could never be."""
 
+    def has_room_for(self, nbytes: int) -> bool:
+        """Whether so much more would stay under the device's limit on memory."""
+        return True
+
     def evaluate(self, tensors: Iterable[Tensor]) -> None:  # noqa: B027
         """Queue whatever work these tensors still wait for."""
 

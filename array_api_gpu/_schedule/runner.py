@@ -67,9 +67,6 @@ class Runner(Recorder):
         """Queue a schedule and start a new window, in one step. If this raises, nothing changed."""
 
     @abc.abstractmethod
-    def has_room_for(self, nbytes: int) -> bool: ...
-
-    @abc.abstractmethod
     def commit(self, updates: Sequence[Update]) -> None:
         """Make these changes and start a new window, in one step."""
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core import ops
-from .._core.dtypes import BOOL
 from .._core.layout import Layout, Shape, cached, expanded, permuted
 from .._core.primitives import MATMUL, Scan
 from .._core.smooth import SechSquared
@@ -71,12 +70,6 @@ def with_axes(x: Tensor, axes: Shape) -> Tensor:
 def total(x: Tensor, axes: Shape) -> Tensor:
     """A sum that broadcasts against `x`."""
     return with_axes(x.backend.reduce("sum", x, axes), axes)
-
-
-def anywhere(mask: Tensor) -> bool:
-    """Whether any element is true. This is a wait."""
-    flat = mask.astype(BOOL).reshape((mask.size,))
-    return bool(mask.size and mask.backend.peek(mask.backend.reduce("max", flat, (0,))))
 
 
 def products_before(x: Tensor) -> Tensor:

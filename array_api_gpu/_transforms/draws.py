@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core.dtypes import UINT64
 from .._core.lock import Lock
-from .._core.stack import innermost
+from .._core.stack import innermost, seen_by
 from .._core.tensor import Backend, Tensor
 from .numbers import HostProgram, Number
 from .traced import as_tensor, number_of
@@ -28,6 +28,8 @@ class Stateful:
 
     _original: Number | None = None
     """In the stand-in for an argument, the object of each call."""
+    _batch = 0
+    """The serial of the innermost batch inside which it was seeded. Those members draw alike."""
 
     def _stand_in(self, host: HostProgram) -> Stateful:
         """What a traced function gets in place of this argument."""
@@ -62,9 +64,10 @@ def next_draws(counted: Counted, backend: Backend, count: Any = 1) -> Any:
     if counted not in scope.counters:
         scope.counters[counted] = scope.at_home(lambda: backend.empty((), UINT64))
     counter = scope.counters[counted]
-    number = counter.clone()
-    counter.assign(number + 1)
-    tracer.draws[counted] = tracer.draws.get(counted, 0) + 1
+    with seen_by(tracer):  # the members of a batch inside the loop share the counter
+        number = counter.clone()
+        counter.assign(number + count)
+        tracer.draws[counted] = tracer.draws.get(counted, 0) + count
     return number
 
 

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 
 from .._core import primitives as p
+from .._core.checks import raise_where
+from .._core.dtypes import BOOL, real_of
 from .._core.lu import Lu, RowOrder, rows_to, substituted
 from .._core.smooth import UndefinedSlope
 from .._core.tensor import Tensor, where
 from .._core.triangular import SolveUpper
-from .algebra import adjoint, anywhere, equal, imag, plus, product, real
+from . import loops
+from .algebra import adjoint, equal, imag, plus, product, real
 from .cofactors import Cofactors
 from .kept_factors import with_kept_factors
 from .rules import RESULT, Call, constant, rule
+from .traced import Traced
 
 
 def _depth(a: Tensor) -> Tensor:
@@ -40,15 +44,21 @@ def _folded(g: Tensor) -> Tensor:
     return where(depth > 0, g + adjoint(g), where(depth < 0, 0, real(g)))
 
 
+def _nan_where(failed: Tensor, g: Tensor) -> Tensor:
+    """It is a product, so that the derivative is NaN in the forward direction too."""
+    return g * where(failed, math.nan, g.backend.full((), 1, real_of(g.dtype)))
+
+
 def _check_unique(function: str, freedom: str, excess: Tensor, scale: Tensor) -> None:
     """Raise if the cotangent has a part, `excess`, along a choice that the factorisation made."""
     size = abs(scale)
     size = size.backend.reduce("max", size, (size.ndim - 2, size.ndim - 1))[..., None, None]
-    if anywhere(abs(excess) > (size + 1) * (4 * math.sqrt(np.finfo(size.dtype).eps))):
-        raise ValueError(
-            f"{function}: the result being differentiated depends on {freedom}, which is "
-            "arbitrary, so it has no gradient; use a quantity that does not, such as a projector"
-        )
+    raise_where(
+        abs(excess) > (size + 1) * (4 * math.sqrt(np.finfo(size.dtype).eps)),
+        ValueError,
+        f"{function}: the result being differentiated depends on {freedom}, which is "
+        "arbitrary, so it has no gradient; use a quantity that does not, such as a projector",
+    )
 
 
 def _through_complement(function: str, q: Tensor, g: Tensor | None, k: int) -> Tensor | None:
@@ -124,9 +134,20 @@ constant("its result is integers", RowOrder)
 @rule(p.Det, needs=[0, RESULT])
 def _det(call: Call, g: Tensor, a: Tensor) -> Tensor:
     inverted, failed = p.Solve()(a)
-    if not anywhere(failed):
-        return (g * call.result.conj())[..., None, None] * adjoint(inverted)
-    return g[..., None, None] * Cofactors()(a)
+    flags = failed.astype(BOOL).reshape((failed.size,))
+    is_singular = flags.backend.reduce("max", flags, (0,))
+
+    def regular() -> list[Tensor]:
+        return [call.result.conj()[..., None, None] * adjoint(inverted)]
+
+    def singular() -> list[Tensor]:
+        return [Cofactors()(a)]
+
+    if type(is_singular.storage) is Traced:
+        (slopes,) = loops.cond("det", is_singular, singular, regular)
+    else:
+        (slopes,) = singular() if flags.backend.peek(is_singular) else regular()
+    return g[..., None, None] * slopes
 
 
 @rule(p.Slogdet, needs=[0, RESULT])
@@ -137,7 +158,7 @@ def _slogdet(call: Call, g: list[Any], a: Tensor) -> Tensor | None:
     if scale is None:
         return None
     inverted, failed = p.Solve()(a)
-    return where(failed, math.nan, scale)[..., None, None] * adjoint(inverted)
+    return _nan_where(failed, scale)[..., None, None] * adjoint(inverted)
 
 
 def _with_q(qr: p.QR, a: Tensor) -> Any:
@@ -225,7 +246,7 @@ def _eig(call: Call, g: list[Any], a: Tensor) -> Tensor:
         overlap = overlap - product(vh, v) * real(overlap.diagonal())[..., None, :]
         right = product(_with_diagonal(_over_gaps(overlap, values.conj(), overlap), g_values), vh)
     result, failed = p.Solve()(vh, right)
-    return where(failed[..., None, None], math.nan, result)
+    return _nan_where(failed[..., None, None], result)
 
 
 def _over_values(x: Tensor, s: Tensor) -> Tensor:

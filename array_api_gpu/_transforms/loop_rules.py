@@ -13,7 +13,7 @@ from .rules import ALL, Call, missing, rule
 from .tape import Tape
 from .traced import specialised
 
-missing("its number of turns is not known beforehand; use fori_loop or scan", While)
+missing("its number of turns is not known beforehand; use fori_loop or scan, or jvp", While)
 
 
 def _pulled_back(

@@ -11,11 +11,11 @@ from .._core.dtypes import BOOL, DEFAULTS, INT64, DType, promote
 from .._core.layout import WEAK, contiguous
 from .._core.primitives import Type, row_major
 from .._core.program import Operand, view_of
-from .._core.stack import innermost, thread
+from .._core.stack import thread
 from .._core.tensor import Backend, Tensor, tensors_in
 from . import draws
 from .scope import Scope
-from .tracer import Closure, Tracer, covering
+from .tracer import Closure, Tracer, covering, enclosing_tracer, host_program
 
 Tensors: TypeAlias = Sequence[Tensor]
 Step: TypeAlias = Callable[[Tensor, Tensors, Tensors], tuple[Tensors, Tensors]]
@@ -27,8 +27,8 @@ class _Nest:
 
     def __init__(self, function: str, backend: Backend) -> None:
         self.function, self.backend = function, backend
-        self._outer = innermost(Tracer)
-        self.scope = self._outer.scope if self._outer else Scope(thread.top, None)
+        self._outer = enclosing_tracer()
+        self.scope = self._outer.scope if self._outer else Scope(thread.top, host_program())
 
     def trace(
         self, body: Callable[..., Tensors], types: Sequence[Type] = (), *, repeats: bool = True

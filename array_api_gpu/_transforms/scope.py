@@ -7,10 +7,10 @@ from typing import Any
 
 from .._core import ops
 from .._core.accumulation import ScatterAdd
-from .._core.checks import Check, Report
+from .._core.checks import Check, CheckStatus, Report
 from .._core.dtypes import INT64
 from .._core.primitives import Assign, Select
-from .._core.stack import Interpreter, seen_by
+from .._core.stack import Interpreter, interpreters, seen_by
 from .._core.tensor import Backend, Tensor, apply, where
 from .numbers import HostProgram
 
@@ -69,4 +69,9 @@ class Scope:
         if self.status:
             both = self.status[0].backend.empty((2,), INT64)
             both[0], both[1] = self.status
-            Report(tuple(self.checks))(both)
+            # The members of a batch have a scope of their own, which may be inside another trace.
+            if any(x is not self.home and hasattr(x, "scope") for x in interpreters()):
+                for number, check in enumerate(self.checks, 1):
+                    CheckStatus(check, number)(both)
+            else:
+                Report(tuple(self.checks))(both)

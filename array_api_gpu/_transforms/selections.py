@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from .._core.errors import needs_values
 from .._core.selections import Selected, Selections
@@ -30,4 +31,7 @@ class TracedSelections(Selections):
 
     def compress(self, storages: Sequence[Storage]) -> None:
         if any(type(x) is Selected for x in storages):
-            raise needs_values("x[mask]")
+            self.refuse()
+
+    def refuse(self) -> NoReturn:
+        raise needs_values("x[mask]")

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .._core.dtypes import real_of
 from .._core.operation import Op, Signature
 from .._core.primitives import ASSIGN, Checkpoint, Export, Query, ReadNumber, Reduce
 from .._core.program import Program
-from .._core.stack import Interpreter, current, seen_by
+from .._core.stack import Interpreter, current, innermost, seen_by
 from .._core.storage import Storage
 from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
 from . import array_rules, elementwise_rules, image_rules, linalg_rules, sparse_rules, special_rules  # noqa: F401
@@ -29,6 +29,7 @@ from .memory import Cells, Keeper, over
 from .rules import RESULT, RULES, UNKNOWN, Rule
 from .steps import Assignment, Computation, Elementwise, Step, Update
 from .traced import Traced
+from .tracer import Tracer
 
 
 class TracedNumberError(TypeError):
@@ -82,8 +83,11 @@ class Tape(Interpreter):
             if x.dtype.kind not in "fc":
                 return None
             if real_of(x.dtype) is not real_of(cell.dtype):
-                raise _reinterpreted(x, cell)
+                raise reinterpreted(x, cell)
         return Tensor(x.backend, cell, x.dtype, x.layout, x.offset)
+
+    def follows(self, x: Tensor) -> bool:
+        return self.place(x) is not None
 
     def trace(self, x: Tensor) -> Tensor | None:
         """The place of a new array that depends on the inputs, if it can have a cotangent."""
@@ -198,15 +202,16 @@ class Tape(Interpreter):
 
     def keep(self, x: Tensor) -> Tensor:
         """The present value of `x`, for the backward pass."""
-        is_shared = type(x.storage) is not Traced and type(x.storage.allocation) is np.ndarray
-        if is_shared and not self.cells.find(x.storage):
+        is_plain = type(x.storage) is not Traced and not x.storage.shadows
+        is_shared = is_plain and type(x.storage.allocation) is np.ndarray
+        if is_shared and not self.cells.find(x.storage) and not innermost(Tracer):
             return self.keeper.snapshot(x)
         return self.keeper.keep(x)
 
     def _write(self, backend: Backend, primitive: Any, operands: Any, sources: list[Any]) -> Any:
         target, place = operands[0], sources[0]
         if target.size and not place and (cell := self.cells.find(target.storage)):
-            raise _reinterpreted(target, cell)
+            raise reinterpreted(target, cell)
         rule = RULES.get(type(primitive), UNKNOWN)
         if not (any(sources) and target.size and target.dtype.kind in "fc"):
             return self._forward(backend, primitive, operands)
@@ -225,19 +230,8 @@ class Tape(Interpreter):
         return result
 
     def _export(self, export: Export, x: Tensor, traced: bool) -> None:
-        if traced and type(export) is ReadNumber:
-            raise TracedNumberError(
-                f"{export.function}: a gradient is being taken through this array, and cannot "
-                "follow it into a Python number. Use array functions, such as xp.exp for math.exp "
-                "and astype for float64(x), or read stop_gradient(x) if it is meant as a constant"
-            )
         if traced or (export.written and self.cells.find(x.storage)):
-            raise TypeError(
-                f"{export.function}: a gradient is being taken through this array, and cannot "
-                "follow its values there. Keep the work in array operations on its device, or use "
-                "stop_gradient(x) if it is meant as a constant, or give the step a rule with "
-                "custom_vjp"
-            )
+            refuse_export(export)
         if export.written:
             self.keeper.release(x.storage)
             if self.segment:
@@ -292,7 +286,22 @@ def _passed_on(backend: Backend, primitive: Any, operands: tuple[Any, ...]) -> A
     return backend.bind(primitive, *operands)
 
 
-def _reinterpreted(x: Tensor, cell: Any) -> TypeError:
+def refuse_export(export: Export) -> NoReturn:
+    if type(export) is ReadNumber:
+        raise TracedNumberError(
+            f"{export.function}: a gradient is being taken through this array, and cannot "
+            "follow it into a Python number. Use array functions, such as xp.exp for math.exp "
+            "and astype for float64(x), or read stop_gradient(x) if it is meant as a constant"
+        )
+    raise TypeError(
+        f"{export.function}: a gradient is being taken through this array, and cannot "
+        "follow its values there. Keep the work in array operations on its device, or use "
+        "stop_gradient(x) if it is meant as a constant, or give the step a rule with "
+        "custom_vjp"
+    )
+
+
+def reinterpreted(x: Tensor, cell: Any) -> TypeError:
     return TypeError(
         f"view: a gradient is being taken through {cell.dtype} values, and cannot follow their "
         f"bytes as {x.dtype}; convert with astype, or view stop_gradient(x)"

@@ -26,7 +26,7 @@ class Traced(Storage):
     @property
     def allocation(self) -> NoReturn:  # type: ignore[override]
         raise TypeError(
-            "this array was made while a function was traced, by jit or by a loop, and has no "
+            "this array was made while a function was traced, by jit, vmap or a loop, and has no "
             "values outside that trace or its thread; return it instead of storing it"
         )
 

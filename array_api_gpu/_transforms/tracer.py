@@ -29,10 +29,11 @@ from .._core.primitives import (
     Uploaded,
 )
 from .._core.program import Atom, Equation, Input, Operand, Parameter, Program, interned, view_of
-from .._core.stack import Interpreter, innermost, seen_by
+from .._core.stack import Interpreter, innermost, interpreters, seen_by
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Backend, Tensor, check_devices, map_tensors, tensors_in
 from .indexed_copies import IndexedCopies
+from .numbering import Numbering
 from .numbers import OPERATORS, HostProgram
 from .scope import Scope
 from .selections import TracedSelections
@@ -69,8 +70,10 @@ class Tracer(Interpreter):
         `repeats` is for the body of a loop. `cautious` is for a second try after `is_spoilt`."""
         self.scope, self.cautious = scope, cautious
         self._hoists, self.inlines, self._repeats = hoists, inlines, repeats
-        self.outer = innermost(Tracer)
+        self.outer = enclosing_tracer()
         self.backend: Backend | None = None
+        self._numbering = Numbering()
+        self.version_of = self._numbering.version_of
         self.selections = TracedSelections(self.version_of)
         self.indexed_copies = IndexedCopies()
         self.rows_of_turn = IndexedCopies()
@@ -88,9 +91,6 @@ class Tracer(Interpreter):
         self._captured: dict[int, Storage] = {}
         self._given: dict[Storage, Tensor | None] = {}
         self._written: set[Storage] = set()
-        # Equal numbers here mean equal contents, which is how two masks are found to be one.
-        self._versions: dict[Storage, int] = {}
-        self._numbering: dict[Any, int] = {}
 
     # Arguments
 
@@ -182,15 +182,11 @@ class Tracer(Interpreter):
     ) -> Any:
         used = [x.storage for x in operands if type(x) is Tensor]
         written = [operands[place].storage for place in primitive.written]
-        self.indexed_copies.see(used, written)
-        self.rows_of_turn.see((), written)
-        inputs = [self.version_of(x) if type(x) is Tensor else repr(x) for x in operands]
-        call = self._numbering.setdefault((primitive, *inputs), len(self._numbering))
+        self.see_uses(used, written)
         for storage in written:
             if type(storage) is Traced and storage.number:
                 raise TypeError("a Python number cannot be written to; make an array with asarray")
             self._written.add(storage)
-            self._versions[storage] = -1 - len(self._equations)
             if not self.is_outside(storage):
                 storage.facts = None
         slots: list[int] = []
@@ -199,26 +195,19 @@ class Tracer(Interpreter):
             assert self.backend is not None
             storage = Traced(kind.nbytes)
             self._made.add(storage)
-            self._versions[storage] = self._numbering.setdefault(
-                (call, len(slots)), len(self._numbering)
-            )
             self._slots[storage] = slot = next(self._next_slot)
             slots.append(slot)
             return Tensor(self.backend, storage, *kind)
 
         results = map_tensors(variable, types, Type)
+        self._numbering.see(primitive, operands, tensors_in(results))
         kinds = tuple(tensors_in(types, Type))
         self._equations.append(Equation(primitive, tuple(atoms), slots[0] if slots else 0, kinds))
         return results
 
-    def version_of(self, x: Tensor) -> Any:
-        """What is equal for two tensors only if their values are."""
-        return number_of(x) or (
-            self._versions.get(x.storage, x.storage),
-            x.dtype,
-            x.layout,
-            x.offset,
-        )
+    def see_uses(self, used: Sequence[Storage], written: Sequence[Storage]) -> None:
+        self.indexed_copies.see(used, written)
+        self.rows_of_turn.see((), written)
 
     def _atom(self, x: Any) -> Atom:
         if type(x) is not Tensor:
@@ -414,6 +403,12 @@ def _converted(function: str, value: Any, dtype: DType) -> Any:
 
 def _is_between(value: int, low: int, high: int) -> bool:
     return bool(low <= value <= high)
+
+
+def enclosing_tracer() -> Tracer | None:
+    """The one whose scope a new loop shares. Each member of a batch has checks of its own."""
+    nearest = next((x for x in interpreters() if isinstance(x, Tracer) or x.batches), None)
+    return nearest if isinstance(nearest, Tracer) else None
 
 
 def host_program() -> HostProgram | None:

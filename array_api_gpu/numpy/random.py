@@ -25,10 +25,12 @@ from .._api.random import Generator, default_rng
 from .._api.random.stream import ANY, Size, shape_of
 from .._core.stack import innermost, seen_by
 from .._devices.placement import as_device
+from .._transforms.batching import batches_after, latest_batch
 from .._transforms.draws import Stateful, at_each_call
 from .._transforms.tracer import Tracer
 from ._operands import ArrayLike, device_of, scalars_only
 
+_WITH_SIZE = {"rand": "random", "randn": "standard_normal"}
 _HASH = [0x8B51F9DD * 0x58F38DED**power % 2**32 for power in range(3)]
 
 
@@ -72,6 +74,7 @@ class RandomState(Stateful):
         if innermost(Tracer):
             raise TypeError("RandomState: a traced function cannot make one; use default_rng")
         self._numpy = np.random.RandomState(_on_host(seed))
+        self._batch = 0 if seed is None else latest_batch()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_host": self._numpy}
@@ -81,20 +84,29 @@ class RandomState(Stateful):
 
     @property
     def _host(self) -> np.random.RandomState:
-        if innermost(Tracer):
+        if innermost(Tracer) or batches_after(self._batch):
             raise TypeError(
                 "random: a traced function cannot use the state on the host in this way, since "
-                "each call would get the same; do it outside, or draw an array"
+                "each call or member would get the same; do it outside, or draw an array"
             )
         return self._numpy
 
     def _generator(self, *parameters: Any) -> Generator:
         device = device_of(*parameters) or as_device("random", None)
         key = at_each_call(device._backend, 0, _fresh_key, self._original or self)
-        return Generator._keyed(key, device)
+        generator = Generator._keyed(key, device)
+        generator._batch = self._batch
+        return generator
 
     def _once(self, name: str, *args: Any, **kwargs: Any) -> Any:
         """NumPy's own method, for one number or none. Compiled code repeats it at each call."""
+        if name == "seed":
+            self._batch = 0 if args[0] is None else latest_batch()
+        elif batches_after(self._batch):  # each member needs a number of its own
+            method = getattr(self, _WITH_SIZE.get(name, name))
+            bound = inspect.signature(method).bind(*args, **kwargs)
+            bound.arguments["size"] = ()
+            return method(*bound.args, **bound.kwargs)
         tracer = innermost(Tracer)
         if tracer is None or tracer is not tracer.scope.home:
             return getattr(self._host, name)(*args, **kwargs)
@@ -175,7 +187,7 @@ class RandomState(Stateful):
         self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike = None
     ) -> Any:
         """A sample of 0 to `a` - 1, or of the items of `a`, with probabilities `p`."""
-        if size is None and device_of(a, p) is None:
+        if size is None and device_of(a, p) is None and not batches_after(self._batch):
             return self._host.choice(a, None, replace, p)
         return self._generator(a, p).choice(a, size, replace, p)
 

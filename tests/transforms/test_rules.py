@@ -15,11 +15,14 @@ from support import sample
 import array_api_gpu as xp
 from array_api_gpu._core.checks import Check, Report
 from array_api_gpu._core.compound import Compound
+from array_api_gpu._core.guarded import Guarded
 from array_api_gpu._core.operation import Op
 from array_api_gpu._core.primitives import Checkpoint, Primitive, Query
 from array_api_gpu._core.program import Program
 from array_api_gpu._host.memory import HostMemory
+from array_api_gpu._transforms.batching import BATCHING_RULES
 from array_api_gpu._transforms.rules import RULES
+from array_api_gpu._transforms.shadowed_loops import CONTROL_FLOW
 
 SWEPT = os.environ.get("GRADIENT_TEST_DEVICE", "cpu")
 NAMES = {
@@ -133,6 +136,10 @@ RECTANGULAR = cases("""
 """)
 
 
+# The shapes of these depend on the values, so `vmap` refuses them.
+COUNTED = cases("x[real(x) > 0] | x[:, real(x[0, :, 0]) > -9] | unique_values(x) | x[x > 0]")
+
+
 def typed(both, real=()):
     pairs = [(case, dtype) for case in both for dtype in ("float64", "complex128")]
     return pairs + [(case, "float64") for case in real]
@@ -150,10 +157,12 @@ def check_on_shape(source, dtype, device, shape, strided=False):
     rng, f = np.random.default_rng(2), function_of(source)
     if not strided:
         inputs = [sample(rng, shape, dtype) for _ in range(arity(source))]
-        check_gradients(f, *inputs, device=device)
+        check_gradients(f, *inputs, device=device, counts=source in COUNTED)
         return
     inputs = [sample(rng, (*shape[:0:-1], 2 * shape[0]), dtype) for _ in range(arity(source))]
-    check_gradients(lambda *xs: f(*(x.T[::-2] for x in xs)), *inputs, device=device)
+    check_gradients(
+        lambda *xs: f(*(x.T[::-2] for x in xs)), *inputs, device=device, counts=source in COUNTED
+    )
 
 
 @pytest.mark.parametrize(("source", "dtype"), typed(ANALYTIC, REAL))
@@ -260,6 +269,15 @@ def test_everything_has_a_rule_or_a_reason():
     # Only a back end calls these, beneath all interpreters.
     assert {x.__name__ for x in lacking} <= {"Launch", "Planned"}
     assert all(rule.pullback or rule.partials or rule.reason for rule in RULES.values())
+
+
+def test_everything_has_a_batching_rule_or_a_reason():
+    """A tangent needs no rule of its own, since it is derived from the one that is tested above."""
+    # The interpreter takes these itself, as it does every elementwise operation.
+    plain = Query, Program, Guarded, *CONTROL_FLOW
+    kinds = [x for x in primitives() if isinstance(x, type) and not issubclass(x, plain)]
+    lacking = {x.__name__ for x in kinds if x not in BATCHING_RULES}
+    assert lacking <= {"Check", "Launch", "Planned"}
 
 
 def test_a_compiled_rule_gives_the_same_bits(gpu, rng):

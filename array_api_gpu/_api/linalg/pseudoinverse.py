@@ -12,6 +12,8 @@ from ..._core.compound import Compound
 from ..._core.layout import broadcast_shapes
 from ..._core.primitives import MATMUL
 from ..._core.tensor import Tensor, where
+from ..._transforms.batching import batching_rule
+from ..._transforms.batching_rules import on_stacks
 from ..._transforms.rules import ALL, RESULT, Call, rule
 
 
@@ -45,6 +47,9 @@ class LeastSquares(Compound):
     def compute(self, *operands: Tensor) -> Tensor:
         _, u, values, vh, kept, b = operands
         return product(_adjoint(vh), _divide_rows(product(_adjoint(u), b), values, kept))
+
+
+batching_rule(Pseudoinverse, LeastSquares)(on_stacks)
 
 
 @rule(Pseudoinverse, needs=[0, RESULT])

@@ -33,6 +33,7 @@ from ..._core.primitives import (
     Svd,
 )
 from ..._core.tensor import Tensor, apply
+from ..._transforms.traced import Traced
 from ..arguments import tensors_of, unboxed
 from ..array_object import Array
 from ..composite import composite
@@ -156,7 +157,8 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
     `b` is one vector or a stack of matrices. Singular values below `rcond` times the largest count
     as zero. By default that is what rounding could leave of a zero, and a negative number means
     eps. The residuals are the squared norms of the columns of `a @ x - b`, and are empty unless
-    every matrix has full rank and more rows than columns.
+    every matrix has full rank and more rows than columns. Under `jit` and `vmap`, where a shape
+    cannot depend on the rank, only the rows and columns count.
     """
     _, given = tensors_of("lstsq", a, b)
     matrix = matrices_of("lstsq", a)
@@ -181,7 +183,7 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
     )
     rank = _total(kept.astype(INT64), -1)
     backend = matrix.backend
-    if m > n and (not rank.size or backend.peek(_least(rank)) == n):
+    if m > n and (not rank.size or type(rank.storage) is Traced or backend.peek(_least(rank)) == n):
         residuals = _total(_squared(product(matrix, solution) - right), -2)
     else:
         residuals = backend.empty((*solution.shape[:-2], 0), values.dtype)

@@ -9,6 +9,7 @@ import numpy as np
 from ..._core.stack import innermost
 from ..._devices.device import Device
 from ..._devices.placement import DeviceLike, as_device
+from ..._transforms.batching import batches_after, latest_batch
 from ..._transforms.draws import at_each_call
 from ..._transforms.traced import on_host
 from ..._transforms.tracer import Tracer
@@ -54,6 +55,8 @@ class Generator(Sampling, Multivariate):
 
     def _start(self, device: Device, *, repeatable: bool) -> None:
         self.device, self._draws = device, 0
+        if repeatable and (batch := latest_batch()):
+            self._batch = batch
         if tracer := innermost(Tracer):
             # One that is new at each call has only one key for all the turns of a loop.
             self._made_in = tracer if repeatable else tracer.scope.home  # type: ignore[assignment]
@@ -81,7 +84,7 @@ class Generator(Sampling, Multivariate):
         count = as_int("spawn", "n_children", n_children)
         if not 0 <= count < 2**31:
             raise ValueError(f"spawn: n_children must be from 0 to 2^31 - 1, got {count}")
-        if innermost(Tracer):
+        if innermost(Tracer) or batches_after(self._batch):
             raise TypeError("spawn: a traced function cannot make generators; pass them to it")
         draw = self._next()
         seeds = (np.random.SeedSequence(self._key, spawn_key=(draw, i)) for i in range(count))

@@ -15,8 +15,10 @@ from ..._core.dtypes import BOOL, FLOAT64, INT64, DType
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.operation import INTEGRAL, REAL, Signature, check_kind
 from ..._core.primitives import Reduction
+from ..._core.stack import active
 from ..._core.tensor import Tensor, apply, device_mismatch
 from ..._devices.device import Device
+from ..._transforms.batching import batches_after, member_number
 from ..._transforms.draws import Counted, next_draws
 from ..._transforms.numbers import HostProgram
 from ..._transforms.traced import as_tensor, number_of, on_host
@@ -30,6 +32,8 @@ Parameter: TypeAlias = Any
 """A scalar, an array, or a list that becomes one. Once checked, a Python scalar or an `Array`."""
 
 
+# Under `vmap`, each member has so many indices, whichever branch it takes.
+_MEMBER_INDICES = 1 << 32
 _key_of = operator.attrgetter("_key")
 
 
@@ -63,7 +67,10 @@ class Stream(Counted):
 
     def _draw(self, signature: Signature, shape: Shape, *parameters: Any) -> Array:
         operands = [x._tensor if type(x) is Array else x for x in parameters]
-        index = self.device._backend.arange(math.prod(shape)).reshape(shape)
+        backend, size = self.device._backend, math.prod(shape)
+        index = backend.arange(size).reshape(shape)
+        if active and (batches := batches_after(self._batch)):
+            index = index + member_number(backend, batches) * max(size, _MEMBER_INDICES)
         return Array(apply(signature, index, self._next(), self._key, *operands))
 
     def _uniform(self, shape: Shape) -> Array:
