@@ -2,6 +2,7 @@
 //
 // Stockham's stages, with the radices as parameters. A thread forms one output of a butterfly at a
 // time as a plain sum, so the code is small and every length shares it. `unrolled.wgsl` is faster.
+// In emulated arithmetic a thread forms a whole butterfly of radix 2 or 4, in block floating point.
 {% include "fft/lines.wgsl" %}
 
 
@@ -34,6 +35,48 @@ fn butterfly(start: u32, k: u32, done: u32, radix: u32) -> T {
     return sum;
 }
 
+{% if not R.native %}
+// The first stage has no twiddles.
+fn twiddled(z: T, exponent: u32, done: u32, scale: i32) -> Block {
+    if done == 1u {
+        return block_of(z, scale);
+    }
+    return block_turned(z, load_twiddles(exponent), scale);
+}
+
+// Joins term j of two or four transforms, the first of which is `at`. Returns whether they were all
+// finite; if not, what it wrote is garbage.
+fn block_butterfly(at: u32, out: u32, j: u32, done: u32, radix: u32) -> bool {
+    let quarter = p.length / 4u;
+    var x = array(terms[at], T(0), terms[at + p.length / 2u], T(0));
+    if radix == 4u {
+        x[1] = terms[at + quarter];
+        x[3] = terms[at + 3u * quarter];
+    }
+
+    let key = max(max(block_key(x[0]), block_key(x[1])), max(block_key(x[2]), block_key(x[3])));
+    let scale = block_scale(key);
+    let step = j * (p.length >> firstTrailingBit(2u * done));
+    let first = block_of(x[0], scale);
+    let opposite = twiddled(x[2], step, done, scale);
+    var sum = block_add(first, opposite);
+    var gap = block_sub(first, opposite);
+    if radix == 4u {
+        let second = twiddled(x[1], step / 2u, done, scale);
+        let last = twiddled(x[3], step / 2u * 3u, done, scale);
+        let odd_sum = block_add(second, last);
+        let odd_gap = Block(fixed_sub(second.im, last.im), fixed_sub(last.re, second.re));  // times -i
+        terms[out + 2u * done] = block_rounded(block_sub(sum, odd_sum), scale);
+        terms[out + 3u * done] = block_rounded(block_sub(gap, odd_gap), scale);
+        sum = block_add(sum, odd_sum);
+        gap = block_add(gap, odd_gap);
+    }
+    terms[out] = block_rounded(sum, scale);
+    terms[out + done] = block_rounded(gap, scale);
+    return key < SOFT_INFINITY;
+}
+
+{% endif %}
 fn run(group: u32, thread: u32) {
     let first = group * p.width;
     let lines = min(p.width, p.count - first);
@@ -50,10 +93,30 @@ fn run(group: u32, thread: u32) {
     var radices = vec2(p.radices0, p.radices1);  // a byte each
     for (var done = 1u; done < p.length;) {
         let radix = radices.x & 0xffu;
+{% if R.native %}
         for (var item = thread; item < items; item += THREADS) {
             let k = item % p.length;
             terms[CAPACITY - half + item] = butterfly(half + item - k, k, done, radix);
         }
+{% else %}
+        // Stages of radix 2 and 4 come first, so `done` is a power of two in them.
+        let outputs = select(1u, radix, radix % 2u == 0u);
+        for (var item = thread * outputs; item < items; item += THREADS * outputs) {
+            var k = item % p.length;
+            let start = half + item - k;
+            let destination = CAPACITY - half + item - k;
+            var formed = false;
+            if outputs > 1u {
+                let b = k >> (radix / 2u);
+                let j = b & (done - 1u);
+                k = (b - j) * radix + j;
+                formed = block_butterfly(start + b, destination + k, j, done, radix);
+            }
+            for (var i = k; !formed && i < k + outputs * done; i += done) {
+                terms[destination + i] = butterfly(start, i, done, radix);
+            }
+        }
+{% endif %}
         workgroupBarrier();
         radices = vec2((radices.x >> 8u) | (radices.y << 24u), radices.y >> 8u);
         half = CAPACITY - half;
@@ -73,7 +136,7 @@ fn run(group: u32, thread: u32) {
 {% else %}
         let turn = lines_turn(first + at.x);
         if turn != 0u {
-            term = T(term * root(turn * k));
+            term = times_root(term, root(turn * k));
         }
         emit(lines_y(first + at.x), k, p.length, term);
 {% endif %}

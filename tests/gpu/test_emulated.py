@@ -78,6 +78,7 @@ FLOAT_FUNCTIONS = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
+    "square": np.square,
     "div": np.divide,
     "root": np.sqrt,
     "round_down": np.floor,
@@ -216,3 +217,34 @@ def test_casts_agree_with_the_host(emulating, rng, source):
         for result in results:
             result[...] = xp.asarray(values, device=result.device)
         assert_same_bits(*map(host, results))
+
+
+@pytest.mark.parametrize("n", [2, 24, 512, 8192])
+def test_transforms_of_any_magnitude(portable, rng, n):
+    """Butterflies share a scale, which must follow the terms to both ends of the range."""
+    z = rng.normal(size=(6, n)) + 1j * rng.normal(size=(6, n))
+    z[1] *= 2.0 ** rng.integers(-80, 1, n)
+    z[2] = (2 - 2**-52) * (1 + 1j) * np.sign(z[2].real)  # the sums that grow the most
+    z[3, :-1] = 0
+    z[4] = 0
+    bound = 2 * np.finfo("float64").eps * np.log2(n)
+    for scale in (1.0, 2.0**1005, 2.0**-1015, 2.0**-1060):
+        a = z * scale
+        got = host(xp.fft.fft(xp.asarray(a, device=portable)))
+        a, got = ((x.view("float64") / scale).view("complex128") for x in (a, got))
+        expected = np.fft.fft(a.astype(np.clongdouble))
+        subnormal_rounding = n * (5e-324 / scale)
+        allowed = bound * np.linalg.norm(expected, axis=1) + subnormal_rounding
+        assert np.all(np.linalg.norm(got - expected, axis=1) <= allowed)
+        assert not got[4].any()
+
+
+@pytest.mark.parametrize("n", [8, 8192])
+def test_transforms_keep_infinities_and_nan(portable, n):
+    a = np.zeros((4, n), "complex128")
+    a[0, 0], a[1, 3], a[2, :2], a[3] = -np.inf, np.nan, HUGE, 1
+    got = host(xp.fft.fft(xp.asarray(a, device=portable)))
+    assert got[0, 0] == -np.inf and not np.isfinite(got[0]).any()
+    assert np.isnan(got[1]).all()
+    assert got[2, 0].real == np.inf
+    np.testing.assert_array_equal(got[3], np.fft.fft(a[3]))

@@ -123,9 +123,8 @@ def plan(n: int, source: Side, target: Side, room: Room, native: bool) -> list[P
     sides = [source, *[between] * (len(lengths) - 1), target]
     passes, done = [], 1
     for length, before, after in zip(lengths, sides, sides[1:]):
-        passes.append(
-            _Lines(n, done, length, before, after).plan(room, is_unrolled(length), least_width)
-        )
+        lines = _Lines(n, done, length, before, after)
+        passes.append(lines.plan(room, is_unrolled(length), least_width, native))
         done *= length
     return passes
 
@@ -172,7 +171,7 @@ class _Lines:
             target.is_across(self.target_step, *(axis[2] for axis in within)),
         )
 
-    def plan(self, room: Room, unrolled: bool, least_width: int) -> Pass:
+    def plan(self, room: Room, unrolled: bool, least_width: int, native: bool) -> Pass:
         source, target, length = self.source, self.target, self.length
         count, dtype = math.prod(self.shape), complex_of(source.dtype)
         words = {"count": count, "y_step": self.target_step}
@@ -197,11 +196,13 @@ class _Lines:
             return Pass("fft/unrolled", groups, threads, self, 1, words, options, chosen)
 
         capacity = _looped_capacity(room)
-        width = min(max(_LOOPED_THREADS // length, least_width), capacity // length)
+        # With emulated arithmetic a thread takes up to four terms at once.
+        threads, terms = (_LOOPED_THREADS, 1) if native else (_LOOPED_THREADS // 2, 4)
+        width = min(max(threads * terms // length, least_width), capacity // length)
         words |= {"length": length, "width": width, "across": self.across[0] + 2 * self.across[1]}
         words["radices0"], words["radices1"] = _packed_radices(length)
         options["capacity"] = capacity
-        groups, threads = -(-count // width), _LOOPED_THREADS
+        groups = -(-count // width)
         return Pass("fft/looped", groups, threads, self, _LOOPED_RANK, words, options, length)
 
 

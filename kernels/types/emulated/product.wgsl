@@ -5,15 +5,11 @@
 // A magnitude: words * 2^(scale - 1147). Its upper half is scaled like a padded significand.
 struct SoftLong { words: vec4<u32>, scale: i32 }
 
-// The exact product, which lies in bits 20 to 125.
+// The exact product of two significands.
 //
 // What a word of it carries into the next is found from an estimate that drops the factors' last bits.
 // The estimate is a little low, and the word's own top bits tell by how much.
-fn soft_product(a: T, b: T, zero: bool) -> SoftLong {
-    let first = soft_parts(a);
-    let second = soft_parts(b);
-    let x = first.significand;
-    let y = second.significand;
+fn soft_long_product(x: Words, y: Words) -> vec4<u32> {
     let x_top = x.high >> 6u;
     let y_top = y.high >> 6u;
 
@@ -24,9 +20,15 @@ fn soft_product(a: T, b: T, zero: bool) -> SoftLong {
     let estimate = (x.low >> 22u) * y.high + (y.low >> 22u) * x.high + (fine >> 10u) + (carry0 >> 22u);
     let word2 = x.high * y.high + ((estimate - (word1 >> 22u) + 0x200u) >> 10u);
     let word3 = (x_top * y_top - (word2 >> 12u) + 0x80000u) >> 20u;
+    return vec4(word0, word1, word2, word3);
+}
 
-    let raised = vec3(word1, word2, word3) << vec3(20u);
-    let words = vec4(word0 << 20u, raised | (vec3(word0, word1, word2) >> vec3(12u)));
+// The exact product, which lies in bits 20 to 125.
+fn soft_product(a: T, b: T, zero: bool) -> SoftLong {
+    let first = soft_parts(a);
+    let second = soft_parts(b);
+    let product = soft_long_product(first.significand, second.significand);
+    let words = vec4(product.x << 20u, (product.yzw << vec3(20u)) | (product.xyz >> vec3(12u)));
     return SoftLong(words, select(first.scale + second.scale - 1021, -128, zero));
 }
 
@@ -54,6 +56,24 @@ fn soft_long_shift(x: vec4<u32>, count: u32) -> vec4<u32> {
     let undefined = zero | (key > SOFT_INFINITY);
     return soft_packed(a.high ^ b.high, Words(kept.x, kept.y), scale, key >= SOFT_INFINITY, undefined);
 }
+
+// The bits of x * x. The square of a subnormal number is zero whatever its leading bit, so that bit is
+// taken as set, and the product has 105 or 106 bits.
+fn square_T(x: T) -> T {
+    let significand = Words(x.low, (x.high & 0xfffffu) | 0x100000u);
+    let product = soft_long_product(significand, significand);
+    let longer = product.w >> 9u;
+    let raised = product.yzw << vec3(22u - longer);
+    let head = raised.yz | (product.yz >> vec2(10u + longer));
+    var kept = Words(head.x | min(product.x | raised.x, 1u), head.y);
+    let scale = i32(2u * soft_field(x) + longer) - 1024;
+    if scale < 0 {
+        kept = wide_sticky_shift(kept, u32(-scale));
+    }
+    return soft_packed(0u, kept, max(scale, 0), isnan_T(x), true);
+}
+
+fn fenced_square_T(x: T) -> T { return square_T(x); }
 
 fn soft_long_sum(a: vec4<u32>, b: vec4<u32>) -> vec4<u32> {
     let sum = a + b;
