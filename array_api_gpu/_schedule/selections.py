@@ -7,11 +7,11 @@ import weakref
 from collections.abc import Sequence
 
 from .._core.operation import Signature
-from .._core.primitives import Compress
+from .._core.primitives import Compress, Range
 from .._core.program import Program
 from .._core.selections import Selected, Selections
 from .._core.stack import seen_by
-from .._core.storage import Storage
+from .._core.storage import EXTREMES, Storage
 from .._core.tensor import Backend, Tensor
 from .window import Node, Window
 
@@ -33,9 +33,9 @@ class WindowSelections(Selections):
         small = 0 < x.nbytes <= _MAX_BYTES >= max(x.storage.nbytes, mask.storage.nbytes)
         counted = mask.storage.facts
         if counted or not small or self._recorder.careful:
-            return Compress()(x, mask)
+            return Compress()(x, mask).bounded(_known_range(x))
         with self._recorder.lock:
-            return self.new(x, mask).bounded(x.bounds)
+            return self.new(x, mask).bounded(_known_range(x))
 
     def new(self, whole: Tensor, mask: Tensor) -> Tensor:
         if len(self) >= _MAX_OPEN:
@@ -79,6 +79,18 @@ class WindowSelections(Selections):
                     x.layout = made.layout
                 storage.__class__ = Storage  # type: ignore[assignment]
                 adopt(state)
+
+
+def _known_range(x: Tensor) -> Range | None:
+    """A range that holds these integers: their storage's, or one measured on a run around them."""
+    if not (facts := x.storage.facts) or x.bounds:
+        return x.bounds
+    first, last = x.offset + x.layout.low, x.offset + x.layout.high
+    for (dtype, layout, offset), bounds in facts.get(EXTREMES, ()):
+        covers = layout.is_contiguous and offset <= first and last < offset + layout.size
+        if covers and dtype is x.dtype:
+            return bounds
+    return None
 
 
 def _are_equal(window: Window, a: Tensor, b: Tensor) -> bool:

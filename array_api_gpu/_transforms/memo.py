@@ -1,9 +1,9 @@
 """When the library compiles one of its own functions.
 
 A signature runs as plain Python until it has come a few times, so one that comes only once, as in a
-loop over shrinking slices, costs no trace. Compiling a call changes the windows around it, which must
-then be planned again. So signatures that first come together are compiled together, and one that
-only leads up to a long loop is left alone.
+loop over shrinking slices, costs no trace. Compiling a call changes the windows around it, which
+must then be planned again. So signatures that first come together are compiled together, and one
+that only leads up to a long loop is left alone.
 """
 
 from __future__ import annotations

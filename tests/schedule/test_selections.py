@@ -37,6 +37,23 @@ def test_a_masked_update_does_not_wait(gpu, rng, update):
         assert_same(ours[name], theirs[name])
 
 
+def test_a_selection_keeps_the_measured_range_of_its_row(gpu):
+    pairs = np.stack([np.arange(12) % 5, np.arange(12) + 3])
+    rows, table = xp.asarray(pairs, device=gpu), xp.asarray(np.arange(5.0), device=gpu)
+    rows = xp.astype(xp.astype(rows, xp.float64), xp.int64)  # which hides their range
+    xp.evaluate(rows, table[rows[0].reshape(3, 4)])
+    mask = rows[1] > 6
+    with counting(gpu) as change:
+        xp.evaluate(chosen := table[rows[0][mask]])
+    assert change.host_syncs == 1  # the count of the mask
+    assert_same(chosen, pairs[0, 4:].astype(float))
+    with pytest.raises(IndexError):
+        table[rows[1][mask]]
+    rows[0, -1] = 5
+    with pytest.raises(IndexError):
+        table[rows[0][mask]]
+
+
 def test_an_unchanged_mask_is_counted_once(gpu, rng):
     a, b = rng.random((2, 9001))
     x, y = xp.asarray(a, device=gpu), xp.asarray(b, device=gpu)
