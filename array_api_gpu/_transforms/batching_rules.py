@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
-from .._core import checks, image, ops, primitives as p, smooth, sparse, splines
+from .._core import checks, ops, primitives as p, smooth
 from .._core.accumulation import ScatterAdd
-from .._core.dtypes import BOOL, INT32, INT64
-from .._core.layout import Shape, strided
+from .._core.dtypes import BOOL, INT64
+from .._core.layout import Shape
 from .._core.lu import Lu, RowOrder
 from .._core.operation import GATHER
 from .._core.selections import reduce_filled
 from .._core.tensor import Tensor, apply, where
 from .._core.triangular import SolveUpper
-from .algebra import equal, imag, real
+from .algebra import imag, real
 from .batching import COUNTED, Batching, batching_rule, refuse, unbatchable
 from .cofactors import Cofactors, CofactorsPullback
 from .kept_factors import Factor, SolveFactored
@@ -29,7 +28,7 @@ def _with(primitive: Any, **changes: Any) -> Any:
     *(p.Assign, p.Sort, p.Argsort, p.Cholesky, p.Det, p.Slogdet, p.QR, p.Eigh, p.Svd, p.Eig),
     *(Lu, RowOrder, Factor, SolveFactored, Cofactors, CofactorsPullback),
     *(smooth.StopGradient, smooth.Sinc, smooth.SechSquared),
-    *(sparse.Iterated, sparse.Reported, sparse.Tie, checks.CheckIndex),
+    checks.CheckIndex,
 )
 def on_stacks(batch: Batching, primitive: Any, *operands: Tensor) -> Any:
     """For a primitive that takes any leading axes."""
@@ -52,14 +51,8 @@ def _along_axis(batch: Batching, primitive: Any, x: Tensor) -> Tensor:
     return _with(primitive, axis=primitive.axis % x.ndim + 1)(batch.stacked(x))
 
 
-@batching_rule(sparse.Carried)
-def _carried(batch: Batching, carried: sparse.Carried, x: Tensor) -> Tensor | None:
-    return carried(batch.stacked(x)) and x
-
-
 unbatchable("it has no array for an operand", p.Empty, p.Checkpoint)
 unbatchable(COUNTED, p.Nonzero)
-unbatchable("label returns a count, which differs between the members; loop over them", image.Label)
 
 # Errors
 
@@ -205,88 +198,3 @@ def _precedes(a: Tensor, b: Tensor) -> Tensor:
     for x, y in reversed(keys[:-1]):
         result = (x < y) | (~(y < x) & result)
     return result
-
-
-# Images
-
-
-@batching_rule(image.Constant)
-def _constant(batch: Batching, constant: image.Constant, like: Tensor) -> Tensor:
-    return batch.stacked(constant(batch.stacked(like)[0]))
-
-
-@batching_rule(image.Pad)
-def _pad(batch: Batching, pad: image.Pad, x: Tensor) -> Tensor:
-    return _with(pad, before=(0, *pad.before), after=(0, *pad.after))(batch.stacked(x))
-
-
-def _window_sums(x: Tensor, window: Shape, weights: Tensor, skips_zeros: bool) -> Tensor:
-    """A linear filter as a reduction, which lets each member have its own weights."""
-    shape = tuple([n - size + 1 for n, size in zip(x.shape, window)])
-    windows, weights = x.view(strided(shape + window, x.strides * 2)), weights.reshape(window)
-    terms = (where(equal(weights, 0), 0, windows) if skips_zeros else windows) * weights
-    return x.backend.reduce("sum", terms, tuple(range(x.ndim, 2 * x.ndim)))
-
-
-@batching_rule(image.FilterLine)
-def _line(batch: Batching, line: image.FilterLine, x: Tensor, *weights: Tensor) -> Tensor:
-    if not any(map(batch.follows, weights)):
-        return _with(line, axis=line.axis + 1)(batch.stacked(x), *weights)
-    if line.kind == "paired":
-        refuse("with weights that differ between the members, the image must be of floats")
-    before, after, reach = (
-        tuple([n * (axis == line.axis) for axis in range(x.ndim)])
-        for n in (line.before, line.size - 1 - line.before, line.size - 1)
-    )
-    pad, window = image.Pad(before, after, line.boundary, line.cval), [n + 1 for n in reach]
-    return batch.for_each(lambda: _window_sums(pad(x), tuple(window), weights[0], False))
-
-
-@batching_rule(image.FilterWindow)
-def _window(batch: Batching, window: image.FilterWindow, x: Tensor, *weights: Tensor) -> Tensor:
-    if not any(map(batch.follows, weights)):
-        return _with(window, window=(1, *window.window))(batch.stacked(x), *weights)
-    if window.kind != "sum":
-        refuse("the heights of a structure must be the same for all members")
-    return batch.for_each(_window_sums, x, window.window, weights[0], True)
-
-
-@batching_rule(image.Interpolate)
-def _interpolate(batch: Batching, spline: image.Interpolate, x: Tensor, *at: Tensor) -> Tensor:
-    if not batch.follows(x):
-        return spline(x, *map(batch.stacked, at))
-    if not any(map(batch.follows, at)):
-        return spline(batch.stacked(x).moveaxis(0, -1), *at).moveaxis(-1, 0)
-    return batch.for_each(functools.partial(splines.interpolate, **spline.parameters), x, *at)
-
-
-# Sparse matrices
-
-
-def _check_pattern(batch: Batching, *pattern: Tensor) -> None:
-    if any(map(batch.follows, pattern)):
-        refuse("the members' sparse matrices must share their pattern of entries")
-
-
-@batching_rule(sparse.SegmentSum)
-def _segment_sum(batch: Batching, _: Any, data: Tensor, *pattern: Tensor) -> Tensor:
-    _check_pattern(batch, *pattern)
-    backend = data.backend
-    ones, own = backend.full(data.shape, 1, data.dtype), backend.arange(data.size).astype(INT32)
-    return sparse.SPARSE_PRODUCT(ones, *pattern, own, batch.stacked(data).mT).mT
-
-
-@batching_rule(sparse.SparseProduct)
-def _sparse_product(batch: Batching, product: Any, data: Tensor, *others: Tensor) -> Tensor:
-    indptr, milestones, indices, x = others
-    _check_pattern(batch, indptr, milestones, indices)
-    stack = batch.stacked(x if x.ndim == 2 else x[:, None])
-    if batch.follows(data):
-        # Each member's products of entries become rows of their own, which a matrix of ones adds.
-        picked = p.Select(1)(stack.moveaxis(1, 0), indices.astype(INT64))
-        stack = picked * batch.stacked(data)[..., None]
-        data = data.backend.full(data.shape, 1, data.dtype)
-        indices = data.backend.arange(data.size).astype(INT32)
-    found = product(data, indptr, milestones, indices, _as_columns(stack))
-    found = _from_columns(found, stack.shape)
-    return found if x.ndim == 2 else found[..., 0]

@@ -1,4 +1,4 @@
-"""The derivatives of linear filters and of interpolation."""
+"""The derivatives and the batching rules of filters and of interpolation."""
 
 from __future__ import annotations
 
@@ -12,6 +12,9 @@ from .._core.accumulation import ScatterAdd
 from .._core.image import Boundary, Constant, FilterLine, FilterWindow, Interpolate, Label, Pad
 from .._core.layout import Shape, strided
 from .._core.tensor import Tensor, where
+from . import batching
+from .algebra import equal
+from .batching import Batching, batching_rule, unbatchable
 from .rules import ALL, Call, constant, refuse, rule
 
 # Products that are formed at once. The host stores them, where a GPU fuses them into their sum.
@@ -102,3 +105,62 @@ def _interpolate(call: Call, g: Tensor, x: Tensor, *coordinates: Tensor) -> Any:
             slope = g * splines.interpolate(x, *coordinates, slope=axis, **spline.parameters)
             found[1 + axis] = g.backend.reduce("sum", slope, rest) if rest else slope
     return found
+
+
+# Batches
+
+unbatchable("label returns a count, which differs between the members; loop over them", Label)
+
+
+@batching_rule(Constant)
+def _batched_constant(batch: Batching, constant: Constant, like: Tensor) -> Tensor:
+    return batch.stacked(constant(batch.stacked(like)[0]))
+
+
+@batching_rule(Pad)
+def _batched_pad(batch: Batching, pad: Pad, x: Tensor) -> Tensor:
+    return Pad((0, *pad.before), (0, *pad.after), pad.boundary, pad.cval)(batch.stacked(x))
+
+
+def _window_sums(x: Tensor, window: Shape, weights: Tensor, skips_zeros: bool) -> Tensor:
+    """A linear filter as a reduction, which lets each member have its own weights."""
+    shape = tuple([n - size + 1 for n, size in zip(x.shape, window)])
+    windows, weights = x.view(strided(shape + window, x.strides * 2)), weights.reshape(window)
+    terms = (where(equal(weights, 0), 0, windows) if skips_zeros else windows) * weights
+    return x.backend.reduce("sum", terms, tuple(range(x.ndim, 2 * x.ndim)))
+
+
+@batching_rule(FilterLine)
+def _batched_line(batch: Batching, line: FilterLine, x: Tensor, *weights: Tensor) -> Tensor:
+    if not any(map(batch.follows, weights)):
+        moved = FilterLine(
+            line.kind, line.axis + 1, line.size, line.before, line.boundary, line.cval
+        )
+        return moved(batch.stacked(x), *weights)
+    if line.kind == "paired":
+        batching.refuse("with weights that differ between the members, the image must be of floats")
+    before, after, reach = (
+        tuple([n * (axis == line.axis) for axis in range(x.ndim)])
+        for n in (line.before, line.size - 1 - line.before, line.size - 1)
+    )
+    pad, window = Pad(before, after, line.boundary, line.cval), [n + 1 for n in reach]
+    return batch.for_each(lambda: _window_sums(pad(x), tuple(window), weights[0], False))
+
+
+@batching_rule(FilterWindow)
+def _batched_window(batch: Batching, window: FilterWindow, x: Tensor, *weights: Tensor) -> Tensor:
+    if not any(map(batch.follows, weights)):
+        flat = FilterWindow(window.kind, (1, *window.window), window.footprint, window.rank)
+        return flat(batch.stacked(x), *weights)
+    if window.kind != "sum":
+        batching.refuse("the heights of a structure must be the same for all members")
+    return batch.for_each(_window_sums, x, window.window, weights[0], True)
+
+
+@batching_rule(Interpolate)
+def _batched_interpolate(batch: Batching, spline: Interpolate, x: Tensor, *at: Tensor) -> Tensor:
+    if not batch.follows(x):
+        return spline(x, *map(batch.stacked, at))
+    if not any(map(batch.follows, at)):
+        return spline(batch.stacked(x).moveaxis(0, -1), *at).moveaxis(-1, 0)
+    return batch.for_each(functools.partial(splines.interpolate, **spline.parameters), x, *at)
