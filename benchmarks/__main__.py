@@ -15,6 +15,7 @@ from typing import Any
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 from . import (  # noqa: E402
+    batches,
     compiled,
     ecosystem,
     fields,
@@ -68,7 +69,18 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
 def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator[Measured]:
     scale, names = Scale(options.scale), [library.name for library in libraries]
     ours: Any = next((library for library in libraries if library.name == OURS), None)
-    groups = programs, fields, untuned, compiled, ecosystem, sparse, images, gradients, operations
+    groups = (
+        programs,
+        fields,
+        untuned,
+        compiled,
+        batches,
+        ecosystem,
+        sparse,
+        images,
+        gradients,
+        operations,
+    )
     for family in [family for group in groups for family in group.FAMILIES]:
         for row, tenth in zip(family(scale), family(Scale(options.scale / 10))):
             if re.search(options.pattern, f"{row.group}: {row.name}"):

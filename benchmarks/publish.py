@@ -25,6 +25,7 @@ _SECTIONS = {
     "pyhpc": ("pyhpc", "pyhpc under jit"),
     "Programs under `jit`": ("compiled",),
     "First results under `jit`": ("first results",),
+    "Batches under `jit`": ("batches",),
     "scikit-learn and SciPy": ("libraries",),
     "NPBench": ("NPBench",),
     "Sparse matrices": ("sparse",),

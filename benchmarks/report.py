@@ -66,6 +66,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
         "pyhpc under jit, against its JAX ports": (("pyhpc under jit",), ("jax.jit",)),
         "programs under jit, against jax.jit": (("compiled",), ("jax.jit",)),
         "their first results, against jax.jit": (("first results",), ("jax.jit",)),
+        "batches, against jax.jit": (("batches",), ("jax.jit",)),
         "scikit-learn and SciPy": (("libraries",), PEERS),
         "NPBench, against CuPy": (("NPBench",), ("cupy",)),
         "sparse matrices": (("sparse",), PEERS),

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, overload
 from .._core.errors import DeviceMismatchError
 from .._core.layout import Layout
 from .._core.program import Operand, view_of
-from .._core.stack import active, innermost
+from .._core.stack import innermost
 from .._core.storage import Storage
 from .._core.tensor import Tensor
 from .._devices.placement import as_device, chosen_device
@@ -164,7 +164,7 @@ class Jitted:
         return jit, (self._f, *self._given)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if len(active) and (innermost(Tracer) or batches_after(0)):
+        if innermost(Tracer) or batches_after(0):
             return self._inlined(args, kwargs)
         self._calls += 1
         dynamic, static = self._split(args, kwargs)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from .._core.abstract import abstract_eval, elementwise_type
-from .._core.control_flow import While
+from .._core.control_flow import Loop, While
 from .._core.dtypes import DType
 from .._core.errors import TracedValueError, callers_line
 from .._core.guarded import Guarded
@@ -28,6 +28,7 @@ from .._core.tensor import AnyPrimitive, Backend, Tensor, map_tensors, tensors_i
 from .diverging import diverges, diverging_cond, diverging_while
 from .memory import whole
 from .numbering import Numbering
+from .scalarisation import can_scalarise, scalarised
 from .selections import TracedSelections
 from .shadowed_loops import CONTROL_FLOW
 from .shadows import Shadowing
@@ -255,6 +256,9 @@ class Batching(Shadowing):
         kind = type(primitive)
         if kind is Op or kind is Guarded or (kind is Signature and primitive.op is not GATHER):
             return self._elementwise(backend, primitive, operands)
+        if kind is Loop and not backend.on_host and can_scalarise(primitive.body):
+            with seen_by(self):
+                return scalarised(backend, primitive, operands)
         if kind in CONTROL_FLOW and self.size:
             if not diverges(self, primitive, operands):
                 return CONTROL_FLOW[kind](self, backend, primitive, operands)

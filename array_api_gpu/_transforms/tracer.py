@@ -37,6 +37,7 @@ from .numbering import Numbering
 from .numbers import OPERATORS, HostProgram
 from .scope import Scope
 from .selections import TracedSelections
+from .simplification import without_copies, without_dead_code
 from .traced import Traced, as_tensor, number_of, on_host
 
 
@@ -343,7 +344,8 @@ class Tracer(Interpreter):
                 self._use(x.backend)
         views: list[Any] = [self._atom(x) for x in returned]
         outside = {*self._captured, *[x.slot for x in self._inputs]}
-        equations = _without_dead_code(self._equations, {x.slot for x in views} | outside)
+        equations = without_dead_code(self._equations, {x.slot for x in views} | outside)
+        equations, views = without_copies(equations, views, outside)
         captured, starts = self._spans([*views, *[x for e in equations for x in e.operands]])
 
         def shifted(x: Any) -> Any:
@@ -386,15 +388,6 @@ def covering(backend: Backend, storage: Storage, views: Sequence[Operand | Tenso
     start -= start % max([x.dtype.itemsize for x in views])
     layout: Layout = contiguous(((end - start) // dtype.itemsize,))
     return Tensor(backend, storage, dtype, layout, start // dtype.itemsize)
-
-
-def _without_dead_code(equations: Sequence[Equation], live: set[int]) -> list[Equation]:
-    kept = []
-    for each in reversed(equations):
-        if each.primitive.has_effect or not live.isdisjoint([*each.makes(), *each.writes()]):
-            live.update(each.reads())
-            kept.append(each)
-    return kept[::-1]
 
 
 def _converted(function: str, value: Any, dtype: DType) -> Any:

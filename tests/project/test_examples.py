@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import sklearn
-from matplotlib import image
+from matplotlib import image, pyplot
+from scipy.optimize import curve_fit
 from support import assert_close
 
 import array_api_gpu as xp
@@ -60,3 +61,30 @@ def test_xarray_climate_moves_the_data_and_the_result_once():
     assert names["stats"].uploaded_bytes == names["data"].nbytes
     assert names["stats"].downloaded_bytes == names["result"].nbytes
     assert names["stats"].host_syncs == 1
+
+
+def drawn(name, tmp_path, monkeypatch, *arguments):
+    """The names of an example that has drawn a picture."""
+    picture = tmp_path / "picture.png"
+    monkeypatch.setattr(sys, "argv", ["", *arguments, f"--output={picture}"])
+    names = run(name)
+    pyplot.close("all")
+    assert image.imread(picture)[..., :3].std() > 0.05
+    return names
+
+
+def test_each_pixel_gets_the_fit_that_scipy_finds(tmp_path, monkeypatch):
+    names = drawn("fit_each_pixel.py", tmp_path, monkeypatch, "--size=12")
+    times, counts = names["times"].get(), names["images"].get()[:, 3, 8]
+    expected, _ = curve_fit(lambda t, a, k, b: a * np.exp(-k * t) + b, times, counts)
+    assert_close(names["fitted"][3, 8], expected[1], 1e-5)
+    assert_close(names["fitted"], names["rates"].get(), 0.1)
+
+
+def test_the_chains_sample_their_distribution(tmp_path, monkeypatch):
+    names = drawn(
+        "hamiltonian_monte_carlo.py", tmp_path, monkeypatch, "--chains=900", "--length=40"
+    )
+    samples = names["samples"].get()
+    np.testing.assert_allclose(samples.mean(axis=0), [0, 0.5], atol=0.05)
+    np.testing.assert_allclose(samples.var(axis=0), [1, 1.5], atol=0.12)

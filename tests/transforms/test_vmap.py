@@ -9,6 +9,8 @@ from support import assert_close, assert_same, counting, host
 
 import array_api_gpu as xp
 import array_api_gpu.numpy as onp
+from array_api_gpu._host.memory import HostMemory
+from array_api_gpu._transforms import batching
 
 
 @pytest.fixture
@@ -349,16 +351,41 @@ def test_a_batch_takes_the_launches_of_one_member(gpu, rng, transform):
         return change.dispatches
 
     w, x, f = rows(rng, 6, 5, device=gpu), rows(rng, 64, 5, device=gpu), transform(loss)
-    assert launches(xp.vmap(f, (None, 0)), w, x) <= launches(f, w, x[0]) + 1
+    few, many = (launches(xp.vmap(f, (None, 0)), w, x[:n]) for n in (32, 64))
+    # One member's hidden layer is so small that it is computed twice instead of being stored.
+    assert few == many <= launches(f, w, x[0]) + 1
 
 
-def test_an_elementwise_loop_stays_in_one_kernel(gpu):
-    def orbit(x, r):
-        return xp.fori_loop(0, 100, lambda _, x: r * x * (1 - x), x)
+def _rotation(state):
+    def step(_, s):
+        return s + 0.01 * xp.stack([s[1], -s[0] * xp.sum(s * s)])
 
-    x = xp.full(50, 0.25, device=gpu)
-    xp.evaluate(x)
+    return xp.fori_loop(0, 100, step, state[:2])
+
+
+def test_a_loop_on_a_few_numbers_stays_in_one_kernel(gpu):
+    xp.evaluate(x := xp.asarray(STARTS, device=gpu) / 9)
     with counting(gpu) as change:
-        xp.evaluate(found := xp.vmap(orbit)(x, x + 1.75))
-    assert change.dispatches <= 3
-    assert_close(found, np.full(50, 0.5), 1e-12)
+        xp.evaluate(found := xp.vmap(_rotation)(x))
+    assert change.dispatches <= 4
+    assert_close(found, host(looped(_rotation, x.to_device("cpu"))), 1e-12)
+
+
+def _mixes_a_matrix(c):
+    def step(m, row):
+        m[0, ::-1] = xp.astype(m[1] + xp.arange(2), xp.float32) * row
+        return xp.tanh(m.T @ m) * xp.prod(m, axis=0) + c[2], (m.T, xp.sum(m) > 1)
+
+    return xp.scan(step, c[:2, None] * c[1:], xp.stack([c[:2], c[1:], c[::2]]) / 9, reverse=True)
+
+
+@pytest.mark.parametrize("f", [_rotation, _mixes_a_matrix])
+def test_loops_element_by_element(f, cpu, monkeypatch):
+    """The host does not do this by itself, since it has no launches to save."""
+    calls, scalarised = [], batching.scalarised
+    monkeypatch.setattr(HostMemory, "on_host", False)
+    monkeypatch.setattr(batching, "scalarised", lambda *a: calls.append(a) or scalarised(*a))
+    check(f, x := xp.asarray(STARTS) / 9)
+    gradient = xp.grad(lambda c: xp.sum(xp.tree.leaves(f(c))[0]))
+    check(gradient, x, compiled=False)
+    assert calls
