@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from typing import Any
 
-from .._core import splines
+from .._core import ops, splines
 from .._core.accumulation import ScatterAdd
 from .._core.image import Boundary, Constant, FilterLine, FilterWindow, Interpolate, Label, Pad
 from .._core.layout import Shape, strided
-from .._core.tensor import Tensor, where
-from . import batching
+from .._core.tensor import Tensor, apply, where
 from .algebra import equal
 from .batching import Batching, batching_rule, unbatchable
 from .rules import ALL, Call, constant, refuse, rule
@@ -130,6 +130,27 @@ def _window_sums(x: Tensor, window: Shape, weights: Tensor, skips_zeros: bool) -
     return x.backend.reduce("sum", terms, tuple(range(x.ndim, 2 * x.ndim)))
 
 
+def _paired_sums(x: Tensor, axis: int, weights: Tensor) -> Tensor:
+    """A "paired" sum in each of its three orders, of which the weights choose one."""
+    size, middle = weights.size, weights.size // 2
+    shifted = [x.narrow(axis, n, x.shape[axis] - (size - 1 - n)) for n in range(size)]
+    total = functools.reduce(operator.add, [shifted[n] * weights[n] for n in range(-1, size - 1)])
+    for sign in (-1, 1) if size % 2 and middle else ():
+        pairs = [(shifted[n] + shifted[~n] * sign) * weights[n] for n in range(middle)]
+        fits = x.backend.reduce("min", equal(weights[:middle], weights[:middle:-1] * sign), (0,))
+        total = where(fits, sum(pairs, shifted[middle] * weights[middle]), total)
+    return total
+
+
+def _window_extremes(window: FilterWindow, x: Tensor, heights: Tensor) -> Tensor:
+    shape = window.abstract_eval(x).layout.shape
+    windows = x.view(strided(window.window + shape, x.strides * 2))
+    places = itertools.compress(itertools.product(*map(range, window.window)), window.footprint)
+    terms = (windows[place] + heights[n] for n, place in enumerate(places))
+    op = ops.MINIMUM if window.kind == "min" else ops.MAXIMUM
+    return functools.reduce(functools.partial(apply, op), terms)
+
+
 @batching_rule(FilterLine)
 def _batched_line(batch: Batching, line: FilterLine, x: Tensor, *weights: Tensor) -> Tensor:
     if not any(map(batch.follows, weights)):
@@ -137,13 +158,13 @@ def _batched_line(batch: Batching, line: FilterLine, x: Tensor, *weights: Tensor
             line.kind, line.axis + 1, line.size, line.before, line.boundary, line.cval
         )
         return moved(batch.stacked(x), *weights)
-    if line.kind == "paired":
-        batching.refuse("with weights that differ between the members, the image must be of floats")
     before, after, reach = (
         tuple([n * (axis == line.axis) for axis in range(x.ndim)])
         for n in (line.before, line.size - 1 - line.before, line.size - 1)
     )
     pad, window = Pad(before, after, line.boundary, line.cval), [n + 1 for n in reach]
+    if line.kind == "paired":
+        return batch.for_each(lambda: _paired_sums(pad(x), line.axis, weights[0]))
     return batch.for_each(lambda: _window_sums(pad(x), tuple(window), weights[0], False))
 
 
@@ -153,7 +174,7 @@ def _batched_window(batch: Batching, window: FilterWindow, x: Tensor, *weights: 
         flat = FilterWindow(window.kind, (1, *window.window), window.footprint, window.rank)
         return flat(batch.stacked(x), *weights)
     if window.kind != "sum":
-        batching.refuse("the heights of a structure must be the same for all members")
+        return batch.for_each(_window_extremes, window, x, weights[0])
     return batch.for_each(_window_sums, x, window.window, weights[0], True)
 
 

@@ -67,8 +67,7 @@ def test_solvers_raise_the_same_under_jit():
 @pytest.mark.parametrize(
     "call",
     [
-        linalg.gmres,
-        linalg.lsqr,
+        lambda A, b: linalg.gmres(A, b, callback=lambda x: None, callback_type="x"),
         lambda A, b: linalg.cg(A, b, callback=lambda x: None),
         lambda A, b: linalg.eigsh(A, 2, v0=b),
         lambda A, b: linalg.svds(A, 2, v0=b),
@@ -253,14 +252,14 @@ TRACED = {
     "lu_solve": lambda a: dense.lu_solve((a, xp.argmax(a, axis=0)), a[0]),
     "eigh": lambda a: dense.eigh(a, a @ a, subset_by_index=(1, 3)),
     "builders": lambda a: (dense.block_diag(a, a[0]), dense.toeplitz(a[0], a[1])),
+    "fill_holes": lambda a: ndimage.binary_fill_holes(a > 0),
+    "propagation": lambda a: ndimage.binary_propagation(a > 5, mask=a != 0),
+    "lu_factor": dense.lu_factor,
+    "expm": dense.expm,
 }
 REFUSED = {
     "label": ndimage.label,
-    "fill_holes": lambda a: ndimage.binary_fill_holes(a > 0),
-    "propagation": lambda a: ndimage.binary_propagation(a > 5, mask=a != 0),
     "footprint": lambda a: ndimage.median_filter(a, footprint=a[:3, :3] > 0),
-    "lu_factor": dense.lu_factor,
-    "expm": dense.expm,
     "eigh by value": lambda a: dense.eigh(a, subset_by_value=(0, 3)),
 }
 

@@ -5,17 +5,25 @@ A Padé approximant would need a solve, whose row exchanges mix fast rates into 
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 
 import array_api_gpu as xp
 
 from ..._api.array_object import Array
 from ...numpy._operands import ArrayLike
+from .._values import is_compiling, peek_largest
 from ._operands import floating, square
 
 _DEGREE = 20
 # Up to this size of its argument, the series is exact to the rounding of float64.
 _REACH = 1.4
+# A loop has a gradient only if its turns are counted beforehand. So a trace takes the squarings in
+# runs of these lengths, and skips those that it does not need.
+_RUNS = 4, 12, 48, 1036
+
+_State = tuple[Array, Array, Array, Array]
 
 
 def expm(A: ArrayLike) -> Array:
@@ -52,12 +60,8 @@ def _scaled_and_squared(a: Array) -> Array:
         known = xp.exp(_halved(xp.stop_gradient(rates), halvings))
         return xp.where(is_triangular, known + zero, diagonal)
 
-    change = _series_less_identity(_halved(a, halvings))
-    rest, excess = xp.where(on_diagonal, 0, change), _diagonal(change)
-    diagonal = corrected(1 + excess, halvings)
-    for _ in range(int(a._tensor.backend.peek(xp.max(halvings)._tensor))):
-        # Each turn then runs alone, and so reuses the kernels of the first.
-        xp.evaluate(rest, excess, diagonal, halvings)
+    def squared(state: _State) -> _State:
+        rest, excess, diagonal, halvings = state
         active, halvings = halvings > 0, xp.maximum(halvings - 1, 0)
         product, sums = rest @ rest, diagonal + diagonal.mT
         # A rate that has overflowed does not spoil the entries that it is not coupled to.
@@ -66,10 +70,29 @@ def _scaled_and_squared(a: Array) -> Array:
         small = excess * (1 + diagonal) + _diagonal(product)
         large = diagonal * diagonal + _diagonal(product)
         near_one = xp.abs(small) < 0.5
-        excess = xp.where(near_one, small, large - 1)
-        squared = corrected(xp.where(near_one, 1 + small, large), halvings)
-        diagonal = xp.where(active, squared, diagonal)
+        excess = xp.where(active, xp.where(near_one, small, large - 1), excess)
+        new = corrected(xp.where(near_one, 1 + small, large), halvings)
+        return rest, excess, xp.where(active, new, diagonal), halvings
+
+    change = _series_less_identity(_halved(a, halvings))
+    rest, excess = xp.where(on_diagonal, 0, change), _diagonal(change)
+    start = rest, excess, corrected(1 + excess, halvings), halvings
+    rest, _, diagonal, _ = _repeated(squared, start)
     return xp.where(on_diagonal, diagonal, rest)
+
+
+def _repeated(step: Callable[[_State], _State], state: _State) -> _State:
+    """Take steps until the counts that end the state are all zero."""
+    if is_compiling():
+        for turns in _RUNS:
+            run = functools.partial(xp.fori_loop, 0, turns, lambda _, state: step(state))
+            state = xp.cond(xp.any(state[-1] > 0), run, lambda state: state, state)
+        return state
+    for _ in range(peek_largest(state[-1]._tensor)):
+        # Each turn then runs alone, and so reuses the kernels of the first.
+        xp.evaluate(*state)
+        state = step(state)
+    return state
 
 
 def _diagonal(a: Array) -> Array:
@@ -100,7 +123,7 @@ def _halvings(a: Array) -> Array:
             norm = xp.maximum(xp.max(sums, axis=-1, keepdims=True), 2.0**-1000)
             roots.append(xp.log2(norm) / power)
     excess = xp.maximum(*roots) + xp.log2(largest / _REACH)
-    return xp.astype(xp.ceil(xp.clip(excess, 0, 1100)), xp.int64)
+    return xp.astype(xp.ceil(xp.clip(excess, 0, sum(_RUNS))), xp.int64)
 
 
 def _series_less_identity(a: Array) -> Array:

@@ -18,7 +18,8 @@ from ..._core.operation import INTEGER, check_kind
 from ..._core.primitives import Cholesky
 from ..._core.tensor import Tensor, apply, where
 from ...numpy._operands import ArrayLike
-from ._operands import LinAlgWarning, any_of, floating, operands_of, square
+from .._values import is_compiling, peek_largest
+from ._operands import LinAlgWarning, floating, operands_of, square
 
 _TRANSPOSES = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
@@ -58,14 +59,14 @@ def lu_factor(
     """The LU factors of `a`, by partial pivoting, as the pair `(lu, piv)` that `lu_solve` takes.
 
     `lu` holds U, and L without its unit diagonal. Step k exchanged row k with row `piv[k]`. A zero
-    on the diagonal of U gives a `LinAlgWarning`.
+    on the diagonal of U gives a `LinAlgWarning`, except under `jit` and in the body of a loop.
     """
     (a,) = floating("lu_factor", a, check_finite=check_finite)
     *stack, rows, columns = matrices_of("lu_factor", Array(a)).shape
     if not a.size:
         return Array(a.copy()), Array(a.backend.empty((*stack, min(rows, columns)), INT32))
     factors, swaps = Lu()(a)
-    if (singular := any_of(apply(ops.EQUAL, factors.diagonal(), 0))) and a.backend.peek(singular):
+    if not is_compiling() and peek_largest(apply(ops.EQUAL, factors.diagonal(), 0)):
         warn("lu_factor: the matrix is singular", LinAlgWarning)
     return Array(factors), Array(swaps.astype(INT32).bounded((0, rows - 1)))
 

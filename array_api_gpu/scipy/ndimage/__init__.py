@@ -1,12 +1,14 @@
 """SciPy's `ndimage` for this library's arrays, in any rank and with every boundary mode.
 
 Images are arrays of this library, and results stay on their device. Weights and coordinates may be
-arrays on that device, or host data, which is uploaded. Footprints, structures and affine matrices
-decide what is launched, so they are read on the host; one that lies on a GPU is downloaded.
+arrays on that device, or host data, which is uploaded. So may a shift, an angle and an affine
+matrix. Footprints and structures decide what is launched, so they are read on the host; one that
+lies on a GPU is downloaded.
 
-The linear filters and the interpolations have derivatives with respect to the image, the weights
-and the coordinates, and so do the measurements with respect to the image. The minimum, maximum and
-rank filters and grey morphology raise under `grad`. Bools and labels count as constants.
+The linear filters and the interpolations have derivatives with respect to the image, the weights,
+the coordinates, and the shift, angle, matrix and offset. So do the measurements with respect to the
+image. The minimum, maximum and rank filters and grey morphology raise under `grad`. Bools and
+labels count as constants.
 
 Differences from SciPy:
 

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._api.arguments import as_axis, as_float, as_int, as_shape
+from ..._api.arguments import as_axis, as_float, as_int, as_shape, unboxed
 from ..._api.array_object import Array
 from ..._api.composite import composite, warn
 from ..._core import ops, splines
+from ..._core.checks import raise_where
 from ..._core.dtypes import FLOAT32, FLOAT64, INT64, DType
 from ..._core.image import FilterLine, Interpolate, Mode, Pad
 from ..._core.layout import Shape, inverse
 from ..._core.tensor import Tensor, apply, where
+from ..._transforms.trees import leaves, map_leaves
 from ._call import ImageCall, Output, joined, parts
+
+Real: TypeAlias = float | Tensor
+"""A parameter of a transform: a number, or a 0-d float64 tensor on the image's device."""
 
 # The border that SciPy adds before the prefilter, in the modes that have no period.
 _MARGIN = 12
@@ -83,7 +89,7 @@ def map_coordinates(
 def affine_transform(
     input: Array,
     matrix: Any,
-    offset: float | Sequence[float] = 0.0,
+    offset: float | Array | Sequence[float | Array] = 0.0,
     output_shape: Sequence[int] | None = None,
     output: Output = None,
     order: int = 3,
@@ -94,45 +100,52 @@ def affine_transform(
     """At each index of the result, the image at `matrix @ index + offset`.
 
     A vector stands for a diagonal matrix. A matrix with one more column than the image has axes
-    holds the offset in it, and may end with the row 0, ..., 0, 1.
+    holds the offset in it, and may end with the row 0, ..., 0, 1. Both may be or hold arrays on
+    the image's device, and then have derivatives.
     """
     call, ndim = _resampling("affine_transform", input, output), input.ndim
     if output_shape is None:
         output_shape = (input if call.target is None else call.target).shape
-    shape, matrix = as_shape(call.name, output_shape), call.on_host(matrix, FLOAT64)
-    offsets = _floats(call, "offset", offset)
-    if matrix.shape in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
-        if len(matrix) > ndim and matrix[ndim].tolist() != [0] * ndim + [1]:
-            raise ValueError(f"{call.name}: the last row must be 0, ..., 0, 1, got {matrix[ndim]}")
-        matrix, offsets = matrix[:ndim, :ndim], matrix[:ndim, ndim].tolist()
-    diagonal = matrix.shape == (ndim,) == (len(shape),)
-    if not (shape and (diagonal or matrix.shape == (ndim, len(shape)))):
+    shape, offsets = as_shape(call.name, output_shape), _reals(call, "offset", offset)
+    matrix, sides = _matrix(call, matrix)
+
+    def entries(row: Any) -> list[Real]:
+        return [_real(call, "matrix", x) for x in row]
+
+    if sides in ((ndim, ndim + 1), (ndim + 1, ndim + 1)):
+        table = list(map(entries, matrix))
+        if len(table) > ndim:
+            _check_last_row(call, table.pop())
+        factors, offsets, sides = [x[:-1] for x in table], [x[-1] for x in table], (ndim, ndim)
+    elif sides == (ndim, len(shape)):
+        factors = list(map(entries, matrix))
+    if shape and sides == (ndim, len(shape)):
+        rows = _affine(call, shape, factors, offsets)
+    elif sides == (ndim,) == (len(shape),):
+        rows = list(map(_scaled, _grid(call, shape), entries(matrix), offsets))
+    else:
         raise RuntimeError(
-            f"{call.name}: a matrix of shape {matrix.shape} cannot map {len(shape)} axes to {ndim}"
+            f"{call.name}: a matrix of shape {sides} cannot map {len(shape)} axes to {ndim}"
         )
-    if matrix.ndim == 2:
-        rows = _affine(call, shape, matrix, offsets)
-    else:  # in SciPy's order, which decides whether a point on the edge is inside
-        rows = [
-            (index + start / scale) * scale if scale else index * 0.0 + start
-            for index, scale, start in zip(_grid(call, shape), matrix.tolist(), offsets)
-        ]
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
 @composite
 def shift(
     input: Array,
-    shift: float | Sequence[float],
+    shift: float | Array | Sequence[float | Array],
     output: Output = None,
     order: int = 3,
     mode: str = "constant",
     cval: complex = 0.0,
     prefilter: bool = True,
 ) -> Array:
-    """The image moved towards higher indices, by a distance that need not be whole."""
+    """The image moved towards higher indices, by a distance that need not be whole.
+
+    `shift` may be or hold arrays on the image's device, and then has a derivative.
+    """
     call = _resampling("shift", input, output)
-    rows = [x - by for x, by in zip(_grid(call, input.shape), _floats(call, "shift", shift))]
+    rows = [x - by for x, by in zip(_grid(call, input.shape), _reals(call, "shift", shift))]
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
@@ -153,7 +166,7 @@ def zoom(
     The centres of the corner elements stay in place, or with `grid_mode` their outer edges.
     """
     call = _resampling("zoom", input, output)
-    factors = _floats(call, "zoom", zoom)
+    factors = [as_float(call.name, "zoom", x) for x in call.each("zoom", zoom, input.ndim)]
     if not all(map(math.isfinite, factors)):
         raise ValueError(f"zoom: the factors must be finite, got {factors}")
     shape = as_shape(call.name, [round(n * factor) for n, factor in zip(input.shape, factors)])
@@ -175,7 +188,7 @@ def zoom(
 @composite
 def rotate(
     input: Array,
-    angle: float,
+    angle: float | Array,
     axes: Sequence[int] = (1, 0),
     reshape: bool = True,
     output: Output = None,
@@ -186,24 +199,47 @@ def rotate(
 ) -> Array:
     """The image turned about its centre by `angle` degrees, in the plane of two axes.
 
-    With `reshape`, the result grows to hold all of it.
+    With `reshape`, the result grows to hold all of it. Without it, `angle` may be an array on the
+    image's device, and then has a derivative.
     """
     call = ImageCall("rotate", input, output)
     plane = sorted(call.axes(axes))
     if len(plane) != 2:
         raise ValueError(f"rotate: needs two axes, got {axes}")
-    matrix = _rotation(as_float(call.name, "angle", angle))
-    old = np.array([input.shape[axis] for axis in plane])
-    new = (np.abs(matrix) @ old + 0.5).astype(int) if reshape else old
-    offsets = (old - 1) / 2 - matrix @ ((new - 1) / 2)
-    rows = _affine(call, tuple(new.tolist()), matrix, offsets.tolist())
+    cos, sin = _cos_and_sin(_fixed_angle(angle) if reshape else _real(call, "angle", angle))
+    matrix, old = [[cos, sin], [-sin, cos]], [input.shape[axis] for axis in plane]
+    new = (np.abs(matrix) @ old + 0.5).astype(int).tolist() if reshape else old
+    offsets = [
+        (length - 1) / 2 - (a * ((new[0] - 1) / 2) + b * ((new[1] - 1) / 2))
+        for length, (a, b) in zip(old, matrix)
+    ]
+    rows = _affine(call, tuple(new), matrix, offsets)
     arranged = (*plane, *[axis for axis in range(input.ndim) if axis not in plane])
     turned = _resampled(call, call.x.permute(arranged), rows, order, mode, cval, prefilter)
     return call.result(turned.permute(inverse(arranged)))
 
 
-def _rotation(degrees: float) -> np.ndarray:
+def _fixed_angle(angle: Any) -> float:
+    try:
+        angle = unboxed(angle)
+    except TypeError as error:
+        raise type(error)(
+            "rotate: with reshape=True the result's shape depends on the angle, so jit, vmap and "
+            "derivatives cannot follow that; pass reshape=False"
+        ) from None
+    return as_float("rotate", "angle", angle)
+
+
+def _cos_and_sin(degrees: Real) -> tuple[Any, Any]:
     """Exact for quarter turns."""
+    if isinstance(degrees, Tensor):
+        raise_where(~apply(ops.ISFINITE, degrees), ValueError, "rotate: angle must be finite")
+        turns = apply(ops.ROUND, degrees / 90)
+        angle, turns = (degrees - 90 * turns) * (math.pi / 180), apply(ops.REMAINDER, turns, 4)
+        x, y = apply(ops.COS, angle), apply(ops.SIN, angle)
+        for n in range(3):
+            x, y = where(turns > n, -y, x), where(turns > n, x, y)
+        return x, y
     if not math.isfinite(degrees):
         raise ValueError(f"rotate: angle must be finite, got {degrees}")
     quarters = round(degrees / 90)
@@ -211,7 +247,7 @@ def _rotation(degrees: float) -> np.ndarray:
     cos, sin = math.cos(rest), math.sin(rest)
     for _ in range(quarters % 4):
         cos, sin = -sin, cos
-    return np.array([[cos, sin], [-sin, cos]])
+    return cos, sin
 
 
 def _resampling(name: str, image: Array, output: Output) -> ImageCall:
@@ -232,8 +268,57 @@ def _mode(call: ImageCall, mode: Any) -> Mode:
     return "reflect" if mode == "grid-mirror" else mode
 
 
-def _floats(call: ImageCall, name: str, value: Any) -> list[float]:
-    return [as_float(call.name, name, item) for item in call.each(name, value, call.x.ndim)]
+def _is_beside(call: ImageCall, value: Any) -> bool:
+    return type(value) is Array and value._tensor.backend is call.x.backend
+
+
+def _real(call: ImageCall, name: str, value: Any) -> Real:
+    if not _is_beside(call, value):
+        return as_float(call.name, name, value)
+    if value.ndim or value.dtype.kind == "c":
+        raise TypeError(
+            f"{call.name}: {name} needs a real number, got {value.dtype} of shape {value.shape}"
+        )
+    return value._tensor.astype(FLOAT64)
+
+
+def _reals(call: ImageCall, name: str, value: Any) -> list[Real]:
+    """One for each axis."""
+    ndim = call.x.ndim
+    if _is_beside(call, value) and value.shape[:1] in ((), (ndim,)):
+        value = list(value) if value.ndim else [value] * ndim
+    elif _is_beside(call, value):
+        value = range(len(value))  # which `each` refuses for its length, with no download
+    return [_real(call, name, item) for item in call.each(name, value, ndim)]
+
+
+def _matrix(call: ImageCall, matrix: Any) -> tuple[Any, Shape]:
+    """The matrix and its shape. Arrays on the image's device stay as they are."""
+    if not any(_is_beside(call, x) for x in leaves(matrix)):
+        matrix = call.on_host(matrix, FLOAT64)
+        return matrix, matrix.shape
+    blanks = map_leaves(lambda x: np.broadcast_to(0, getattr(x, "shape", ())), matrix)
+    return matrix, call.on_host(blanks, INT64).shape
+
+
+def _check_last_row(call: ImageCall, row: list[Real]) -> None:
+    message, flags = f"{call.name}: the last row must be 0, ..., 0, 1", []
+    for x, wanted in zip(row, [0] * (len(row) - 1) + [1]):
+        if isinstance(x, Tensor):
+            flags.append(apply(ops.NOT_EQUAL, x, wanted))
+        elif x != wanted:
+            raise ValueError(f"{message}, got {x} in place of {wanted}")
+    if flags:
+        raise_where(functools.reduce(operator.or_, flags), ValueError, message)
+
+
+def _scaled(index: Tensor, scale: Real, start: Real) -> Tensor:
+    """In SciPy's order, which decides whether a point on the edge is inside."""
+    if not isinstance(scale, Tensor):
+        return (index + start / scale) * scale if scale else index * 0.0 + start
+    is_zero = apply(ops.EQUAL, scale, 0)
+    divisor = where(is_zero, 1, scale)
+    return where(is_zero, index * scale + start, (index + start / divisor) * divisor)
 
 
 def _grid(call: ImageCall, shape: Shape) -> list[Tensor]:
@@ -247,10 +332,10 @@ def _grid(call: ImageCall, shape: Shape) -> list[Tensor]:
 
 
 def _affine(
-    call: ImageCall, shape: Shape, matrix: np.ndarray, offsets: list[float]
+    call: ImageCall, shape: Shape, matrix: list[list[Real]], offsets: list[Real]
 ) -> list[Tensor]:
     grid, rows = _grid(call, shape), []
-    for factors, offset in zip(matrix.tolist(), offsets):
+    for factors, offset in zip(matrix, offsets):
         terms = [index * factor for index, factor in zip(grid, factors)]
         rows.append(sum(terms[1:], terms[0] + offset))
     return rows

@@ -7,15 +7,20 @@ elements. Where only the limit is wanted, whole connected parts are filled at on
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+import array_api_gpu as xp
+
+from ..._api.array_object import Array
 from ..._core import ops
+from ..._core.checks import raise_where
 from ..._core.dtypes import BOOL, INT32, INT64
 from ..._core.image import FilterLine, Label
 from ..._core.primitives import Histogram, Select
 from ..._core.tensor import Tensor, apply, where
+from .._values import is_batched, is_compiling, peek_largest
 from ._call import Neighbourhood
 from ._ranks import Extreme, over_window
 
@@ -23,6 +28,7 @@ from ._ranks import Extreme, over_window
 _STEPS_PER_CHECK = 16
 # A structure for `Label` has 3^ndim elements, and its positions are int32.
 _LABEL_AXES, _LABEL_SIZE = 8, 1 << 31
+_NO_LIMIT = (1 << 63) - 1
 
 
 class Step(NamedTuple):
@@ -63,30 +69,40 @@ def repeated(function: str, step: Step, x: Tensor, iterations: int) -> Tensor:
         seeds = ~x if erodes else x
         grown = dilation(seeds)
         # If the first step loses nothing then none does, and the limit comes within `size` steps.
-        if (0,) * x.ndim in step.offsets() or not _any(seeds & ~grown):
+        has_centre = (0,) * x.ndim in step.offsets()
+        if has_centre or not (is_compiling() or peek_largest(seeds & ~grown)):
             return ~_closure(dilation, grown) if erodes else _closure(dilation, grown)
     return _stepped(function, step, x, iterations)
 
 
 def _stepped(function: str, step: Step, x: Tensor, iterations: int) -> Tensor:
     """A structure without its centre can make the image cycle, which Brent's method finds."""
-    mark, marked, count = x, 0, 0
-    while iterations < 1 or count < iterations:
-        last, x, count = x, step(x), count + 1
-        if count % _STEPS_PER_CHECK or count == iterations:
-            continue
-        if not _differ(x, last):
-            break
-        if not _differ(x, mark):
-            if iterations < 1:
-                raise RuntimeError(
-                    f"{function}: the image repeats a cycle and never settles; give a number of "
-                    "iterations, or a structure that holds its centre"
-                )
-            iterations = count + (iterations - count) % (count - marked)
-        elif count >= 2 * marked:
-            mark, marked = x, count
-    return x
+    if 0 < iterations <= _STEPS_PER_CHECK or not x.size:
+        for _ in range(iterations if x.size else 0):
+            x = step(x)
+        return x
+
+    def advance(state: Any) -> Any:
+        last, count, limit, mark, marked, _ = state
+        new, count = Array(step(last._tensor)), count + 1
+        period = xp.where(xp.all(new == last), 1, xp.all(new == mark) * (count - marked))
+        rest = (limit - count) % xp.maximum(period, 1) if iterations > 0 else 0
+        limit, moves = xp.where(period > 0, count + rest, limit), count >= 2 * marked
+        mark, marked = xp.where(moves, new, mark), xp.where(moves, count, marked)
+        return new, count, limit, mark, marked, period
+
+    zero = Array(x.backend.full((), 0, INT64))
+    limit = zero + (iterations if iterations > 0 else _NO_LIMIT)
+    start = Array(x), zero, limit, Array(x), zero, zero
+    result, *_, period = xp.while_loop(lambda state: state[1] < state[2], advance, start)
+    if iterations < 1:
+        raise_where(
+            (period > 1)._tensor,
+            RuntimeError,
+            f"{function}: the image repeats a cycle and never settles; give a number of "
+            "iterations, or a structure that holds its centre",
+        )
+    return result._tensor
 
 
 def _closure(step: Step, x: Tensor) -> Tensor:
@@ -94,18 +110,30 @@ def _closure(step: Step, x: Tensor) -> Tensor:
     free = x.backend.full(x.shape, True, BOOL) if step.free is None else step.free
     offsets = step.offsets() - {(0,) * x.ndim}
     mutual = {o for o in offsets if max(map(abs, o)) == 1 and tuple(-n for n in o) in offsets}
-    if x.ndim > _LABEL_AXES or x.size >= _LABEL_SIZE:
+    if x.ndim > _LABEL_AXES or x.size >= _LABEL_SIZE or is_compiling() or is_batched(free):
         mutual = set()
     parts = _parts(free, mutual) if mutual else None
+
+    def spread(x: Tensor, sweeps: bool) -> tuple[Tensor, Tensor]:
+        """The image after some more steps, and where the last one changed it."""
+        for offset in sorted(offsets - mutual) if sweeps else ():
+            x = _swept(x, free, offset)
+        for _ in range(_STEPS_PER_CHECK):
+            last, x = x, step(x)
+        return x, apply(ops.NOT_EQUAL, x, last)
+
+    if is_compiling():
+        return xp.while_loop(
+            lambda state: xp.any(state[1]),
+            lambda state: tuple(map(Array, spread(state[0]._tensor, True))),
+            (Array(x), Array(free)),
+        )[0]._tensor
     for turn in itertools.count():
         x = x if parts is None else _flooded(x, *parts)
         if mutual == offsets:
             break
-        for offset in sorted(offsets - mutual) if turn else ():
-            x = _swept(x, free, offset)
-        for _ in range(_STEPS_PER_CHECK):
-            last, x = x, step(x)
-        if not _differ(x, last):
+        x, changed = spread(x, turn > 0)
+        if not peek_largest(changed):
             break
     return x
 
@@ -143,12 +171,3 @@ def _shifted(x: Tensor, offset: tuple[int, ...]) -> Tensor:
     result = x.backend.full(x.shape, False, BOOL)
     result[inside(-1)] = x[inside(1)]
     return result
-
-
-def _differ(a: Tensor, b: Tensor) -> bool:
-    return _any(apply(ops.NOT_EQUAL, a, b))
-
-
-def _any(mask: Tensor) -> bool:
-    flat = mask.reshape((mask.size,))
-    return bool(flat.size and flat.backend.peek(flat.backend.reduce("max", flat, (0,))))

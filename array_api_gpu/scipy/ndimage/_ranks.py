@@ -11,9 +11,11 @@ import numpy as np
 from ..._api.arguments import as_axis, as_float, as_int
 from ..._api.array_object import Array
 from ..._api.composite import composite, warn
-from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32
+from ..._core.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType
 from ..._core.image import Boundary, FilterLine, FilterWindow, Pad, WindowKind
+from ..._core.primitives import Select
 from ..._core.tensor import Tensor
+from .._values import is_batched, is_compiling
 from ._call import ImageCall, Neighbourhood, Output
 
 Extreme: TypeAlias = Literal["min", "max"]
@@ -166,7 +168,7 @@ def extreme(
 ) -> Tensor:
     """The minimum of each window less `structure`, or the maximum with it added."""
     axes, fill = call.axes(axes), call.fill(cval).real
-    heights = None if structure is None else call.on_host(structure, FLOAT64)
+    heights = None if structure is None else _heights(call, structure)
     if heights is not None and footprint is None:
         size, footprint = None, np.ones(heights.shape, bool)
     if footprint is not None or size is None:
@@ -182,10 +184,10 @@ def extreme(
             boundary, step = call.boundary(mode), -1 if flipped else 1
             x, fill = _widened(x, boundary, fill)
             weights = []
-            if heights is not None and heights.any():
+            if heights is not None and (isinstance(heights, Tensor) or heights.any()):
                 x = x.astype(call.precision(x))
-                addends = heights[chosen][::step] * (1 if kind == "max" else -1)
-                weights.append(call.constant(addends, x.dtype))
+                places = np.flatnonzero(chosen)[::step]
+                weights.append(_at(call, heights if kind == "max" else -heights, places, x.dtype))
             return over_window(x, kind, window, chosen.ravel()[::step], boundary, fill, *weights)
         size = chosen.shape
     named = {"size": call.sizes(size, len(axes)), "mode": mode, "origin": origin}
@@ -195,6 +197,23 @@ def extreme(
             x, outside = _widened(x, boundary, fill)
             x = FilterLine(kind, axis, n, before, boundary, outside)(x)
     return x
+
+
+def _heights(call: ImageCall, structure: Any) -> Tensor | np.ndarray:
+    """On the host if they can be read, since those that are all zero need no arithmetic."""
+    if isinstance(structure, Array) and (is_compiling() or is_batched(structure._tensor)):
+        if structure.dtype.kind == "c":
+            raise TypeError(f"{call.name}: structure cannot be complex")
+        return call.on_device(structure).astype(FLOAT64)
+    return call.on_host(structure, FLOAT64)
+
+
+def _at(call: ImageCall, heights: Tensor | np.ndarray, places: np.ndarray, dtype: DType) -> Tensor:
+    """The heights at these row-major places."""
+    if isinstance(heights, np.ndarray):
+        return call.constant(heights.ravel()[places], dtype)
+    index = call.constant(places, INT64).bounded((0, heights.size - 1))
+    return Select()(heights.reshape((heights.size,)), index).astype(dtype)
 
 
 def over_window(

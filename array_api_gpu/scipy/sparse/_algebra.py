@@ -10,6 +10,8 @@ from ..._core import ops
 from ..._core.dtypes import BOOL
 from ..._core.primitives import Nonzero, Scatter, Sort
 from ..._core.tensor import Tensor, apply
+from ..._transforms.batching import refuse
+from .._values import is_batched
 from ._pattern import Pattern, check_size, compress, expand, look_up, run_starts, take
 
 
@@ -20,9 +22,19 @@ class Rows(NamedTuple):
     data: Tensor
 
 
+def _stored(mask: Tensor) -> Tensor:
+    """The places of the entries that are kept."""
+    if is_batched(mask):
+        refuse(
+            "this sparse result stores no zeros, so its pattern depends on values that differ "
+            "between the members; make it from (data, (row, col)), or set the data of a copy"
+        )
+    return Nonzero()(mask)
+
+
 def from_dense(x: Tensor, with_zeros: bool = False) -> Rows:
     flat = x.reshape((x.size,))
-    keys = x.backend.arange(x.size) if with_zeros else Nonzero()(flat.astype(BOOL))
+    keys = x.backend.arange(x.size) if with_zeros else _stored(flat.astype(BOOL))
     return Rows(Pattern.of_keys(keys, (x.shape[0], x.shape[1])), take(flat, keys))
 
 
@@ -43,7 +55,7 @@ def without_zeros(a: Rows) -> Rows:
 
 
 def _subset(a: Rows, mask: Tensor) -> Rows:
-    kept = Nonzero()(mask)
+    kept = _stored(mask)
     return a if kept.size == a.data.size else Rows(a.pattern.subset(kept), take(a.data, kept))
 
 

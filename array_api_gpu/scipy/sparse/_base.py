@@ -145,7 +145,7 @@ class Stored(Shadowed):
         if data.shape != (self.nnz,):
             raise ValueError(f"data: needs shape {(self.nnz,)}, got {data.shape}")
         if data is not self._rows.data:  # which it is after `A.data *= 2`
-            refuse_rebinding("data", self._rows.data)
+            refuse_rebinding("data", self._rows.data, self._version)
             self._rows = Rows(self._rows.pattern, data)
 
     def _coordinates(self) -> tuple[Array, Array]:

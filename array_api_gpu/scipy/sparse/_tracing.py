@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from ..._core.errors import TracedValueError, needs_values
+from ..._core.errors import TracedValueError
 from ..._core.stack import innermost, interpreters, seen_by
 from ..._core.tensor import Tensor
+from ..._transforms.batching import batches_after, latest_batch
 from ..._transforms.traced import Traced
 from ..._transforms.tracer import Tracer, host_program
 
@@ -33,6 +34,7 @@ class Version:
 
     def __init__(self) -> None:
         self.number = 0
+        self.batch = latest_batch()
 
     def _read(self) -> int:
         return self.number
@@ -43,16 +45,15 @@ class Version:
             host.derive(self._read).specialise("sparse array")
 
 
-def refuse_rebinding(function: str, data: Tensor) -> None:
+def refuse_rebinding(function: str, data: Tensor, version: Version) -> None:
     """Raise if these are the entries of a matrix that outlives the function being traced."""
+    if batches_after(version.batch):
+        raise TracedValueError(
+            f"{function}: under vmap, every member would give other arrays to one matrix from "
+            "outside the function; change A.copy()"
+        )
     if (tracer := innermost(Tracer)) and tracer.is_outside(data.storage):
         raise TracedValueError(
             f"{function}: a traced function cannot give other arrays to a matrix from outside "
             "it; write to the entries with A.data[...] = values, or change A.copy()"
         )
-
-
-def refuse_tracing(function: str) -> None:
-    """For a function that takes decisions on the host, so that the error names it."""
-    if is_tracing():
-        raise needs_values(function)

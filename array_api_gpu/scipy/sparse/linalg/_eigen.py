@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -11,6 +12,7 @@ import array_api_gpu as xp
 
 from ...._api.arguments import as_float, as_int
 from ...._api.array_object import Array
+from ...._core.errors import TracedValueError
 from ._gmres import gmres
 from ._iteration import (
     amplified,
@@ -29,6 +31,7 @@ from ._locking import Pairs, Search
 from ._operator import LinearOperator, Product, as_operator, dtype_of, multiplied
 
 _RESTART = 100
+_Arguments = ParamSpec("_Arguments")
 
 
 class ArpackError(RuntimeError):
@@ -43,6 +46,21 @@ class ArpackNoConvergence(ArpackError):
         self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
 
 
+def _needing_values(solver: Callable[_Arguments, Any]) -> Callable[_Arguments, Any]:
+    @functools.wraps(solver)
+    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:
+        try:
+            return solver(*args, **kwargs)
+        except TracedValueError as error:
+            raise TracedValueError(
+                f"{solver.__name__} needs an array's values, since the shapes of its basis and of "
+                "its locked pairs depend on them; call it outside jit and vmap, or use xp.linalg"
+            ) from error
+
+    return call
+
+
+@_needing_values
 def eigsh(
     A: Any,
     k: int = 6,
@@ -111,6 +129,7 @@ def eigsh(
     return (values, vectors) if return_eigenvectors else values
 
 
+@_needing_values
 def svds(
     A: Any,
     k: int = 6,

@@ -12,7 +12,6 @@ import numpy as np
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
-from .._tracing import refuse_tracing
 from ._iteration import (
     CONVERGED,
     RUNNING,
@@ -46,7 +45,7 @@ def gmres(
     M: Any = None,
     callback: Callable[[Any], Any] | None = None,
     callback_type: str | None = None,
-) -> tuple[Array, int]:
+) -> tuple[Array, Any]:
     """Solve `A @ x = b` for any square `A`, in up to `maxiter` cycles of `restart` steps (20).
 
     `callback_type` "x" calls `callback(x)` after each cycle. "pr_norm" gives it the preconditioned
@@ -60,12 +59,13 @@ def gmres(
     if callback and callback_type is None:
         message = "gmres was called without specifying `callback_type`, so it is 'legacy'"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
-    refuse_tracing("gmres")
     system = System("gmres", as_square("gmres", "A", A), b, x0, M)
     goal = system.goal("gmres", rtol, atol)
     limit = as_count("gmres", "maxiter", maxiter, 10 * system.size)
     restart = min(as_count("gmres", "restart", restart, 20), system.size)
-    if system.is_trivial:
+    if system.is_deferred and not callback:
+        return _in_one_loop(system, goal, restart, limit)
+    if system.is_trivial is True:
         return system.unscaled(system.zeros()), 0
     counts_steps = callback and callback_type in (None, "legacy")
     x, r = system.start()
@@ -76,9 +76,9 @@ def gmres(
 
     used, margin = 0, 1.0
     while target < size < math.inf and used < limit:
-        cycle = _Cycle(system, r, restart, margin * target / size)
+        cycle = _Cycle(system, r, restart, system.scalar(margin * target / size))
         most = min(restart, limit - used) if counts_steps else restart
-        taken, reached, stuck = cycle.run(most, report)
+        taken, reached, stuck = cycle.run(system, most, report)
         x = x + cycle.correction(taken)
         r = system.b - system.operators.A(x)
         size, used = peek(norm(r)), used + (taken if counts_steps else 1)
@@ -91,18 +91,44 @@ def gmres(
     return system.unscaled(x), 0 if size <= target and math.isfinite(size) else limit
 
 
+def _in_one_loop(system: System, goal: Array, restart: int, limit: int) -> tuple[Array, Array]:
+    """The cycles of `gmres`, where the host cannot look at the residual."""
+
+    def goes_on(state: Any) -> Array:
+        *_, size, used, stuck = state
+        return (goal < size) & (size < math.inf) & (used < limit) & ~stuck
+
+    def advance(state: Any) -> Any:
+        x, r, margin, size, used, _ = state
+        cycle = _Cycle(system, r, restart, margin * goal / size)
+        taken, reached, stuck = cycle.run(system, restart, None)
+        x = x + cycle.correction(taken)
+        r = system.b - system.operators.A(x)
+        tighter, looser = xp.maximum(margin / 4, system.eps), xp.minimum(margin * 1.5, 1.0)
+        return x, r, xp.where(reached, tighter, looser), norm(r), used + 1, stuck
+
+    x, r = system.start()
+    size = norm(r)
+    if system.size:
+        start = x, r, system.scalar(1), size, 0, False
+        x, _, _, size, *_ = xp.while_loop(goes_on, advance, start)
+    converged = system.is_trivial | ((size <= goal) & xp.isfinite(size))
+    info = xp.where(converged, 0, xp.full_like(size, limit, dtype=xp.int64))
+    return system.unscaled(xp.where(system.is_trivial, 0, x)), info
+
+
 class _Cycle(Method):
     """An Arnoldi basis, and the QR factors of its Hessenberg matrix."""
 
     carried = "basis", "columns", "rotation", "left", "code"
 
-    def __init__(self, system: System, r: Array, length: int, reduction: float) -> None:
+    def __init__(self, system: System, r: Array, length: int, reduction: Array) -> None:
         """It ends once the residual has fallen to `reduction` times the first."""
         named: Any = {"dtype": system.dtype, "device": system.device}
         self.operators, self.eps, z = system.operators, system.eps, system.operators.precondition(r)
-        self.first, self.reduction = norm(z), system.scalar(reduction)
+        self.first, self.reduction = norm(z), reduction
         most = _MOST_IN_SHORT_CYCLE if length <= _SHORT_CYCLE else _MOST_IN_LONG_CYCLE
-        self.is_small = length * system.size <= most
+        self.is_small = system.is_deferred or length * system.size <= most
         self.basis = (xp.zeros if self.is_small else xp.empty)((length + 1, system.size), **named)
         self.basis[0] = z * quotient(1, self.first)
         self.columns = xp.zeros((length, length + 1), **named)  # those of R, each as a row
@@ -110,7 +136,7 @@ class _Cycle(Method):
         self.left = system.scalar(1)  # the residual over the first
         self.code = xp.zeros((), dtype=xp.int32, device=system.device)
 
-    def run(self, most: int, report: Callable[[float], Any] | None) -> tuple[int, bool, bool]:
+    def run(self, system: System, most: int, report: Callable[[float], Any] | None) -> Any:
         """How many steps it took, whether it ended by itself, and whether no more can help."""
 
         def watch() -> None:
@@ -118,7 +144,7 @@ class _Cycle(Method):
             report(left * first)  # type: ignore[misc]
 
         if self.is_small and not report:
-            code, taken = iterate(self, self.basis.device, most)
+            code, taken = iterate(self, system, most)
         else:
             code, taken = step_by_step(self, most, report and watch)
         return taken, code != RUNNING, code == _STUCK
@@ -153,11 +179,21 @@ class _Cycle(Method):
         ended = xp.astype(complete | ~(self.left > self.reduction), xp.int32) * CONVERGED
         self.code = xp.where(complete & ~(self.left <= self.reduction), _STUCK, ended)
 
-    def correction(self, steps: int) -> Array:
+    def correction(self, steps: Any) -> Array:
         """The combination of the first `steps` vectors that leaves the least residual."""
         y = self.rotation[:, 0] * self.first
-        places = xp.arange(y.size, device=y.device)
-        for j in reversed(range(steps)):
+        places, length = xp.arange(y.size, device=y.device), y.size - 1
+
+        def substituted(j: Any, y: Array) -> Array:
             value = quotient(y[j], self.columns[j, j])
-            y = xp.where(places == j, value, xp.where(places < j, y - value * self.columns[j], y))
+            return xp.where(
+                places == j, value, xp.where(places < j, y - value * self.columns[j], y)
+            )
+
+        if type(steps) is Array:
+            # The columns of the steps that were not taken are zero, and so are their values.
+            y = xp.fori_loop(0, length, lambda n, y: substituted((length - 1 - n) % length, y), y)
+            return y[:length] @ self.basis[:length]
+        for j in reversed(range(steps)):
+            y = substituted(j, y)
         return y[:steps] @ self.basis[:steps]

@@ -24,6 +24,7 @@ from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
 from ...._core.errors import TracedValueError
 from ...._core.sparse import Iterated
 from ....numpy._ufunc_formulas import frexp, ldexp
+from ..._values import is_batched
 from .._tracing import is_tracing
 from ._operator import LinearOperator, Matrix, Product, as_operator, dtype_of, multiplied
 
@@ -208,7 +209,8 @@ class System:
 
     `A`, `M` and `b` are the given ones times 2 to the `A_exponent`, `M_exponent` and `b_exponent`.
     A method that is `two_sided` also has the `adjoint`, and its `A` need not be square.
-    In a trace the exponents are arrays, and so is `is_trivial`, which says that `b` is zero.
+    In a trace or a batch it `is_deferred`: the host cannot look at values, so the exponents are
+    arrays, and so is `is_trivial`, which says that `b` is zero.
     """
 
     def __init__(
@@ -254,10 +256,12 @@ class System:
         self.is_trivial: Any
         self.b_exponent: Any
         gains: list[Any]
-        if is_tracing():
+        arrays = sizes if x0 is None else [*sizes, x0]
+        self.is_deferred = is_tracing() or is_batched(*[x._tensor for x in arrays])
+        if self.is_deferred:
             self.is_trivial, self.b_exponent = size == 0, _traced_exponent(size)
             gains = [_traced_gain(f, probe, image) for f, image in zip(probed, sizes[1:])]
-            x0 = None if x0 is None else xp.where(self.is_trivial, 0, x0)
+            x0 = x0 if x0 is None or two_sided else xp.where(self.is_trivial, 0, x0)
         else:
             largest, *images = peek(xp.stack(sizes))
             self.is_trivial, self.b_exponent = not largest, exponent_for(largest, self.dtype)
@@ -315,18 +319,18 @@ class Method(abc.ABC):
         """`RUNNING`, or the code of what ended the iteration, as an int32."""
 
 
-def iterate(method: Method, device: xp.Device, limit: int, watch: Any = None) -> Any:
-    """Take up to `limit` steps, and return the status and their number, as arrays in a trace.
+def iterate(method: Method, system: System, limit: int, watch: Any = None) -> Any:
+    """Take up to `limit` steps, and return the status and their number, as arrays if deferred.
 
     `watch()` follows each step, so each then waits.
     """
     # On the host a look costs nothing, and a few steps cost less than setting up a loop.
-    pays = limit > _FEW_STEPS and not device._backend.on_host
-    if watch is None and (pays or is_tracing()):
+    pays = limit > _FEW_STEPS and not system.device._backend.on_host
+    if watch is None and (pays or system.is_deferred):
         # An operator that reads values or uses another device still works step by step.
         with contextlib.suppress(TracedValueError, xp.DeviceMismatchError):
-            outcome = _on_device(method, device, min(limit, _MOST_STEPS))
-            return outcome if is_tracing() else peek(outcome)
+            outcome = _on_device(method, system, min(limit, _MOST_STEPS))
+            return outcome if system.is_deferred else peek(outcome)
     return step_by_step(method, limit, watch)
 
 
@@ -341,7 +345,7 @@ def step_by_step(method: Method, limit: int, watch: Any = None) -> tuple[int, in
     return status, done
 
 
-def _on_device(method: Method, device: xp.Device, limit: int) -> Array:
+def _on_device(method: Method, system: System, limit: int) -> Array:
     """Take the steps in one loop, and return a vector of the status and their number."""
     values = {name: x for name, x in vars(method).items() if name != "operators"}
     flags = tuple([(name, values.pop(name)) for name, x in [*values.items()] if type(x) is bool])
@@ -349,9 +353,9 @@ def _on_device(method: Method, device: xp.Device, limit: int) -> Array:
     operators = [each and each[:-1] for each in method.operators]
     loop: Any = _loop
     # An operator's functions may have changed since the last solve, so they are traced again.
-    if not is_tracing() and not any(each and callable(each[0]) for each in operators):
+    if not system.is_deferred and not any(each and callable(each[0]) for each in operators):
         # The device keeps the traces, so that they do not keep the device alive.
-        programs = device._backend.programs
+        programs = system.device._backend.programs
         if (loop := programs.get(_loop)) is None:
             loop = programs[_loop] = Jitted(_loop, (0, 1, 2), (), warns=False)
     carry, outcome = loop(type(method), flags, exponents, operators, values, limit)

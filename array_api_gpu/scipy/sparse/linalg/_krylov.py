@@ -10,7 +10,6 @@ import array_api_gpu as xp
 from ...._api.arguments import as_float
 from ...._api.array_object import Array
 from ...._core.checks import raise_where
-from .._tracing import is_tracing
 from ._iteration import (
     CONVERGED,
     NOT_FINITE,
@@ -49,8 +48,8 @@ def cg(
 
     Returns `x` and `info`, which is 0 if the residual's norm reached `rtol * norm(b)` or `atol`,
     and `maxiter` if not. `M` approximates the inverse of `A`. `callback(x)` follows each step.
-    On a GPU an operator's functions are traced, not called for each step. Under `jit`, `info` is
-    an array.
+    On a GPU an operator's functions are traced, not called for each step. Under `jit` or `vmap`,
+    `info` is an array.
     """
     system = System("cg", as_square("cg", "A", A), b, x0, M)
     goal, limit = (
@@ -112,7 +111,7 @@ def minres(
             _check_hermitian(name, operator, system)
     x, info = _solve(system, lambda: _MinimumResidual(system, rtol), limit, callback)
     message = "minres: the preconditioner M is not positive definite"
-    if is_tracing():
+    if type(info) is Array:
         raise_where((info == _INDEFINITE)._tensor, ValueError, message)
     elif info == _INDEFINITE:
         raise ValueError(message)
@@ -126,7 +125,7 @@ def _solve(
         return system.unscaled(system.zeros()), 0
     method = start()
     watch = (lambda: callback(system.unscaled(method.x))) if callback else None
-    status, _ = iterate(method, system.device, limit, watch)
+    status, _ = iterate(method, system, limit, watch)
     if type(status) is not Array:
         info = 0 if status == CONVERGED else status if status < 0 else limit
         return system.unscaled(method.x), info

@@ -10,7 +10,6 @@ import array_api_gpu as xp
 
 from ...._api.array_object import Array
 from ...._core.sparse import Reported
-from .._tracing import refuse_tracing
 from ._iteration import (
     NOT_FINITE,
     RUNNING,
@@ -22,6 +21,7 @@ from ._iteration import (
     iterate,
     norm,
     peek,
+    power_of_two,
     quotient,
     squared_norm,
     times_power,
@@ -29,6 +29,7 @@ from ._iteration import (
 from ._operator import as_operator
 
 _AT_START, _OUT_OF_STEPS = -1, 7
+_REPORTED = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}
 
 
 def lsqr(
@@ -42,18 +43,17 @@ def lsqr(
     show: bool = False,
     calc_var: bool = False,
     x0: Array | None = None,
-) -> tuple[Array, int, int, float, float, float, float, float, float, Array]:
+) -> tuple[Array, Any, Any, Any, Any, Any, Any, Any, Any, Array]:
     """Minimise `|A @ x - b|^2 + damp^2 * |x - x0|^2`, for `A` of any shape and rank.
 
     Returns `x, istop, itn, r1norm, r2norm, anorm, acond, arnorm, xnorm, var`. `istop` is 0 if the
     start was the solution, 1 if the equations hold to `atol` and `btol`, 2 if the normal equations
     hold to `atol`, 3 if the condition number passed `conlim`, 4 to 6 for the same at the dtype's
-    precision, and 7 if `iter_lim` steps were not enough.
+    precision, and 7 if `iter_lim` steps were not enough. Under `jit` or `vmap` all are arrays.
     """
     name = "lsqr"
     if show:
         raise NotImplementedError("lsqr: show is not built")
-    refuse_tracing(name)
     operator = as_operator(name, "A", A)
     if isinstance(x0, str):
         raise TypeError(f"lsqr: x0 must be an array, got {x0!r}")
@@ -63,20 +63,31 @@ def lsqr(
     named = {"damp": damp, "atol": atol, "btol": btol, "conlim": conlim}
     damp, *tolerances = [as_tolerance(name, *item) for item in named.items()]
     limit = as_count(name, "iter_lim", iter_lim, 2 * system.size)
-    method = _Bidiagonal(system, bool(calc_var), damp * 2.0**system.A_exponent, *tolerances)
-    status, steps = iterate(method, system.device, limit)
+    method = _Bidiagonal(system, bool(calc_var), damp, *tolerances)
+    status, steps = iterate(method, system, limit)
 
     estimates = xp.stack(method.estimates)
     Reported()(estimates._tensor)
-    residual, anorm, acond, arnorm, xnorm = peek(estimates)
-    penalty = method.damp * xnorm
-    square = (residual - penalty) * (residual + penalty)
-    plain = math.copysign(math.sqrt(abs(square)), square) if penalty else residual
+    plain: Any
+    istop: Any
+    if type(status) is Array:
+        residual, anorm, acond, arnorm, xnorm = xp.astype(estimates, xp.float64)
+        penalty = method.damp * xnorm
+        square = (residual - penalty) * (residual + penalty)
+        plain = xp.where(penalty == 0, residual, xp.copysign(xp.sqrt(abs(square)), square))
+        istop, steps = xp.astype(status, xp.int64), xp.astype(steps, xp.int64)
+        for code, reported in _REPORTED.items():
+            istop = xp.where(status == code, reported, istop)
+    else:
+        residual, anorm, acond, arnorm, xnorm = peek(estimates)
+        penalty = method.damp * xnorm
+        square = (residual - penalty) * (residual + penalty)
+        plain = math.copysign(math.sqrt(abs(square)), square) if penalty else residual
+        istop = _REPORTED.get(status, status)
     of_A, of_b = system.A_exponent, system.b_exponent
     plain, residual = times_power(plain, -of_b), times_power(residual, -of_b)
     anorm, arnorm = times_power(anorm, -of_A), times_power(arnorm, -of_A - of_b)
     xnorm = times_power(xnorm, of_A - of_b)
-    istop = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}.get(status, status)
     x = system.unscaled(method.start + method.x)
     var = final(times_power(method.var, 2 * of_A))
     return x, istop, steps, plain, residual, anorm, acond, arnorm, xnorm, var
@@ -92,8 +103,10 @@ class _Bidiagonal(Method):
 
     def __init__(self, system: System, variances: bool, *settings: float) -> None:
         self.operators, self.eps, self.variances = system.operators, system.eps, variances
-        self.damp, self.atol, self.btol, conlim = settings
-        self.is_damped, self.conlim = bool(self.damp), conlim or math.inf
+        damp, self.atol, self.btol, conlim = settings
+        self.damp = damp * power_of_two(system.A_exponent, system.dtype)
+        self.is_damped = bool(damp if system.is_deferred else self.damp)
+        self.conlim = conlim or math.inf
         self.start, r = system.start()
         self.u, beta = _normalised(r)
         self.v, self.alpha = _normalised(self.operators.adjoint(self.u))
