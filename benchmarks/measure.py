@@ -57,10 +57,11 @@ def _warm_up(ours: NumPy) -> None:
 
 def _settle(ours: NumPy, call: Callable[[], Any]) -> None:
     """A later call may compile kernels that the first did not, and would pass for a slow row."""
-    for _ in range(_SETTLING_CALLS):
+    for call_number in range(_SETTLING_CALLS):
         with ours.xp.profile() as recorded:
             _time(ours, call, 1)
-        if all(event.kind != "compile" for event in recorded.events):
+        # The library compiles its own functions at their third call.
+        if call_number and all(event.kind != "compile" for event in recorded.events):
             return
 
 

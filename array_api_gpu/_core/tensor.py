@@ -48,6 +48,8 @@ class Backend(abc.ABC):
     """The library calls its functions as programs on storages of up to this many bytes."""
     programs: dict[Hashable, Any]
     """For each signature, its program, or a count of its calls while it is not yet compiled."""
+    windows = 0
+    """How many windows have run."""
     full_windows = 0
     """How many windows have run that ended for their length."""
     loop_start = 0

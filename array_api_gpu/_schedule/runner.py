@@ -181,6 +181,7 @@ class Runner(Recorder):
         if usage:
             usage.watch(storages)
         self._uploaded = 0
+        self.windows += 1
 
     def _schedule(
         self, node: Node, cached: Cached, request: Request, offsets: tuple[int, ...]

@@ -28,6 +28,7 @@ _MAX_SIGNATURES = 4096
 _TRACES_PER_CALL = 32
 # After so many new signatures in a row, as many calls again and again are not even looked up.
 _MISSES, _MAX_REST = 32, 256
+_MANY_WINDOWS = 16
 _MAX_EQUATIONS = 400
 # Looking up a derivative rule costs the host as much as so many calls.
 _LOOKUP_COST = 4
@@ -37,12 +38,20 @@ _BOUNDED = Signature, Select, Sort
 class _Count:
     """The calls of a signature that has no trace yet."""
 
-    __slots__ = ("calls", "last", "needed")
+    __slots__ = ("calls", "last", "last_window", "needed")
 
-    def __init__(self, needed: int, now: int) -> None:
+    def __init__(self, needed: int, backend: Backend) -> None:
         self.calls, self.needed = 0, needed
-        self.last = now
-        """The device's count of full windows at the last call."""
+        self.note(backend)
+
+    def note(self, backend: Backend) -> None:
+        """Keep the device's counts of windows at this call."""
+        self.last, self.last_window = backend.full_windows, backend.windows
+
+    def is_rare(self, backend: Backend) -> bool:
+        """Whether a loop of many windows has run since. A trace would save nothing beside that,
+        and would change those windows, which takes new kernels."""
+        return backend.loop_start > self.last or backend.windows - self.last_window > _MANY_WINDOWS
 
 
 class Memo:
@@ -79,13 +88,12 @@ class Memo:
             return None
         if not count:
             needed = TRACE_AFTER + self._traces // _TRACES_PER_CALL
-            count = programs[key] = _Count(needed, backend.full_windows)
-        elif backend.loop_start > count.last:
-            # A loop of many windows has run since. A trace would save nothing beside that, and
-            # would move the ends of those windows, which takes new kernels.
+            count = programs[key] = _Count(needed, backend)
+        elif count.is_rare(backend):
             count.calls = 0
         if count.calls < count.needed:
-            count.calls, count.last = count.calls + 1, backend.full_windows
+            count.calls += 1
+            count.note(backend)
             return None
         self._traces += 1
         try:

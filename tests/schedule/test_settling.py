@@ -48,3 +48,30 @@ def test_the_signatures_of_one_function_are_compiled_in_one_run(shapes):
     assert costs[3:] == [(0, 0, costs[2][2])] * 3
     traced = [key for key, entry in gpu._backend.programs.items() if type(entry) is tuple]
     assert sum("roll" in key[0].__name__ for key in traced) == shapes
+
+
+def test_a_program_that_reads_at_each_step_compiles_nothing_after_its_second_run():
+    device = xp.Domain().gpu
+    start = xp.ones((9, 9), device=device)
+
+    def program():
+        u = xp.clip(start - xp.roll(start, 1) / 2, 0, None) ** -1.5
+        for _ in range(20):
+            u = u / float(xp.max(u))
+
+    for _ in range(2):
+        program()
+    with counting(device) as change:
+        for _ in range(3):
+            program()
+    assert change.kernels_compiled == 0
+
+
+def test_slices_of_one_array_of_indices_are_checked_together(gpu):
+    table, indices = xp.ones(5, device=gpu), xp.asarray([1, 4, 0] * 500, device=gpu)
+    xp.evaluate(indices := +indices)
+    indices._tensor.storage.facts = None
+    with counting(gpu) as change:
+        picked = [table[indices[n : n + 9]] for n in range(20)]
+    assert change.host_syncs == 3
+    assert float(sum(map(xp.sum, picked))) == 180

@@ -12,6 +12,7 @@ from ..._core.primitives import Range
 from ..._core.storage import EXTREMES
 from ..._core.tensor import Tensor
 from ..._schedule.ranges import infer
+from ..._schedule.recipes import whole
 from ..._schedule.window import Window
 from ..launch import axes, launch, planned
 from ..paging import MAX_SPAN
@@ -29,6 +30,9 @@ def ranges(window: Window, tensors: Sequence[Tensor], exact: bool) -> list[Range
         bounds, missing = (None, []) if exact else (x.bounds, []) if x.bounds else infer(window, x)
         if bounds is None and (bounds := _measured(x)):
             missing = []
+        elif bounds is None and not exact and len((x.storage.facts or {}).get(EXTREMES, ())) > 1:
+            # A loop takes one slice after another, and the range of the whole serves them all.
+            sources.append(whole(x.backend, x.storage, x.dtype))
         known.append(bounds)
         # Measured in the same wait, they spare it when a loop computes the indices again.
         sources += [y for y in missing if y.storage is not x.storage and 0 < y.size <= x.size]
