@@ -15,8 +15,11 @@ from .._core.layout import MAX_RANK, Shape
 from .._core.operation import Op, check_kind
 from .._core.primitives import Export
 from .._core.smooth import StraightThrough
+from .._core.stack import active, innermost
 from .._core.tensor import Tensor, announce_read, apply, device_mismatch
+from .._transforms.batching import batches_after
 from .._transforms.traced import number_of
+from .._transforms.tracer import Tracer
 from .array_object import Array, as_operand, new
 
 _USUAL = {Array, *SCALAR_TYPES}
@@ -153,3 +156,15 @@ def as_shape(function: str, shape: Any) -> Shape:
     if math.prod(filter(None, sizes)) >= 1 << 63:
         raise ValueError(f"{function}: shape {sizes} has more elements than an int64 can count")
     return sizes
+
+
+def is_unreadable(x: Any) -> bool:
+    """Whether `x` is an array whose values the user's `jit`, loop or `vmap` hides.
+
+    The library's own traces do not count: a read just leaves the function uncompiled.
+    """
+    if not active or type(x) is not Array or number_of(x._tensor):
+        return False
+    if (tracer := innermost(Tracer)) and not tracer.inlines:
+        return True
+    return any(batch.follows(x._tensor) for batch in batches_after(-1))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core import ops
+from .._core.checks import raise_where
 from .._core.dtypes import (
     BOOL,
     FLOAT64,
@@ -19,6 +20,7 @@ from .._core.dtypes import (
     convert_scalar,
     promote,
 )
+from .._core.errors import TracedValueError
 from .._core.layout import Shape, broadcast_shapes, strided
 from .._core.operation import INTEGRAL, NUMERIC, REAL
 from .._core.primitives import (
@@ -33,7 +35,16 @@ from . import (
     statistical_functions as statistics,
     utility_functions as utility,
 )
-from .arguments import as_axes, as_axis, as_int, as_shape, operands_of, tensor_of, tensors_of
+from .arguments import (
+    as_axes,
+    as_axis,
+    as_int,
+    as_shape,
+    is_unreadable,
+    operands_of,
+    tensor_of,
+    tensors_of,
+)
 from .array_object import Array
 from .composite import composite
 from .creation_functions import spaced
@@ -250,7 +261,8 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     """How often each of 0, 1, 2, ... occurs in a vector of integers that are not negative.
 
     With `weights`, their float64 sum for each, added in an order that never varies. The result has
-    at least `minlength` elements.
+    at least `minlength` elements. Under `jit` and `vmap` it has just so many, and a value that does
+    not fit raises.
     """
     name = "bincount"
     bins = tensor_of(name, x, INTEGRAL)
@@ -265,12 +277,23 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
         terms.append(tensors_of(name, x, weights, kinds=REAL)[1].astype(FLOAT64))
         if weights.shape != bins.shape:
             raise ValueError(f"{name}: weights must have shape {bins.shape}, got {weights.shape}")
-    if bins.size:
+    negative = f"{name}: x cannot hold negative values"
+    if bins.size and size and is_unreadable(x):
+        size = as_shape(name, size)[0]
+        ((low, high),) = bins.backend.ranges((bins,))
+        if low < 0 or high >= size:
+            bins = bins if bins.dtype.itemsize == 8 else bins.astype(INT64)
+            raise_where(bins < 0, ValueError, negative)
+            message = f"{name}: under jit and vmap, every value must be below minlength, {size}"
+            raise_where(bins >= size, TracedValueError, message)
+            # In a trace the error comes later, and until then all must be in range.
+            bins = where((bins >= 0) & (bins < size), bins, 0)
+    elif bins.size:
         ((low, high),) = bins.backend.ranges((bins,), exact=not size)
         if size and (low < 0 or high >= size):
             ((low, high),) = bins.backend.ranges((bins,), exact=True)
         if low < 0:
-            raise ValueError(f"{name}: x cannot hold negative values, got {low}")
+            raise ValueError(negative)
         size = max(size, high + 1)
     return Array(Histogram(as_shape(name, size)[0])(bins, *terms))
 

@@ -25,6 +25,7 @@ from .._devices.transfer import from_numpy
 from .._transforms.indexed_copies import IndexedCopies
 from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
+from .._transforms.trees import leaves
 from .base import ArrayBase, namespaces
 from .selection import check_rank, checked, to_front, unravel
 
@@ -173,21 +174,33 @@ def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:
     """A valid key of plain integers, slices, None, an ellipsis and tensors."""
     if len(items) == 1 and isinstance(items[0], tuple) and type(items[0]) is not tuple:
         items = tuple(items[0])  # a named tuple, such as another function's result
-    items = tuple([_as_item(item, tensor) for item in items])
+    given, items = items, tuple([_as_item(item, tensor) for item in items])
     if items.count(Ellipsis) > 1:
         raise IndexError(f"{_NAME}: a key can have only one ellipsis ('...')")
     used = sum(map(_axes_used, items))
     if used > tensor.ndim:
         raise IndexError(f"{_NAME}: too many indices: {used} for an array with {tensor.ndim} axes")
-    axis = 0
-    for item in items:
+    axis, result = 0, []
+    is_traced = innermost(Tracer) if active else None
+    for original, item in zip(given, items):
+        if is_traced and _is_host_mask(original, item, tensor.shape[axis:]):
+            # A trace could not count the uploaded mask.
+            result += [_upload_index(places, tensor) for places in np.nonzero(original)]
+        else:
+            result.append(item)
         if type(item) is int and not -tensor.shape[axis] <= item < tensor.shape[axis]:
             raise IndexError(
                 f"index {item} is out of bounds for axis {axis} with size {tensor.shape[axis]}"
             )
         axis += tensor.ndim - used if item is Ellipsis else _axes_used(item)
     check_rank(_NAME, tensor.ndim + items.count(None) - [*map(type, items)].count(int))
-    return items
+    return tuple(result)
+
+
+def _is_host_mask(original: Any, item: Any, sizes: tuple[int, ...]) -> bool:
+    """Whether a key's item is a list or NumPy array of bools that fits the first of these axes."""
+    is_mask = type(item) is Tensor and item.dtype is BOOL and item.shape == sizes[: item.ndim] != ()
+    return is_mask and not any(isinstance(x, ArrayBase) for x in leaves(original))
 
 
 def _axes_used(item: Any) -> int:

@@ -33,9 +33,12 @@ def check_ndim(function: str, x: Array, least: int, most: int | None = None) -> 
         raise ValueError(f"{function}: needs an array of {wanted} axes, got shape {x.shape}")
 
 
-def refuse(flags: Array, kind: type[Exception], message: str) -> None:
+def refuse(flags: Array | np.ndarray | np.bool_, kind: type[Exception], message: str) -> None:
     """Raise if any of the flags is set. Unlike an `if`, this can be traced."""
-    raise_where(flags._tensor, kind, message)
+    if isinstance(flags, Array):
+        raise_where(flags._tensor, kind, message)
+    elif flags.any():
+        raise kind(message)
 
 
 def target_of(function: str, x: Any) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axes, as_axis
+from .._api.arguments import as_axes, as_axis, is_unreadable
 from .._api.array_object import Array
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, scalars_only
 
@@ -62,6 +62,8 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Any, *args: Any, **kw: Any)
     for mask, piece in zip(masks, funclist):
         if not callable(piece):
             result[mask] = piece
+        elif is_unreadable(mask):
+            result[mask] = piece(x[mask], *args, **kw)
         elif (chosen := x[mask]).size:
             result[mask] = piece(chosen, *args, **kw)
     return result

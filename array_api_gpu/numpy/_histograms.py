@@ -10,8 +10,18 @@ import numpy as np
 
 import array_api_gpu as xp
 
+from .._api.arguments import is_unreadable
 from .._api.array_object import Array
-from ._common import check_choice, check_ndim, flat, from_parts, is_sequence, on_host, trusted
+from ._common import (
+    check_choice,
+    check_ndim,
+    flat,
+    from_parts,
+    is_sequence,
+    on_host,
+    refuse,
+    trusted,
+)
 from ._grids import meshgrid
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
 from ._quantiles import percentile
@@ -21,6 +31,7 @@ from ._ufuncs import add
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 _RULES = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")
+_BAD_RANGE = "the range, or else the values, must be finite, and the range must ascend"
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> Array:
@@ -38,13 +49,16 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise TypeError("digitize: needs real numbers")
     check_ndim("digitize", edges, 1, 1)
     known = edges if device_of(bins) else np.asarray(bins)
-    rises, falls = on_host([(known[1:] > known[:-1]).any(), (known[1:] < known[:-1]).any()])
-    if rises and falls:
-        raise ValueError("digitize: the edges must rise or fall throughout")
-    found = xp.searchsorted(
-        edges[::-1] if falls else edges, values, side="left" if right else "right"
-    )
-    return edges.size - found if falls else found
+    rises, falls = (known[1:] > known[:-1]).any(), (known[1:] < known[:-1]).any()
+    refuse(rises & falls, ValueError, "digitize: the edges must rise or fall throughout")
+
+    def either(falling: Array, rising: Array) -> Array:
+        if type(falls) is Array:
+            return xp.where(falls, falling, rising)
+        return falling if falls else rising
+
+    found = xp.searchsorted(either(edges[::-1], edges), values, side="left" if right else "right")
+    return either(edges.size - found, found)
 
 
 def _limits(function: str, x: Array, given: Any) -> tuple[Any, Any]:
@@ -56,8 +70,21 @@ def _limits(function: str, x: Array, given: Any) -> tuple[Any, Any]:
     else:
         low, high = on_host(xp.stack([xp.min(x), xp.max(x)])) if x.size else (0, 1)
     if not (np.isfinite(low) and np.isfinite(high) and low <= high):
-        raise ValueError(f"{function}: the range [{low}, {high}] must be finite and ascending")
+        raise ValueError(f"{function}: {_BAD_RANGE}")
     return (low - 0.5, high + 0.5) if low == high else (low, high)
+
+
+def _edges_on_device(function: str, x: Array, count: int, ends: list[Any], dtype: Any) -> Array:
+    """Equal bins between two ends whose values cannot be read."""
+    dtype = np.result_type(*[getattr(end, "dtype", end) for end in ends], dtype, 1.0)
+    low, high = (xp.stop_gradient(xp.asarray(end, dtype=dtype, device=x.device)) for end in ends)
+    refuse(~(xp.isfinite(high - low) & (low <= high)), ValueError, f"{function}: {_BAD_RANGE}")
+    margin = xp.astype(low == high, dtype) / 2
+    edges = linspace(low - margin, high + margin, count + 1)
+    refuse(
+        edges[1:] <= edges[:-1], ValueError, f"{function}: {dtype} cannot tell {count} bins apart"
+    )
+    return edges
 
 
 def _stone(x: Array, extent: float, limits: tuple[Any, Any]) -> float:
@@ -94,15 +121,29 @@ def _width(rule: str, x: Array, limits: tuple[Any, Any]) -> float:
     )
 
 
+def _count(function: str, bins: Any) -> int:
+    try:
+        count = operator.index(bins)
+    except TypeError:
+        raise TypeError(f"{function}: bins must be an integer, a rule's name or edges") from None
+    if count < 1:
+        raise ValueError(f"{function}: needs at least one bin, got {count}")
+    return count
+
+
 def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) -> tuple[Array, bool]:
     """The edges of the bins, and whether a division finds a value's bin among them."""
     if is_sequence(bins):
         edges = as_array(function, bins, x.device)
         check_ndim(function, edges, 1, 1)
         known = edges if device_of(bins) else np.asarray(bins)
-        if not edges.size or (known[1:] < known[:-1]).any():
-            raise ValueError(f"{function}: the edges must rise")
+        wrong = known[1:] < known[:-1] if edges.size else np.array(True)
+        refuse(wrong, ValueError, f"{function}: the edges must rise")
         return edges, False
+    ends = [x] * bool(x.size) if given is None else list(given)
+    if not isinstance(bins, str) and any(map(is_unreadable, ends)):
+        ends = [xp.min(x), xp.max(x)] if given is None else ends
+        return _edges_on_device(function, x, _count(function, bins), ends, dtype or x.dtype), False
     low, high = _limits(function, x, given)
     if isinstance(bins, str):
         check_choice(function, "bins", bins, _RULES)
@@ -110,13 +151,7 @@ def _edges(function: str, x: Array, bins: Any, given: Any, dtype: Any = None) ->
         width = _width(bins, xp.stop_gradient(inside), (low, high)) if inside.size else 0
         width = max(width, 1) if width and x.dtype.kind in "iu" else width
         bins = math.ceil((float(high) - float(low)) / width) if width else 1
-    try:
-        count = operator.index(bins)
-    except TypeError:
-        raise TypeError(f"{function}: bins must be an integer, a rule's name or edges") from None
-    if count < 1:
-        raise ValueError(f"{function}: needs at least one bin, got {count}")
-    dtype = np.result_type(low, high, dtype or x.dtype, 1.0)
+    count, dtype = _count(function, bins), np.result_type(low, high, dtype or x.dtype, 1.0)
     if (float(high) - float(low)) / count < np.spacing(
         dtype.type(max(abs(float(low)), abs(float(high))))
     ) / 2:

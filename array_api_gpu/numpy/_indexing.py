@@ -220,7 +220,8 @@ def compress(
     """The slices along `axis` at which a vector is true."""
     chosen, x = as_arrays("compress", condition, a)
     check_ndim("compress", chosen, 1, 1)
-    return take(x, xp.nonzero(chosen)[0], axis, out)
+    places = xp.nonzero(chosen)[0] if device_of(condition) else np.flatnonzero(condition)
+    return take(x, places, axis, out)
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:

@@ -10,12 +10,12 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axis, as_int, as_ints
+from .._api.arguments import as_axis, as_int, as_ints, is_unreadable
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.device import Device
-from ._common import check_ndim, cut, flat, is_sequence, positions, resized, trusted
+from ._common import check_ndim, cut, flat, is_sequence, positions, refuse, resized, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_scalar, store
 from ._shapes import atleast_3d, with_axes
 
@@ -228,14 +228,19 @@ def _places(function: str, obj: Any, x: Array, size: int, last: int) -> Array:
     if index.dtype.kind == "b":
         if index.ndim != 1 or (last < size and index.size != size):
             raise ValueError(f"{function}: a mask must have shape ({size},), got {index.shape}")
-        return xp.nonzero(index)[0]
+        return (
+            xp.nonzero(index)[0]
+            if device_of(obj)
+            else xp.asarray(np.flatnonzero(obj), device=x.device)
+        )
     if index.dtype.kind not in "iu" and (index.size or type(obj) is Array):
         raise IndexError(f"{function}: indices must be integers, got {index.dtype}")
     index = cast_to(index, xp.int64)
     known = index if device_of(obj) else np.asarray(obj)
-    if ((known < -size) | (known > last)).any():
-        raise IndexError(f"{function}: an index is out of bounds for an axis of size {size}")
-    return xp.where(index < 0, index + size, index)
+    message = f"{function}: an index is out of bounds for an axis of size {size}"
+    refuse((known < -size) | (known > last), IndexError, message)
+    # In a trace the error comes later, and until then all must be in range.
+    return xp.clip(xp.where(index < 0, index + size, index), 0, max(last, 0))
 
 
 def _place(function: str, obj: Any, size: int, last: int) -> int | None:
@@ -256,7 +261,14 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     if (place := _place("delete", obj, size, size - 1)) is not None:
         return xp.concat([cut(x, axis, 0, place), cut(x, axis, place + 1)], axis=axis)
     gone = _places("delete", obj, x, size, size - 1)
-    gone = xp.sort(gone) if isinstance(obj, slice) else xp.unique_values(gone)
+    if isinstance(obj, slice):
+        gone = xp.sort(gone)
+    elif device_of(obj):
+        gone = xp.unique_values(gone)
+    else:  # the host knows the result's shape
+        named = np.asarray(obj)
+        named = np.flatnonzero(named) if named.dtype.kind == "b" else named.astype(np.int64) % size
+        gone = xp.asarray(np.unique(named), device=x.device)
     kept = positions(size - gone.size, x)
     skipped = xp.searchsorted(gone - positions(gone.size, x), kept, side="right")
     return xp.take(x, trusted(kept + skipped, size), axis=axis)
@@ -268,17 +280,24 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     x, new = as_arrays("insert", arr, values)
     x, axis = _with_axis("insert", x, axis)
     size, new = x.shape[axis], cast_to(new, x.dtype)
-    place = _place("insert", obj, size, size)
+    place: Any = _place("insert", obj, size, size)
     if place is None:
         places = _places("insert", obj, x, size, size)
         check_ndim("insert", places, 0, 1)
-        place = int(flat(places)[0]) if places.size == 1 else None
+        place = flat(places)[0] if places.size == 1 else None
     if place is not None:
         new = with_axes(new, x.ndim)
         if not isinstance(obj, (slice, list, tuple, range)) and not getattr(obj, "ndim", 0):
             new = xp.moveaxis(new, 0, axis)
         middle = xp.empty(resized(x.shape, axis, new.shape[axis]), dtype=x.dtype, device=x.device)
         middle[...] = new
+        if is_unreadable(place):
+            count = middle.shape[axis]
+            at = positions(size + count, x)
+            sources = xp.where(at < place + count, at - place + size, at - count)
+            sources = trusted(xp.where(at < place, at, sources), size + count)
+            return xp.take(xp.concat([x, middle], axis=axis), sources, axis=axis)
+        place = int(place)
         return xp.concat([cut(x, axis, 0, place), middle, cut(x, axis, place)], axis=axis)
     total, order, old = size + places.size, xp.argsort(places), positions(size, x)
     result = xp.empty(resized(x.shape, axis, total), dtype=x.dtype, device=x.device)

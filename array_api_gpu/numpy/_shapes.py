@@ -10,12 +10,12 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axes, as_axis, as_int, as_ints, as_shape
+from .._api.arguments import as_axes, as_axis, as_int, as_ints, as_shape, is_unreadable
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._api.joining import is_device_integer, known_shift
-from ._common import Axes, check_choice, flat, is_column_major, on_host
-from ._operands import ArrayLike, as_array, as_arrays, is_scalar
+from ._common import Axes, check_choice, flat, flat_unless, is_column_major, on_host
+from ._operands import ArrayLike, as_array, as_arrays, device_of, is_scalar
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast", "broadcast_arrays", "broadcast_to",
@@ -206,6 +206,10 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     if isinstance(repeats, (list, tuple)) and not repeats:
         repeats = xp.zeros(0, dtype=xp.int64, device=x.device)
     counts = int(repeats) if is_scalar(repeats) else as_array("repeat", repeats, x.device)
+    if is_unreadable(counts) and not device_of(repeats):  # the host knows the result's shape
+        x, axis = flat_unless("repeat", x, axis)
+        sources = np.repeat(np.arange(x.shape[axis]), repeats)
+        return xp.take(x, xp.asarray(sources, device=x.device), axis=axis)
     return xp.repeat(x, counts, axis=axis)
 
 

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 import array_api_gpu as xp
 
+from .._api.arguments import is_unreadable
 from .._api.array_object import Array
 from .._api.selection import pick
 from ._common import trusted
@@ -108,9 +109,16 @@ def restarting_segments(
 
 def serial_segments(combine: Combine, totals: Array, x: Array, start: Array, stop: Array) -> Array:
     """`tree_segments` from left to right. It waits for the length of the longest range."""
-    ((_, longest),) = x._tensor.backend.ranges([(stop - start)._tensor], exact=True)
-    for step in range(longest):
+
+    def turn(step: Array | int, totals: Array) -> Array:
         at = start + step
         after = combine(totals, rows(x, xp.minimum(at, len(x) - 1)))
-        totals = xp.where(_each_row(at < stop, x), after, totals)
+        return xp.where(_each_row(at < stop, x), after, totals)
+
+    lengths = stop - start
+    if is_unreadable(lengths):
+        return xp.fori_loop(0, xp.max(lengths), turn, totals)
+    ((_, longest),) = x._tensor.backend.ranges([lengths._tensor], exact=True)
+    for step in range(longest):
+        totals = turn(step, totals)
     return totals

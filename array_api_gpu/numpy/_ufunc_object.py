@@ -10,7 +10,7 @@ import numpy as np
 
 import array_api_gpu as xp
 
-from .._api.arguments import as_axes, as_axis
+from .._api.arguments import as_axes, as_axis, is_unreadable
 from .._api.array_object import Array, check_writable
 from .._api.selection import checked
 from .._api.subscript import as_index, scatter_operands
@@ -18,7 +18,7 @@ from .._core.accumulation import Accumulation, ScatterAdd
 from .._core.dtypes import DType, as_dtype
 from .._core.primitives import Scatter, Select
 from . import _ufunc_folds as folds
-from ._common import cut
+from ._common import cut, refuse
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, is_scalar, store
 from ._ufunc_call import Elementwise, mask_of
 from ._ufunc_formulas import lcm_or_zero
@@ -172,9 +172,8 @@ class ufunc(Elementwise):
         start = Array(checked(name, [index], x.shape[:1], [axis])[0])
         totals = folds.rows(x, start)
         if index.size:
-            backend = index.backend
-            if backend.ranges([index])[0][0] < 0 and backend.ranges([index], exact=True)[0][0] < 0:
-                raise IndexError(f"{name}: indices cannot be negative")
+            if index.backend.ranges([index])[0][0] < 0:
+                refuse(Array(index < 0), IndexError, f"{name}: indices cannot be negative")
             stop = xp.concat([start[1:], xp.full_like(start[:1], len(x))])
             function, terms = (add, -x) if self.__name__ == "subtract" else (self, x)
             is_tree = function._may_regroup(folds.tree_segments, [totals, terms], start + 1, stop)
@@ -255,6 +254,8 @@ class ufunc(Elementwise):
         """Whether the fold `tree` gives what going in order would. For `lcm`, that is a wait."""
         if self.__name__ != "lcm":
             return self.__name__ in _ASSOCIATIVE
+        if any(map(is_unreadable, (*operands, *bounds, start))):
+            return False
 
         # It is associative until it overflows. With the zeros taken out, a zero marks that.
         def nonzero(x: Array) -> Array:
@@ -291,7 +292,7 @@ class ufunc(Elementwise):
             harmless = True
         else:
             # This wait takes the place of the one for the length of a serial fold.
-            closed = name in _WRAPPING | _EXTREMES | {"gcd", "lcm"}
+            closed = name in _WRAPPING | _EXTREMES | {"gcd", "lcm"} and not is_unreadable(values)
             harmless = closed and bool(xp.all(cast_to(values, dtype) == values))
         if not harmless:
             return self, None

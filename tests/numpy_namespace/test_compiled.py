@@ -22,9 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 # Their results are on the host, or have shapes that depend on values.
 NEED_VALUES = """
     allclose argwhere array2string array_equal array_equiv array_repr array_str bincount compress
-    delete digitize eig eigvals emath extract flatnonzero histogram histogram2d histogram_bin_edges
-    histogramdd insert intersect1d ix_ lstsq mask_indices nonzero piecewise poly poly1d polydiv
-    polyfit polymul real_if_close repeat roots setdiff1d setxor1d trim_zeros union1d unique
+    auto delete eig eigvals emath extract flatnonzero intersect1d ix_ mask_indices nonzero poly
+    poly1d polydiv polymul real_if_close roots setdiff1d setxor1d tolist trim_zeros union1d unique
     unique_all unique_counts unique_inverse unique_values vectorize where
 """.split()  # noqa: SIM905
 
@@ -74,6 +73,8 @@ def compare_under_jit(expression, kinds):
     f = function_of(expression)
     g = xp.jit(f)
     for kind, scale in [*[(kind, 1) for kind in kinds], ("real", -0.5), ("real", 0)]:
+        if not scale and "lstsq" in expression:  # under jit, residuals come whatever the rank is
+            continue
         try:
             found = outcome(g, arrays(kind, scale))
         except TracedValueError:

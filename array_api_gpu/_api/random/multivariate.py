@@ -12,7 +12,7 @@ from ..._core.layout import Shape
 from ..._core.operation import INTEGRAL, REAL
 from ..._core.primitives import Cholesky, Eigh, Svd
 from .. import statistical_functions as statistics
-from ..arguments import as_float, as_shape
+from ..arguments import as_float, as_shape, is_unreadable
 from ..array_object import Array
 from ..composite import composite, warn
 from ..creation_functions import zeros
@@ -107,7 +107,7 @@ class Multivariate(Discrete):
 
         `method` factorises `cov`: "svd", "eigh", or "cholesky", which needs a definite matrix.
         If it is not symmetric and semidefinite within `tol`, `check_valid` says whether to "warn",
-        "raise" or "ignore".
+        "raise" or "ignore". Under `jit` and `vmap`, "warn" raises too.
         """
         name = "multivariate_normal"
         check_choice(name, "method", method, "svd", "eigh", "cholesky")
@@ -124,6 +124,8 @@ class Multivariate(Discrete):
             message = "cov is not symmetric and positive semidefinite"
             if check_valid == "raise":
                 refuse(name, wrong, message)
+            elif is_unreadable(wrong):
+                refuse(name, wrong, f'{message}; under jit and vmap, only "ignore" lets that pass')
             elif holds(wrong):
                 warn(f"{name}: {message}", RuntimeWarning)
         return self._normal(shape) @ factor.T + mean

@@ -20,7 +20,7 @@ from ..indexing_functions import take_along_axis
 from ..searching_functions import searchsorted
 from ..sorting_functions import argsort, sort
 from ..statistical_functions import cumulative_sum
-from .stream import Size, Stream, holds, refuse, shape_of
+from .stream import Size, Stream, refuse, shape_of
 
 
 class Sampling(Stream):
@@ -136,18 +136,18 @@ class Sampling(Stream):
         return _argsort(self._below(as_shape(function, count), 0))
 
     def _distinct(self, count: int, wanted: int) -> Tensor:
-        """From a large population: a few too many with replacement, less the repeats."""
+        """From a large population: a few too many with replacement, less the repeats.
+
+        The chance that too few are left is below 2^-128. That would be an index out of range.
+        """
         drawn = 2 * wanted + 64
         if count <= 4 * drawn:
             return self._permutation("choice", count)[:wanted].copy()
-        while True:
-            draws = self.integers(count, size=drawn)._tensor
-            order = _argsort(draws)
-            ranked = _take(draws, order, 0)
-            order[1:] = where(apply(ops.EQUAL, ranked[1:], ranked[:-1]), drawn, order[1:])
-            firsts = sort(Array(order))._tensor[:wanted]
-            if holds(firsts[-1] < drawn):
-                return _take(draws, firsts, 0)
+        draws = self.integers(count, size=drawn)._tensor
+        order = _argsort(draws)
+        ranked = _take(draws, order, 0)
+        order[1:] = where(apply(ops.EQUAL, ranked[1:], ranked[:-1]), drawn, order[1:])
+        return _take(draws, sort(Array(order))._tensor[:wanted], 0)
 
     def _weighted(self, weights: Tensor, wanted: int, replace: bool) -> Tensor:
         if replace:
