@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.layout import contiguous, overlaps
 from .._core.primitives import Export, Read, ReadNumber
 from .._core.stack import innermost
-from .._core.tensor import announce_read
+from .._core.tensor import Tensor, announce_read
 from .._devices.transfer import is_on_host, to_number, to_numpy
 from .._transforms.tracer import Tracer
 from . import exchange, printing
-from .base import ArrayBase
+from .base import ArrayBase, namespaces
 
 # These hand over the value itself. The other conversions are flat between their steps, or text.
 _EXACT = ("float", "complex", "item")
@@ -28,10 +29,44 @@ class HostValues(ArrayBase):
 
     __slots__ = ()
 
-    def get(self) -> np.ndarray:
-        """The elements as a new NumPy array, as in CuPy."""
-        values = to_numpy(self._tensor, "get")
-        return values.copy() if is_on_host(self._tensor) else values
+    def get(
+        self, stream: Any = None, order: Any = "C", out: Any = None, blocking: bool = True
+    ) -> np.ndarray:
+        """The elements as a new NumPy array or in `out`, as in CuPy. It waits, on any `stream`."""
+        x = self._tensor
+        if out is not None:
+            self._check_host_twin("get", out)
+            out[...] = to_numpy(x, "get")
+            return out
+        if not isinstance(order, str) or order.upper() not in ("C", "F", "A", "K"):
+            raise ValueError(f"get: order must be 'C', 'F', 'A' or 'K', got {order!r}")
+        values = to_numpy(x, "get")
+        if order.upper() == "A":
+            order = "F" if self.flags.f_contiguous else "C"  # type: ignore[attr-defined]
+        return np.array(values, order=order, copy=is_on_host(x) or None)
+
+    def set(self, arr: np.ndarray, stream: Any = None) -> None:
+        """Overwrite the elements with a NumPy array of the same shape and dtype, as in CuPy."""
+        self._check_host_twin("set", arr)
+        self.copy_from(arr)  # type: ignore[attr-defined]
+
+    def _check_host_twin(self, function: str, host: Any) -> None:
+        x = self._tensor
+        if not isinstance(host, np.ndarray):
+            raise TypeError(f"{function}: needs a NumPy array, got {type(host).__name__}")
+        if host.dtype != x.dtype:
+            raise TypeError(f"{function}: needs a NumPy array of {x.dtype}, got {host.dtype}")
+        if host.shape != x.shape:
+            raise ValueError(f"{function}: needs an array of shape {x.shape}, got {host.shape}")
+
+    @property
+    def base(self) -> Any:
+        """None if this array spans all of its memory; else a vector over that memory."""
+        x = self._tensor
+        if x.nbytes == x.storage.nbytes and not x.offset and not overlaps(x.layout):
+            return None
+        layout = contiguous((x.storage.nbytes // x.dtype.itemsize,))
+        return namespaces.standard.Array(Tensor(x.backend, x.storage, x.dtype, layout))
 
     def tofile(self, file: Any, /, sep: str = "", format: str = "%s") -> None:
         """Write the elements in row-major order: as packed bytes, or as text if there is `sep`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import contextvars
 import copyreg
 import os
 import re
@@ -13,7 +12,7 @@ from typing import TypeAlias
 
 from .._core.errors import DeviceUnavailableError
 from .._core.lock import Lock
-from .device import CPU, Device
+from .device import CPU, Device, chosen as _chosen
 from .domain import DRIVER_ADVICE, Domain, adapters, live_domains
 
 DeviceLike: TypeAlias = Device | str
@@ -21,7 +20,6 @@ DeviceLike: TypeAlias = Device | str
 _GPU_NAME = re.compile(r"gpu(?::([0-9]{1,9}))?")
 _lock = Lock()
 _named: dict[str | None, Device] = {}
-_chosen: contextvars.ContextVar[Device | None] = contextvars.ContextVar("device", default=None)
 
 
 def _forget_parents_devices() -> None:

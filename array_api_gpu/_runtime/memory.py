@@ -56,7 +56,7 @@ class Pool:
 
     def __init__(self, stream: Stream, *, limit: int | None, least_cap: int) -> None:
         self._stream = stream
-        self._limit = limit
+        self.limit = limit
         self._least_cap = least_cap
         self._poison = os.environ.get("ARRAY_API_GPU_POISON") == "1"
         limits = stream.connection.limits
@@ -68,7 +68,7 @@ class Pool:
         # By size class, the classes that were used longest ago first. Each is sorted: when the
         # oldest block goes first, a loop meets the same buffers again and finds their bind groups.
         self._free: dict[int, list[Block]] = {}
-        self._free_blocks = 0
+        self.free_blocks = 0
         self._serials = itertools.count(step=-1)
         # The finalizer for each block. Holding them all here also keeps the collector from
         # releasing the buffers of an allocation that dies in a cycle.
@@ -95,7 +95,7 @@ class Pool:
             allocation = Allocation.of(block[2])
             del blocks[-1]
             self.bytes_pooled -= size
-            self._free_blocks -= 1
+            self.free_blocks -= 1
             self.bytes_in_use += size
             if self.bytes_in_use > self.peak_bytes:
                 self.peak_bytes = self.bytes_in_use
@@ -105,7 +105,7 @@ class Pool:
     def has_room_for(self, nbytes: int) -> bool:
         """Whether so much more would stay under the limit."""
         self.collect()
-        return self._limit is None or self.bytes_in_use + nbytes + nbytes // 8 <= self._limit
+        return self.limit is None or self.bytes_in_use + nbytes + nbytes // 8 <= self.limit
 
     def collect(self) -> None:
         """Take in the blocks of the allocations that have died."""
@@ -119,15 +119,15 @@ class Pool:
             del returned[0]
             self.bytes_in_use -= size
             self.bytes_pooled += size
-            self._free_blocks += 1
+            self.free_blocks += 1
             if len(blocks) <= _MAX_SORTED:
                 blocks.sort()
-        if self.bytes_pooled > self._least_cap or self._free_blocks > _MAX_POOLED_BLOCKS:
+        if self.bytes_pooled > self._least_cap or self.free_blocks > _MAX_POOLED_BLOCKS:
             self.trim(max(self._least_cap, self.bytes_in_use), _MAX_POOLED_BLOCKS)
 
     def trim(self, nbytes: int = 0, count: int = 0) -> None:
         """Free the stalest pooled blocks until no more than this remains."""
-        while self.bytes_pooled > nbytes or self._free_blocks > count:
+        while self.bytes_pooled > nbytes or self.free_blocks > count:
             size, blocks = next(iter(self._free.items()))
             if not blocks:
                 del self._free[size]
@@ -137,20 +137,20 @@ class Pool:
                 self._stream.forget(page)
             del blocks[0], self._give_back[serial]
             self.bytes_pooled -= size
-            self._free_blocks -= 1
+            self.free_blocks -= 1
 
     def refuse_impossible(self, nbytes: int) -> None:
         """Raise for a size that no amount of freeing could make room for."""
-        if nbytes > min(self._limit or _MAX_BYTES, _MAX_BYTES):
+        if nbytes > min(self.limit or _MAX_BYTES, _MAX_BYTES):
             raise self._out_of_memory(nbytes)
 
     def _create(self, size: int, nbytes: int) -> list[Block]:
         """Add a block to the pool, and return the list that holds it."""
         self.refuse_impossible(nbytes)
-        if self._limit is not None:
-            if self.bytes_in_use + size > self._limit:
+        if self.limit is not None:
+            if self.bytes_in_use + size > self.limit:
                 raise self._out_of_memory(nbytes)
-            self.trim(self._limit - self.bytes_in_use - size, _MAX_POOLED_BLOCKS)
+            self.trim(self.limit - self.bytes_in_use - size, _MAX_POOLED_BLOCKS)
         for _ in range(2):
             try:
                 block = size, next(self._serials), self._create_pages(size)
@@ -161,7 +161,7 @@ class Pool:
             self._give_back[block[1]] = functools.partial(self._returned.append, block)
             blocks = self._free[size] = [block]
             self.bytes_pooled += size
-            self._free_blocks += 1
+            self.free_blocks += 1
             return blocks
         raise self._out_of_memory(nbytes)
 
@@ -171,7 +171,7 @@ class Pool:
         return tuple(Page(self._stream.connection.create_buffer(n, _USAGE), 0, n) for n in sizes)
 
     def _out_of_memory(self, nbytes: int) -> OutOfMemoryError:
-        limit = "" if self._limit is None else f" of a memory_limit of {self._limit:,}"
+        limit = "" if self.limit is None else f" of a memory_limit of {self.limit:,}"
         return OutOfMemoryError(
             f"cannot allocate {nbytes:,} bytes on the device, where arrays hold "
             f"{self.bytes_in_use:,} bytes{limit}; delete some, or work in smaller pieces"

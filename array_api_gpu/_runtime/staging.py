@@ -114,6 +114,11 @@ class Staging:
         # One item for each chunk that a coroutine waits for. Popping one needs no lock.
         self._awaited: list[None] = []
 
+    @property
+    def spare_buffers(self) -> int:
+        """How many buffers `release` would give back."""
+        return len(self._writable) + sum(map(len, self._readable.values()))
+
     def release(self) -> None:
         self._writable.clear()
         for buffers in self._readable.values():
