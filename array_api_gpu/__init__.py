@@ -21,10 +21,10 @@ from ._api.custom import *
 from ._api.data_type_functions import *
 from ._api.einsum import *
 from ._api.elementwise_functions import *
-from ._api.exchange import *
 from ._api.execution import *
 from ._api.extras import *
 from ._api.gradients import *
+from ._api.implicit import *
 from ._api.indexing_functions import *
 from ._api.info import *
 from ._api.linear_algebra_functions import *
@@ -59,6 +59,13 @@ def _load_numpy() -> _base.NumpyLayer:
     from .numpy._dispatch import LAYER
 
     return LAYER
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext array_api_gpu`: from here on, the notebook's `numpy` and `scipy` are ours."""
+    from ._cli.runner.command import load_extension
+
+    load_extension(shell)
 
 
 _base.namespaces.register(_sys.modules[__name__], _load_numpy)

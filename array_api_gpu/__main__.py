@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import sys
+from typing import Any
 
 from . import DeviceUnavailableError, __version__
 from ._cli import conformance, demo, info, selftest
@@ -26,12 +28,33 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _run(**options: Any) -> int:
+    from ._cli.runner import command  # which imports NumPy's namespace
+
+    return command.main(**options)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m array_api_gpu", description="The Python Array API standard on any GPU."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+    command = commands.add_parser(
+        "run", help="run a script for NumPy or CuPy on the GPU, unchanged", allow_abbrev=False
+    )
+    flag = functools.partial(command.add_argument, action="store_true")
+    flag("-m", dest="module", help="run a module, as python -m does")
+    flag("--cupy", help="take the place of CuPy in every package, and leave NumPy alone")
+    flag("--float32", help="make float32 the default dtype")
+    flag("--device-random", help="draw on the device even after a seed, though not NumPy's numbers")
+    flag("-q", "--quiet", help="print no summary at the end")
+    command.add_argument(
+        "--package", action="append", default=[], help="an installed package to give our NumPy too"
+    )
+    command.add_argument("arguments", nargs=argparse.REMAINDER, metavar="SCRIPT [ARGUMENT ...]")
+    command.set_defaults(run=_run)
 
     command = commands.add_parser("info", help="list the adapters, with features and limits")
     command.set_defaults(run=info.main)

@@ -21,25 +21,32 @@ from .._transforms.batching import batches_after
 from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
 from .array_object import Array, as_operand, new
+from .implicit import is_uploadable, uploaded
 
 _USUAL = {Array, *SCALAR_TYPES}
 
 
-def tensor_of(function: str, x: Any, kinds: str | None = None) -> Tensor:
-    """The tensor inside an array argument, whose dtype is one of `kinds` if those are given."""
-    if type(x) is not Array:
-        raise TypeError(
-            f"{function}: needs an array_api_gpu array, got {type(x).__module__}."
-            f"{type(x).__qualname__}; convert it with asarray(x, device=...)"
-        )
+def tensor_of(function: str, x: Any, kinds: str | None = None, beside: Any = None) -> Tensor:
+    """The tensor inside an array argument, whose dtype is one of `kinds` if those are given.
+
+    An implicit upload goes to the device of the array `beside`.
+    """
+    if type(x) is Array:
+        tensor = x._tensor
+    else:
+        tensor = uploaded(function, x, beside.device if type(beside) is Array else None)
     if kinds is not None:
-        check_kind(function, x._tensor.dtype, kinds)
-    return x._tensor
+        check_kind(function, tensor.dtype, kinds)
+    return tensor
 
 
 def tensors_of(function: str, *arrays: Any, kinds: str | None = None) -> list[Tensor]:
     """The tensors inside several array arguments, which are on one device."""
-    tensors = [tensor_of(function, x, kinds) for x in arrays]
+    first = None
+    for first in arrays:
+        if type(first) is Array:
+            break
+    tensors = [tensor_of(function, x, kinds, first) for x in arrays]
     for tensor in tensors:
         if tensor.backend is not tensors[0].backend:
             raise device_mismatch(function, tensors[0], tensor)
@@ -50,8 +57,10 @@ def operands_of(function: str, *values: Any) -> list[Any]:
     """Tensors and Python scalars from arrays and scalars, of which one must be an array."""
     if type(values[0]) is Array and _USUAL.issuperset(map(type, values)):
         return [x._tensor if type(x) is Array else x for x in values]
-    first = tensor_of(function, next((x for x in values if type(x) is Array), values[0]))
-    operands = [as_operand(value, first) for value in values]
+    arrays = [x for x in values if type(x) is Array] or [*filter(is_uploadable, values)]
+    chosen = arrays[0] if arrays else values[0]
+    first = tensor_of(function, chosen)
+    operands = [first if value is chosen else as_operand(value, first) for value in values]
     return [tensor_of(function, v) if x is None else x for x, v in zip(operands, values)]
 
 

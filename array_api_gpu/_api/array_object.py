@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import operator
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
@@ -24,10 +25,12 @@ from .._devices.known import known_number
 from .._devices.placement import DeviceLike, as_device
 from .._devices.shared import host_view
 from .._devices.transfer import overwrite, transfer, transfer_async
+from .._transforms.numbers import OPERATORS
 from .base import namespaces
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
+from .implicit import is_allowed, is_uploadable, not_an_array, uploaded
 from .methods import NumpyMethods
 from .protocols import Protocols
 from .subscript import copy_at_known, getitem, setitem, view_at_known
@@ -36,6 +39,7 @@ API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 _EXACT_INTEGERS = 1 << 24
 
 _FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
+_OPERATORS = {op.name: f for op, f in OPERATORS.items()} | {"matmul": operator.matmul}
 
 
 def as_operand(value: Any, beside: Tensor) -> Any:
@@ -48,10 +52,17 @@ def as_operand(value: Any, beside: Tensor) -> Any:
         if value.dtype.kind not in "biufc":
             return None
         return beside.backend.full((), value.item(), as_dtype("operand", value.dtype))
+    if is_uploadable(value):
+        return uploaded("operand", value, beside.backend.device)
     return next((base(value) for base in SCALAR_TYPES if isinstance(value, base)), None)
 
 
 def check_writable(function: str, tensor: Tensor) -> None:
+    if tensor.storage.is_read_only:
+        raise ValueError(
+            f"{function}: this is a view of a NumPy array's implicit upload, so it is read-only; "
+            "write to the NumPy array, or upload it with asarray"
+        )
     if not tensor.layout.is_contiguous and overlaps(tensor.layout):
         raise ValueError(
             f"{function}: the array is a broadcast view or sliding windows, whose elements share "
@@ -68,11 +79,12 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
     if isinstance(other, (list, tuple, range)) and not repeats:
         operands = x, namespaces.numpy.as_array(function, other, x.device)
         return getattr(namespaces.standard, function)(*(operands[::-1] if reflected else operands))
+    if isinstance(other, (np.ndarray, np.generic)) and is_allowed():
+        # Only the host knows what to do with dates, masks and the like.
+        operands = (other, np.asarray(x)) if reflected else (np.asarray(x), other)
+        return _OPERATORS[function](*operands)
     if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
-        raise TypeError(
-            f"{function}: needs array_api_gpu arrays or scalars, got {type(other).__module__}."
-            f"{type(other).__qualname__}; convert it with asarray(y, device=x.device)"
-        )
+        raise not_an_array(function, other, "array_api_gpu arrays or scalars")
     if function in ("equal", "not_equal"):
         return _equality_with_object(function, x, other)
     return NotImplemented
@@ -187,7 +199,8 @@ def _through(name: str, reflected: bool = False) -> _Method:
     """An operator whose function in the namespace is more than one elementwise operation."""
 
     def method(self: Array, other: Any, /) -> Array:
-        if type(other) not in _USUAL and as_operand(other, self._tensor) is None:
+        is_usual = type(other) in _USUAL or is_uploadable(other)
+        if not is_usual and as_operand(other, self._tensor) is None:
             return _with_foreign(name, self, other, reflected)
         function = getattr(namespaces.standard, name)
         return function(other, self) if reflected else function(self, other)
@@ -217,6 +230,8 @@ def _in_place(name: str, forward: _Method) -> _Method:
         # NumPy would hold a scalar here, which is a value: other names for it must not change.
         if result is NotImplemented or self._tensor.layout in (SCALAR, WEAK):
             return result
+        if type(result) is not Array:  # the host has computed it
+            result = namespaces.standard.asarray(result, device=self.device)
         _store(name, self._tensor, result._tensor)
         return self
 
@@ -227,7 +242,6 @@ class Array(NumpyMethods, HostValues, Protocols):
     """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
 
     __slots__ = ()
-    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, tensor: Tensor) -> None:
         self._tensor = tensor
@@ -402,6 +416,12 @@ class Array(NumpyMethods, HostValues, Protocols):
     def fill(self, value: Any) -> None:
         """Set every element to a scalar."""
         self[...] = value
+
+    def __hash__(self) -> int:
+        """An element or a full reduction is a value, as NumPy's scalar is. This reads it."""
+        if self._tensor.layout is not SCALAR:
+            raise TypeError("unhashable type: 'Array'; only an element or a reduction is a key")
+        return hash(self._scalar("hash"))
 
     def __len__(self) -> int:
         if not self._tensor.layout.shape:

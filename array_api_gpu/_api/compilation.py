@@ -27,6 +27,7 @@ from .._transforms.tracer import Tracer, covering
 from .._transforms.trees import children, containers, is_nest, leaves, rebuilt, refill, static_part
 from .._transforms.watching import Watched
 from .array_object import Array
+from .lending import call_on_device, has_uploadable
 from .signatures import CALLABLES, IMMUTABLE, NUMBERS, Builder, flattened, is_passed_by_reference
 
 __all__ = ["jit"]
@@ -170,7 +171,12 @@ class Jitted:
         dynamic, static = self._split(args, kwargs)
         if self._watched and self._watched.changed():
             self._traces.clear()
-        call = _Arguments(dynamic, static, _NONE)
+        try:
+            call = _Arguments(dynamic, static, _NONE)
+        except TypeError:
+            if not has_uploadable(dynamic):
+                raise
+            return call_on_device(self, args, kwargs)
         while True:
             variants = self._traces.get(key := tuple(call.key), ())
             for trace in variants:

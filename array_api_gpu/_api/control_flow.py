@@ -16,6 +16,7 @@ from .._transforms.trees import are_alike, leaves, leaves_like, map_leaves, rebu
 from .arguments import as_int
 from .array_object import Array
 from .conversion import filled
+from .implicit import is_uploadable, not_an_array, uploaded
 from .signatures import NUMBERS
 
 __all__ = ["cond", "fori_loop", "scan", "while_loop"]
@@ -39,10 +40,11 @@ def _tensors(function: str, items: Sequence[Any], backend: Backend) -> list[Tens
     def tensor(x: Any) -> Tensor:
         if type(x) is Array:
             return x._tensor
+        if is_uploadable(x):
+            return uploaded(function, x, backend.device)
         if type(x) not in NUMBERS:
-            raise TypeError(
-                f"{function}: needs arrays and numbers, or tuples, lists and dicts of them, got "
-                f"{type(x).__module__}.{type(x).__qualname__}; convert it with asarray"
+            raise not_an_array(
+                function, x, "arrays and numbers, or tuples, lists and dicts of them"
             )
         made = filled(function, (), x, None, backend.device)
         return made.view(WEAK) if type(x) in SCALAR_TYPES else made

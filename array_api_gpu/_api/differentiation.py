@@ -26,6 +26,7 @@ from .._transforms.tape import Tape
 from .._transforms.trees import leaves, leaves_like, map_leaves, rebuilt
 from .array_object import Array
 from .conversion import filled
+from .implicit import is_uploadable, not_an_array, uploaded
 
 _NUMBERS = (*SCALAR_TYPES, np.number)
 _SEVERAL = (tuple, list, range)
@@ -54,13 +55,12 @@ def replaced(args: Sequence[Any], positions: list[int], values: Sequence[Any]) -
 def _as_tensor(function: str, what: str, x: Any, beside: Sequence[Any]) -> Tensor:
     if type(x) is Array:
         return x._tensor
-    if not isinstance(x, _NUMBERS):
-        raise TypeError(
-            f"{function}: {what} must be arrays, or tuples, lists and dicts of them, got "
-            f"{type(x).__module__}.{type(x).__qualname__}; convert it with asarray"
-        )
     device = next((y.device for y in leaves(beside) if type(y) is Array), None)
-    return filled(function, (), x, None, as_device(function, device))
+    if isinstance(x, _NUMBERS):
+        return filled(function, (), x, None, as_device(function, device))
+    if not is_uploadable(x):
+        raise not_an_array(function, x, f"arrays for {what}, or tuples, lists and dicts of them")
+    return uploaded(function, x, device)
 
 
 def or_zeros(g: Tensor | None, like: Tensor) -> Array:

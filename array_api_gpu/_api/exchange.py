@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import contextvars
 import ctypes
 import operator
-import os
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -19,16 +15,13 @@ from .._core.tensor import Tensor
 from .._devices.domain import adapters
 from .._devices.placement import device_named
 from .._devices.transfer import from_numpy, is_on_host, to_numpy
-
-__all__ = ["allow_implicit_transfers"]
+from .implicit import how_to_download, is_allowed
 
 DLPACK_CPU = (1, 0)
 _DLPACK_CODES = {"Vulkan": 7, "Metal": 8}
 _DLPACK_WEBGPU = 15
 _DLPACK_IS_COPIED = 2
 _PICKLE_FORMAT = 1
-
-_allowed = contextvars.ContextVar("implicit_transfers", default=False)
 
 
 class _VersionedHeader(ctypes.Structure):
@@ -42,26 +35,9 @@ class _VersionedHeader(ctypes.Structure):
     )
 
 
-@contextlib.contextmanager
-def allow_implicit_transfers() -> Iterator[None]:
-    """Within a `with` block, let `np.asarray(x)` download a GPU array. The bytes are counted.
-
-    The download is read-only, since a write to it could not reach `x`; `np.array(x)` is writable.
-
-    The permission belongs to the current thread or asyncio task. Setting
-    `ARRAY_API_GPU_IMPLICIT_TRANSFERS=1` gives it to a whole process, such as a worker.
-    """
-    token = _allowed.set(True)
-    try:
-        yield
-    finally:
-        _allowed.reset(token)
-
-
 def is_readable(tensor: Tensor) -> bool:
     """Whether NumPy may read a tensor unasked: it is on the host, or downloads are allowed."""
-    allowed = _allowed.get() or os.environ.get("ARRAY_API_GPU_IMPLICIT_TRANSFERS") == "1"
-    return allowed or is_on_host(tensor)
+    return is_allowed() or is_on_host(tensor)
 
 
 def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
@@ -70,8 +46,9 @@ def export_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> np.ndarray:
     if not is_readable(tensor):
         raise TypeError(
             f"this array is on {tensor.backend.device}, and NumPy cannot read it there. Download "
-            'it with x.to_device("cpu"), or make the call inside `with array_api_gpu.'
-            "allow_implicit_transfers():`. To keep the work on the GPU, scikit-learn needs "
+            f"it with {how_to_download()}, make the call inside `with array_api_gpu."
+            "allow_implicit_transfers():`, or start a NumPy script with `python -m array_api_gpu "
+            "run`. To keep the work on the GPU, scikit-learn needs "
             "sklearn.set_config(array_api_dispatch=True), and both it and SciPy need "
             "SCIPY_ARRAY_API=1 in the environment before they are imported"
         )

@@ -73,7 +73,9 @@ class NumpyMethods(ArrayBase):
         """Whether the array is contiguous, and whether it can be written."""
         x = self._tensor
         columns = x.permute(range(x.ndim)[::-1]).layout.is_contiguous
-        return Flags(x.layout.is_contiguous, columns, not overlaps(x.layout))
+        return Flags(
+            x.layout.is_contiguous, columns, not (overlaps(x.layout) or x.storage.is_read_only)
+        )
 
     @property
     def flat(self) -> Flat:

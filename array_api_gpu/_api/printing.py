@@ -13,12 +13,12 @@ from .._transforms.traced import Traced
 from .._transforms.tracer import Tracer
 
 
-def _has_values(tensor: Tensor) -> bool:
+def has_values(tensor: Tensor) -> bool:
     return type(tensor.storage) is not Traced and not innermost(Tracer)
 
 
 def as_repr(tensor: Tensor) -> str:
-    if not _has_values(tensor):
+    if not has_values(tensor):
         return f"Array(<traced>, shape={tensor.shape}, dtype={tensor.dtype})"
     details = f"dtype={tensor.dtype}, device={str(tensor.backend.device)!r}"
     if tensor.size > np.get_printoptions()["threshold"] or (not tensor.size and tensor.ndim > 1):
@@ -27,7 +27,7 @@ def as_repr(tensor: Tensor) -> str:
 
 
 def as_str(tensor: Tensor) -> str:
-    if not _has_values(tensor):
+    if not has_values(tensor):
         return as_repr(tensor)
     return _elements(tensor, " ", "") if tensor.ndim else str(to_numpy(tensor, "print", Read))
 

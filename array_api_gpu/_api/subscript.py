@@ -27,6 +27,8 @@ from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
 from .._transforms.trees import leaves
 from .base import ArrayBase, namespaces
+from .host_data import as_host_array
+from .implicit import is_allowed, is_uploadable, not_an_array
 from .selection import check_rank, checked, to_front, unravel
 
 _NAME = "indexing"
@@ -372,7 +374,7 @@ def as_values(function: str, value: Any, target: Tensor) -> Tensor:
             return values.copy(dtype)
     elif isinstance(value, (list, tuple, range)):
         values = namespaces.standard.asarray(value, dtype=dtype, device=device)._tensor
-    elif isinstance(value, np.ndarray) and device is CPU:
+    elif (isinstance(value, np.ndarray) and device is CPU) or is_uploadable(value):
         values = from_numpy(value, device)
     else:
         number = (
@@ -381,11 +383,10 @@ def as_values(function: str, value: Any, target: Tensor) -> Tensor:
             else value
         )
         if not isinstance(number, SCALAR_TYPES):
-            raise TypeError(
-                f"{function}: needs an array_api_gpu array, a number or a list of numbers, got "
-                f"{type(value).__module__}.{type(value).__qualname__}; convert it with "
-                "asarray(value, device=x.device)"
-            )
+            if is_allowed() and hasattr(value, "__array__"):  # such as a column of a table
+                return as_values(function, as_host_array(function, np.asarray(value), None), target)
+            wanted = "an array_api_gpu array, a number or a list of numbers"
+            raise not_an_array(function, value, wanted)
         return target.backend.full((), convert_scalar(function, number, dtype), dtype)
     if values.dtype.kind == "c" and dtype.kind not in "bc":
         raise TypeError(f"{function}: {values.dtype} values cannot become {dtype}; use real(value)")

@@ -17,6 +17,7 @@ from .._transforms.trees import leaves, leaves_like, rebuilt
 from .arguments import as_int
 from .array_object import Array
 from .conversion import filled
+from .lending import call_on_device, has_uploadable
 from .signatures import NUMBERS
 
 __all__ = ["vmap"]
@@ -52,6 +53,8 @@ def vmap(
 
     @functools.wraps(f, updated=())
     def batched(*args: Any, **kwargs: Any) -> Any:
+        if has_uploadable(args, kwargs):
+            return call_on_device(batched, args, kwargs)
         axes = leaves_like("vmap: in_axes, like the arguments,", args, in_axes, prefix=True)
         axes += [0] * len(leaves(kwargs))
         items = leaves((args, kwargs))

@@ -40,6 +40,8 @@ class Storage:
     facts: Any = None
     """A dict of what has been found out about the contents, such as the range of their integers.
     A write clears it."""
+    is_read_only = False
+    """Whether it is an implicit upload, from which a write could not reach the original."""
     shadows: Any = None
     """For each batching or forward derivative that follows the storage, what it keeps beside it."""
 

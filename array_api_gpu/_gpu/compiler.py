@@ -24,6 +24,7 @@ from .bindings import Binding, BoundArray
 from .code_size import CodeSizes
 from .expression import Formula
 from .hardware import Hardware
+from .notice import NOTICE
 from .shader.library import Library
 from .shader.templates import prefixed, render
 
@@ -127,7 +128,7 @@ class Compiler:
                 event = recording.note("compile", key.title, 0) if recording.active else None
                 jobs.append(functools.partial(self._build_or_refuse, key, event))
                 self._stream.kernels_compiled += 1
-            in_parallel(jobs)
+            in_parallel(jobs, NOTICE.wait)
         return [self._kernels[key] for key in keys]
 
     def _build_or_refuse(self, key: KernelKey, event: recording.Event | None) -> None:

@@ -38,6 +38,9 @@ _BATCHES_PER_ROUND = 16
 _STALL_SECONDS = 300.0
 _MAX_BIND_GROUPS = 8192
 
+wait_observers: list[Callable[[float], None]] = []
+"""Each is told how many seconds a wait for the GPU took."""
+
 
 class Page:
     """A range of a buffer that a kernel can bind."""
@@ -167,7 +170,10 @@ class Stream:
     def wait_until(self, done: Callable[[bool], Any]) -> None:
         """Poll until `done(idle)`. Unlike a wait inside the driver, Ctrl-C interrupts this."""
         self.batch_work = self._first_batch_work
+        start = time.perf_counter()
         self._poll_until(done)
+        for observer in wait_observers:
+            observer(time.perf_counter() - start)
 
     def _poll_until(self, done: Callable[[bool], Any]) -> bool:
         """Returns whether the queue is idle."""

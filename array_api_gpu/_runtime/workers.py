@@ -53,10 +53,17 @@ def start(job: Callable[[], Any]) -> tuple[list[Any], _thread.LockType]:
     return outcome, done
 
 
-def in_parallel(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
-    """The results of the jobs. After an interrupt they go on, so each must own what it touches."""
+def in_parallel(
+    jobs: Sequence[Callable[[], _Result]], wait: Callable[[_thread.LockType], None] | None = None
+) -> list[_Result]:
+    """The results of the jobs. After an interrupt they go on, so each must own what it touches.
+
+    `wait` is given each job's lock first, and may wait for it for a while.
+    """
     started = list(map(start, jobs))
     for _, done in started:
+        if wait:
+            wait(done)
         with done:
             pass
     for (_, error), _ in started:

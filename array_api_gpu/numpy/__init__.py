@@ -32,6 +32,10 @@ from ._ufuncs import *
 from ._windows import *
 
 _ON_FIRST_USE = ("random", "testing")
+_REMEDY = (
+    "Use NumPy's own on asnumpy(x), or start the script with `python -m array_api_gpu run`, which "
+    "does that for you"
+)
 
 
 def __getattr__(name: str) -> _typing.Any:
@@ -46,7 +50,7 @@ def __getattr__(name: str) -> _typing.Any:
         return testing
     if name == "__all__":
         return [name for name in __dir__() if not name.startswith("_")]
-    reason = f": {_ABSENT[name]}" if name in _ABSENT else ""
+    reason = f": {_ABSENT[name]}. {_REMEDY}" if name in _ABSENT else ""
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}{reason}")
 
 

@@ -16,6 +16,8 @@ import array_api_gpu.numpy as ours
 from .._api.array_object import Array
 from .._api.base import NumpyLayer
 from .._api.exchange import is_readable
+from .._api.implicit import how_to_download, is_allowed, is_uploadable, not_an_array
+from .._api.lending import call_on_host
 from .._api.subscript import as_index
 from ._operands import as_array, as_arrays, store
 from ._ufunc_call import overrides_ufuncs
@@ -92,35 +94,43 @@ def _leaves(values: Iterable[Any]) -> Iterator[Any]:
 
 
 def _refuse_host_arrays(name: str, values: Iterable[Any]) -> None:
-    if any(isinstance(value, np.ndarray) and value.ndim for value in values):
-        raise TypeError(
-            f"{name}: needs array_api_gpu arrays or scalars, got numpy.ndarray; convert it with "
-            'asarray(y, device=x.device), or download the other operand with x.to_device("cpu")'
-        )
+    for value in values:
+        if isinstance(value, np.ndarray) and value.ndim:
+            raise not_an_array(name, value, "array_api_gpu arrays or scalars")
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
     """Apply one of NumPy's ufuncs, or of `scipy.special`'s, on the operands' device."""
     name, function = ufunc.__name__, _table().get(ufunc)
-    usual = type(inputs[-1]) is Array and isinstance(inputs[0], (Array, np.generic))
+    usual = type(inputs[-1]) is Array and isinstance(inputs[0], (Array, np.inexact, np.bool))
     if function and usual and method == "__call__" and not options:
         return function(*inputs)
     data = inputs[:1] + inputs[2:] if method in ("at", "reduceat") else inputs
     operands = (*data, *options.get("out", ()), options.get("where"))
-    for operand in operands:
-        if type(operand) is not Array:
-            if overrides_ufuncs(operand):
-                return NotImplemented
-            _refuse_host_arrays(name, (operand,))
-    if function:
-        return getattr(function, method)(*inputs, **options)
+    others = [x for x in operands if type(x) is not Array]
+    if any(map(overrides_ufuncs, others)):
+        return NotImplemented
     special = getattr(sys.modules.get("scipy.special"), name, None) is ufunc
-    if special and hasattr(xp.special, name) and method == "__call__" and not options:
-        return getattr(xp.special, name)(*inputs)
-    raise TypeError(
-        f"{name}: array_api_gpu has no such ufunc, or not with these options; give it "
-        'np.asarray(x.to_device("cpu"))'
-    )
+    if not function and special and method == "__call__" and not options:
+        function = getattr(xp.special, name, None)
+    if not is_allowed():
+        _refuse_host_arrays(name, others)
+    elif not function or _belongs_on_host(method, inputs, options, others):
+        return call_on_host(getattr(ufunc, method), inputs, options)
+    if not function:
+        raise TypeError(
+            f"{name}: array_api_gpu has no such ufunc, or not with these options; download with "
+            f"{how_to_download()}, or call it in `with array_api_gpu.allow_implicit_transfers():`"
+        )
+    return getattr(function, method)(*inputs, **options)
+
+
+def _belongs_on_host(method: str, inputs: Any, options: dict[str, Any], others: list[Any]) -> bool:
+    """Whether a ufunc writes to a NumPy array, or has an operand that is not plain numbers."""
+    targets = inputs[:1] if method == "at" else options.get("out", ())
+    theirs = [x for x in others if isinstance(x, (np.ndarray, np.generic))]
+    are_plain = all(is_uploadable(np.asanyarray(x)) for x in theirs)
+    return not are_plain or any(isinstance(x, np.ndarray) for x in targets)
 
 
 def array_function(

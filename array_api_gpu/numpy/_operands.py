@@ -12,6 +12,8 @@ import array_api_gpu as xp
 
 from .._api.array_object import Array, check_writable
 from .._api.host_data import types_within
+from .._api.implicit import is_uploadable, not_an_array, uploaded
+from .._api.lending import call_on_device
 from .._core.dtypes import SCALAR_TYPES
 from .._core.layout import WEAK
 from .._core.stack import active
@@ -90,10 +92,9 @@ def as_array(function: str, value: Any, device: Device | None = None) -> Array:
         return xp.asarray(value) if value._tensor.layout is WEAK else value
     device = device_of(value) or as_device(function, device)
     if device is not CPU and hasattr(value, "__array__") and not is_scalar(value):
-        raise TypeError(
-            f"{function}: needs array_api_gpu arrays, lists or scalars, got "
-            f"{type(value).__module__}.{type(value).__qualname__}; upload it with asarray(x)"
-        )
+        if not is_uploadable(value):
+            raise not_an_array(function, value, "array_api_gpu arrays, lists or scalars")
+        return Array(uploaded(function, value, device))
     try:
         return xp.asarray(value[()] if type(value) is np.ndarray else value, device=device)
     except TypeError as error:
@@ -125,6 +126,8 @@ def store(
         (out,) = out
     if out is None:
         return result
+    if is_uploadable(out):
+        return call_on_device(store, (function, result, out, where, casting), {})
     if type(out) is not Array:
         raise TypeError(f"{function}: out must be an array_api_gpu array, got {type(out).__name__}")
     target, value = out._tensor, result._tensor

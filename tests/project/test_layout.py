@@ -58,7 +58,8 @@ def string_imports(source):
 
 def test_no_import_is_made_from_a_string():
     """The other tests could not see where such an import points."""
-    for path in PACKAGE.rglob("*.py"):
+    runner = PACKAGE / "_cli/runner/mode.py"  # which replaces Python's import for a user's script
+    for path in set(PACKAGE.rglob("*.py")) - {runner}:
         assert not list(string_imports(path.read_text(encoding="utf-8"))), path
 
 
@@ -91,6 +92,7 @@ def test_no_imports_form_a_circle():
     }
     # NumPy's namespace is built on the public one, which loads it for `Array` on first use.
     graph["array_api_gpu"].remove("array_api_gpu.numpy._dispatch")
+    graph["array_api_gpu"].remove("array_api_gpu._cli.runner.command")  # and IPython loads this
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(paths)
 
 

@@ -1,0 +1,1 @@
+"""Running a whole script, or a notebook, with `numpy` and `scipy` replaced by ours."""
