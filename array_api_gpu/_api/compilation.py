@@ -83,7 +83,7 @@ class _Arguments:
             elif isinstance(x, (tuple, list)):
                 key += kind, len(x)
                 self._add(x)
-            elif is_nest(kind):
+            elif is_nest(x):
                 items = children(x)
                 key += kind, len(items), *items, _static_key(kind.__name__, static_part(x))
                 self._add(items.values())

@@ -76,7 +76,7 @@ def _strong(tensors: Tensors) -> list[Tensor]:
 
 def _loop(own: Shadowing, backend: Backend, loop: Loop, operands: Sequence[Any]) -> Tensors:
     stacks, inputs, turns, scalars = loop.split(operands)
-    body, given = loop.body, [None, *stacks, *inputs, *scalars]
+    body, given = loop.body, list[Any]([None, *stacks, *inputs, *scalars])
     shadowed, at_rows = reached(own, body, followed(own, given)), range(1, 1 + len(stacks))
     rows, carries, outputs = (
         Group(own, slots, shadowed)

@@ -12,8 +12,13 @@ from typing import Any
 _PACKAGE = __name__.partition(".")[0] + "."
 
 
+def is_nest(tree: object) -> bool:
+    kind: Any = type(tree)
+    return _is_nest_class(kind)
+
+
 @functools.lru_cache(maxsize=1024)
-def is_nest(kind: type) -> bool:
+def _is_nest_class(kind: type) -> bool:
     """The library's own dataclasses, such as primitives, are values."""
     is_users = dataclasses.is_dataclass(kind) and not kind.__module__.startswith(_PACKAGE)
     return is_users or issubclass(kind, (tuple, list, dict))
@@ -60,7 +65,7 @@ def refill(nest: Any, items: dict[Any, Any]) -> None:
 def map_leaves(function: Callable[[Any], Any], tree: Any, leaf: type | None = None) -> Any:
     """A nest of the class `leaf` counts as a leaf."""
     kind: type = type(tree)
-    if kind is leaf or not is_nest(kind):
+    if kind is leaf or not is_nest(tree):
         return None if tree is None else function(tree)
     if isinstance(tree, (tuple, list)):
         items = [map_leaves(function, item, leaf) for item in tree]
@@ -73,7 +78,7 @@ def map_leaves(function: Callable[[Any], Any], tree: Any, leaf: type | None = No
 
 
 def leaves(tree: Any) -> list[Any]:
-    if not is_nest(type(tree)):  # type: ignore[arg-type]
+    if not is_nest(tree):
         return [] if tree is None else [tree]
     items = tree if isinstance(tree, (tuple, list)) else children(tree).values()
     return [x for item in items for x in leaves(item)]
@@ -81,7 +86,7 @@ def leaves(tree: Any) -> list[Any]:
 
 def containers(tree: Any) -> list[Any]:
     """The nests in it that can change, each before those inside it."""
-    if not is_nest(type(tree)):  # type: ignore[arg-type]
+    if not is_nest(tree):
         return []
     inner = [x for item in children(tree).values() for x in containers(item)]
     return inner if isinstance(tree, tuple) else [tree, *inner]
@@ -94,8 +99,8 @@ def rebuilt(tree: Any, items: Iterable[Any]) -> Any:
 
 def are_alike(a: Any, b: Any) -> bool:
     """Whether two trees differ at most in their leaves, and in the order of their keys."""
-    if not (is_nest(type(a)) and is_nest(type(b))):  # type: ignore[arg-type]
-        return not (is_nest(type(a)) or is_nest(type(b))) and (a is None) == (b is None)  # type: ignore[arg-type]
+    if not (is_nest(a) and is_nest(b)):
+        return not (is_nest(a) or is_nest(b)) and (a is None) == (b is None)
     same_kind = isinstance(a, list) == isinstance(b, list) and _matches(a, b)
     return same_kind and all(are_alike(x, children(b)[key]) for key, x in children(a).items())
 
@@ -116,9 +121,9 @@ def leaves_like(what: str, model: Any, tree: Any, *, prefix: bool = False) -> li
 
     None may stand for any part of it. In a `prefix`, so may any leaf.
     """
-    if tree is None or (prefix and not is_nest(type(tree))):  # type: ignore[arg-type]
+    if tree is None or (prefix and not is_nest(tree)):
         return [tree] * len(leaves(model))
-    if not is_nest(type(model)):  # type: ignore[arg-type]
+    if not is_nest(model):
         return [] if model is None else [tree]
     if not _matches(model, tree):
         raise TypeError(f"{what} must be {_description(model)}")
