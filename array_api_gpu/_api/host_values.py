@@ -13,10 +13,8 @@ import numpy as np
 
 from .._core.layout import contiguous, overlaps
 from .._core.primitives import Export, Read, ReadNumber
-from .._core.stack import innermost
 from .._core.tensor import Tensor, announce_read
 from .._devices.transfer import is_on_host, to_number, to_numpy
-from .._transforms.tracer import Tracer
 from . import exchange, printing
 from .base import ArrayBase, namespaces
 
@@ -150,7 +148,8 @@ class HostValues(ArrayBase):
         return printing.as_str(self._tensor)
 
     def __format__(self, spec: str, /) -> str:
-        return format(self._scalar("format"), spec) if spec and not innermost(Tracer) else str(self)
+        is_number = spec and printing.has_values(self._tensor)
+        return format(self._scalar("format"), spec) if is_number else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         announce_read("asarray", self._tensor, Export)  # before any advice to download it

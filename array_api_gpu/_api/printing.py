@@ -14,7 +14,8 @@ from .._transforms.tracer import Tracer
 
 
 def has_values(tensor: Tensor) -> bool:
-    return type(tensor.storage) is not Traced and not innermost(Tracer)
+    is_batched = any(each.batches for each in tensor.storage.shadows or ())
+    return type(tensor.storage) is not Traced and not is_batched and not innermost(Tracer)
 
 
 def as_repr(tensor: Tensor) -> str:

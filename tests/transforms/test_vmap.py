@@ -125,6 +125,11 @@ def test_a_member_that_is_kept_has_no_values(cpu):
         kept[0].tolist()
 
 
+def test_a_member_can_be_printed(cpu, capsys):
+    xp.vmap(lambda a: print(f"{a[0]:.2f}", _fills_its_own(a)[0]))(xp.ones((2, 3)))
+    assert capsys.readouterr().out.count("<traced>") == 2
+
+
 # Writes and masks
 
 
