@@ -29,6 +29,7 @@ from ._api.indexing_functions import *
 from ._api.info import *
 from ._api.linear_algebra_functions import *
 from ._api.manipulation_functions import *
+from ._api.precision import default_dtype as default_dtype
 from ._api.searching_functions import *
 from ._api.set_functions import *
 from ._api.sorting_functions import *

@@ -177,6 +177,7 @@ class Arguments:
 def _public(owner, *, special=False):
     hidden = {"__init__", "__setstate__", "__deepcopy__", "__hash__", "__class__"}
     hidden |= {"__array_function__", "__array_ufunc__"}  # only NumPy calls them
+    hidden |= {"load_ipython_extension"}  # only IPython calls it
     hidden |= {"dump", "tofile"}  # they would write files
     for name in dir(owner):
         member = inspect.getattr_static(owner, name)

@@ -14,7 +14,16 @@ import array_api_compat as compat
 import numpy as np
 
 from .._core import ops
-from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, as_dtype, promote, real_of
+from .._core.dtypes import (
+    SCALAR_TYPES,
+    DType,
+    DTypeLike,
+    as_dtype,
+    precision_of,
+    promote,
+    real_of,
+    weakened,
+)
 from .._core.layout import SCALAR, WEAK, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
 from .._core.selections import Selected
@@ -46,7 +55,7 @@ def as_operand(value: Any, beside: Tensor) -> Any:
     """`value` as a tensor or a Python scalar, or None if it is neither an array nor a scalar."""
     if type(value) is Array:
         return value._tensor
-    if type(value) in SCALAR_TYPES:
+    if type(value := weakened(value)) in SCALAR_TYPES:
         return value
     if (isinstance(value, np.generic) or type(value) is np.ndarray) and not value.ndim:
         if value.dtype.kind not in "biufc":
@@ -77,12 +86,13 @@ def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) 
     """
     repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
     if isinstance(other, (list, tuple, range)) and not repeats:
-        operands = x, namespaces.numpy.as_array(function, other, x.device)
+        with precision_of(x.dtype):
+            operands = x, namespaces.numpy.as_array(function, other, x.device)
         return getattr(namespaces.standard, function)(*(operands[::-1] if reflected else operands))
     if isinstance(other, (np.ndarray, np.generic)) and is_allowed():
         # Only the host knows what to do with dates, masks and the like.
-        operands = (other, np.asarray(x)) if reflected else (np.asarray(x), other)
-        return _OPERATORS[function](*operands)
+        pair = (other, np.asarray(x)) if reflected else (np.asarray(x), other)
+        return _OPERATORS[function](*pair)
     if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
         raise not_an_array(function, other, "array_api_gpu arrays or scalars")
     if function in ("equal", "not_equal"):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import MethodType
 from typing import Any, NamedTuple, overload
 
+from .._core.dtypes import is_single
 from .._core.errors import DeviceMismatchError
 from .._core.layout import Layout
 from .._core.program import Operand, view_of
@@ -55,7 +56,7 @@ class _Arguments:
 
     def __init__(self, dynamic: Any, static: Hashable, pinned: frozenset[Storage]) -> None:
         """Arrays in the `pinned` storages are captured as they are, instead of being arguments."""
-        self.key: list[Any] = [static, chosen_device()]
+        self.key: list[Any] = [static, chosen_device(), is_single()]
         self.tensors: list[Tensor] = []
         self.numbers: list[Any] = []
         self.pinned = pinned

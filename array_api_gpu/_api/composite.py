@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from types import NoneType
 from typing import Any, TypeVar, cast
 
+from .._core.dtypes import FLOAT32, is_single, may_be_single
 from .._core.errors import callers_frame
 from .._core.stack import active, innermost, thread
 from .._core.tensor import Backend, Tensor
@@ -72,6 +73,8 @@ def _compiling(function: _Function, traced: Callable[..., Any]) -> _Function:
             memo.rest -= 1
             return function(*args, **kwargs)
         key, tensors, objects = [function, *kwargs], [], []  # type: ignore[var-annotated]
+        if may_be_single and is_single():
+            key.append(FLOAT32)
         if not _describe((*args, *kwargs.values()) if kwargs else args, key, tensors, objects):
             return function(*args, **kwargs)
         backend = tensors[0].backend if tensors else _backend_of(objects, kwargs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from .._core.dtypes import BOOL, accumulator_of, promote
+from .._core.dtypes import BOOL, accumulator_of, numpy_promote, promote
 from .._core.layout import Layout, Shape, cached, collapse, inverse
 from .._core.primitives import (
     MATMUL,
@@ -35,6 +35,14 @@ def sum_over(x: Tensor, axes: Shape) -> Tensor:
     return x.backend.reduce("max" if x.dtype is BOOL else "sum", x, axes)
 
 
+def multipliable(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Operands for `MATMUL`, which promotes as NumPy does whatever the default dtype."""
+    dtype = promote(a.dtype, b.dtype)
+    return (
+        (a, b) if dtype is numpy_promote(a.dtype, b.dtype) else (a.astype(dtype), b.astype(dtype))
+    )
+
+
 def dot(a: Tensor, b: Tensor, axes: Shape) -> Tensor:
     """The sum of `a * b` over sorted axes. Pending operands and the product are never stored."""
     dtype = promote(a.dtype, b.dtype)
@@ -46,6 +54,7 @@ def dot(a: Tensor, b: Tensor, axes: Shape) -> Tensor:
 
 def contract(a: Tensor, b: Tensor, contracting: AxisPair, batch: AxisPair) -> Tensor:
     """Sum over pairs of axes. The result has the batch axes, then the rest of `a`'s and `b`'s."""
+    a, b = multipliable(a, b)
     dtype = promote(a.dtype, b.dtype)
     plan = _arrange(a.layout, b.layout, contracting, batch, accumulator_of(dtype) is dtype)
     a, b = plan.a.of(a), plan.b.of(b)

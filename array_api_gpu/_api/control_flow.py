@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._core.dtypes import BOOL, INT64, SCALAR_TYPES
+from .._core.dtypes import BOOL, INT64, PYTHON_DTYPES, SCALAR_TYPES, weakened
 from .._core.layout import WEAK
 from .._core.tensor import Backend, Tensor, device_mismatch
 from .._devices.placement import as_device
@@ -36,7 +36,11 @@ def _backend_of(function: str, *trees: Any) -> Backend:
     return arrays[0].backend if arrays else tracing_backend() or as_device(function, None)._backend
 
 
-def _tensors(function: str, items: Sequence[Any], backend: Backend) -> list[Tensor]:
+def _tensors(
+    function: str, items: Sequence[Any], backend: Backend, *, carried: bool = False
+) -> list[Tensor]:
+    """A Python number that is `carried` keeps all its digits, since its dtype is still open."""
+
     def tensor(x: Any) -> Tensor:
         if type(x) is Array:
             return x._tensor
@@ -46,7 +50,9 @@ def _tensors(function: str, items: Sequence[Any], backend: Backend) -> list[Tens
             raise not_an_array(
                 function, x, "arrays and numbers, or tuples, lists and dicts of them"
             )
-        made = filled(function, (), x, None, backend.device)
+        x = weakened(x)
+        dtype = PYTHON_DTYPES[type(x)] if carried and type(x) in (float, complex) else None
+        made = filled(function, (), x, dtype, backend.device)
         return made.view(WEAK) if type(x) in SCALAR_TYPES else made
 
     return list(map(tensor, items))
@@ -64,7 +70,7 @@ def _tensors_like(
             f"{function}: {what} must be nested alike, got {_structure(model)} and "
             f"{_structure(tree)}"
         )
-    return _tensors(function, leaves_like(function, model, tree), backend)
+    return _tensors(function, leaves_like(function, model, tree), backend, carried=True)
 
 
 def _arrays(model: Any, tensors: Sequence[Tensor]) -> Any:
@@ -142,7 +148,7 @@ def _while(
         backend,
         lambda carry: _truth(function, "the condition", test(_arrays(init, carry)), backend),
         lambda carry: _tensors_like(function, what, init, body(_arrays(init, carry)), backend),
-        _tensors(function, leaves(init), backend),
+        _tensors(function, leaves(init), backend, carried=True),
     )
     return _arrays(init, results)
 
@@ -185,7 +191,7 @@ def fori_loop(
 
     turns = on_host(_turns, first, last) or _turns(first, last)
     loop = loops.CountedLoop(
-        name, backend, step, _tensors(name, leaves(init_val), backend), (), turns
+        name, backend, step, _tensors(name, leaves(init_val), backend, carried=True), (), turns
     )
     return _arrays(init_val, loop.run(())[0])
 
@@ -246,7 +252,10 @@ def scan(
         )
         return carried, _tensors("scan", leaves(pair[1]), backend)
 
-    carries, rows = _tensors("scan", leaves(init), backend), list(map(loops.row_type, stacks))
+    carries, rows = (
+        _tensors("scan", leaves(init), backend, carried=True),
+        list(map(loops.row_type, stacks)),
+    )
     last, stacked = loops.CountedLoop("scan", backend, step, carries, rows, min(lengths)).run(
         stacks, bool(reverse)
     )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from .._core.dtypes import (
-    DEFAULTS,
     SCALAR_TYPES,
     UINT64,
     DType,
     DTypeLike,
     as_dtype,
     convert_scalar,
+    default_for,
+    weakened,
 )
 from .._core.layout import WEAK
 from .._core.tensor import Tensor
@@ -48,13 +49,15 @@ def filled(
     function: str, shape: tuple[int, ...], value: Any, dtype: DType | None, device: Device
 ) -> Tensor:
     """A constant from a Python or NumPy scalar. It is a kernel parameter, not a transfer."""
+    if dtype is None:
+        value = weakened(value)
     if type(value) not in SCALAR_TYPES:
         data = as_host_array(function, value, dtype)
         if data.ndim:
             raise TypeError(f"{function}: needs a scalar, got shape {data.shape}; use broadcast_to")
         value, dtype = data.item(), as_dtype(function, data.dtype)
     elif dtype is None:
-        dtype = UINT64 if type(value) is int and value >= 1 << 63 else DEFAULTS[type(value)]
+        dtype = UINT64 if type(value) is int and value >= 1 << 63 else default_for(type(value))
     return device._backend.full(shape, convert_scalar(function, value, dtype), dtype)
 
 

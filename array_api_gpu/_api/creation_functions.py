@@ -20,8 +20,11 @@ from .._core.dtypes import (
     Scalar,
     as_dtype,
     convert_scalar,
+    default_real,
+    narrowed,
+    precision_of,
 )
-from .._core.layout import Shape
+from .._core.layout import WEAK, Shape
 from .._core.primitives import Export
 from .._core.stack import current
 from .._core.tensor import Backend, Tensor, announce_read, apply, device_mismatch, where
@@ -37,6 +40,7 @@ from .conversion import convert, filled, needs_copy
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array, check_cast, types_within
 from .manipulation_functions import stack
+from .precision import real_for
 
 __all__ = [
     "arange",
@@ -64,7 +68,7 @@ _FEW_INDICES = 1 << 14
 def _blank(
     function: str, shape: Any, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> tuple[Backend, Shape, DType]:
-    element = FLOAT64 if dtype is None else as_dtype(function, dtype)
+    element = default_real() if dtype is None else as_dtype(function, dtype)
     return as_device(function, device)._backend, as_shape(function, shape), element
 
 
@@ -219,6 +223,7 @@ def _arange(
     start: Any, stop: Any, step: Any, *, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> Array:
     backend = _device_of("arange", device, start, stop, step)
+    kept = [x.dtype for x in (start, stop, step) if isinstance(x, (Array, np.ndarray))]
     if stop is None:
         start, stop = 0, start
     bounds = [_as_number("arange", "each bound and the step", x) for x in (start, stop, step)]
@@ -228,7 +233,11 @@ def _arange(
     if not step:
         raise ValueError("arange: step must not be zero")
     exact = float not in map(type, bounds)
-    element = (INT64 if exact else FLOAT64) if dtype is None else as_dtype("arange", dtype)
+    element = (
+        (INT64 if exact else narrowed(FLOAT64, *kept))
+        if dtype is None
+        else as_dtype("arange", dtype)
+    )
     if exact:
         count = -((start - stop) // step)
     elif math.isnan(steps := (stop - start) / step) or steps == math.inf:
@@ -280,10 +289,11 @@ def spaced(
 ) -> Array:
     backend = _device_of(function, device, start, stop)
     typed = {x.dtype for x in (start, stop) if isinstance(x, (Array, np.ndarray, np.generic))}
+    kept = [x.dtype for x in (start, stop) if isinstance(x, (Array, np.ndarray))]
     start, stop = _as_number(function, "start", start), _as_number(function, "stop", stop)
     (count,) = as_shape(function, as_int(function, "num", num))
     wide = COMPLEX128 if complex in (type(start), type(stop)) else FLOAT64
-    element = wide if dtype is None else as_dtype(function, dtype)
+    element = narrowed(wide, *kept) if dtype is None else as_dtype(function, dtype)
     check_cast(function, wide, element)
     start, stop = (convert_scalar(function, end, wide) for end in (start, stop))
     intervals = max(count - 1 if endpoint else count, 1)
@@ -407,6 +417,7 @@ def asarray(
         tensor = obj._tensor
         if (
             not copy
+            and tensor.layout is not WEAK
             and (dtype is None or dtype is tensor.dtype or dtype is tensor.dtype.type)
             and (device is None or device is tensor.backend.device)
         ):
@@ -449,9 +460,10 @@ def _assemble(items: Any, dtype: DType | None, device: DeviceLike | None) -> Arr
     """Stack nested sequences that hold arrays, on their device."""
     home = as_device("asarray", device) if device is not None else _first_array(items).device
     parts = []
-    for item in items:
-        holds_arrays = Array in types_within([item])
-        parts.append(asarray(item, dtype=dtype, device=device if holds_arrays else home))
+    with precision_of(real_for(items)):
+        for item in items:
+            holds_arrays = Array in types_within([item])
+            parts.append(asarray(item, dtype=dtype, device=device if holds_arrays else home))
     if len({part.shape for part in parts}) > 1:
         raise ValueError("asarray: the nested sequences are ragged; give them all the same shape")
     return stack(parts)

@@ -8,7 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import SCALAR_TYPES, DType, DTypeLike, OperandType, as_dtype, promote, real_of
+from .._core.dtypes import (
+    SCALAR_TYPES,
+    DType,
+    DTypeLike,
+    OperandType,
+    as_dtype,
+    numpy_promote,
+    promote,
+    real_of,
+    weakened,
+)
 from .._core.operation import INTEGER
 from .._devices.placement import DeviceLike
 from .arguments import tensor_of
@@ -86,7 +96,7 @@ def astype(
 def can_cast(from_: DTypeLike | Array, to: DTypeLike, /) -> bool:
     """Whether promoting the two dtypes gives `to`."""
     target = as_dtype("can_cast", to)
-    return promote(_dtype_of("can_cast", from_), target) is target
+    return numpy_promote(_dtype_of("can_cast", from_), target) is target
 
 
 def finfo(type: DTypeLike | Array, /) -> FloatInfo:
@@ -152,6 +162,6 @@ def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
         raise ValueError("result_type: needs at least one array or dtype")
     operands: list[OperandType] = [
         type(x) if type(x) in SCALAR_TYPES else _dtype_of("result_type", x)
-        for x in arrays_and_dtypes
+        for x in map(weakened, arrays_and_dtypes)
     ]
     return promote(*operands)

@@ -125,7 +125,7 @@ def cosh(x: Array, /) -> Array:
 
 
 def divide(x1: Array | complex, x2: Array | complex, /) -> Array:
-    """`x1 / x2`. Integers give float64."""
+    """`x1 / x2`. Integers give the default real dtype."""
     return binary(ops.DIVIDE, x1, x2)
 
 
@@ -290,7 +290,7 @@ def real(x: Array, /) -> Array:
 
 
 def reciprocal(x: Array, /) -> Array:
-    """`1 / x`. Integers give float64."""
+    """`1 / x`. Integers give the default real dtype."""
     return unary(ops.RECIPROCAL, x)
 
 

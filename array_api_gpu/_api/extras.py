@@ -18,6 +18,9 @@ from .._core.dtypes import (
     accumulator_of,
     as_dtype,
     convert_scalar,
+    floating_of,
+    narrowed,
+    numpy_promote,
     promote,
 )
 from .._core.errors import TracedValueError
@@ -51,6 +54,7 @@ from .creation_functions import spaced
 from .data_type_functions import astype
 from .host_data import check_cast
 from .linear_algebra_functions import tensordot
+from .precision import in_float64
 
 __all__ = [
     "allclose",
@@ -186,6 +190,7 @@ def around(x: Array, /, decimals: int = 0) -> Array:
 
 
 @composite
+@in_float64
 def logspace(
     start: complex,
     stop: complex,
@@ -231,7 +236,7 @@ def _close(function: str, x1: Any, x2: Any, rtol: Any, atol: Any, equal_nan: boo
     if np.iscomplexobj(rtol) or np.iscomplexobj(atol):
         raise TypeError(f"{function}: rtol and atol must be real")
     backend = next(x.backend for x in operands if isinstance(x, Tensor))
-    dtype = promote(*(x.dtype if isinstance(x, Tensor) else type(x) for x in operands))
+    dtype = numpy_promote(*(x.dtype if isinstance(x, Tensor) else type(x) for x in operands))
     dtype = dtype if dtype.kind in "fc" else FLOAT64
     a, b = (
         Array(x.astype(dtype) if isinstance(x, Tensor) else backend.full((), x, dtype))
@@ -295,14 +300,15 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
         if low < 0:
             raise ValueError(negative)
         size = max(size, high + 1)
-    return Array(Histogram(as_shape(name, size)[0])(bins, *terms))
+    totals = Histogram(as_shape(name, size)[0])(bins, *terms)
+    return Array(totals if weights is None else totals.astype(narrowed(FLOAT64, weights.dtype)))
 
 
 @composite
 def median(
     x: Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False
 ) -> Array:
-    """The middle value over some axes, or the mean of the middle two; float64 for integers.
+    """The middle value over some axes, or the mean of the middle two; floats for integers.
 
     It is NaN where a value is NaN or there are none.
     """
@@ -315,7 +321,7 @@ def median_of(tensor: Tensor, axis: int | Shape | None, keepdims: bool) -> Tenso
     kept = [other for other in range(tensor.ndim) if other not in axes]
     shape = tuple([tensor.shape[other] for other in kept])
     count = math.prod([tensor.shape[other] for other in axes])
-    dtype = tensor.dtype if tensor.dtype.kind in "fc" else FLOAT64
+    dtype = floating_of(tensor.dtype)
     if not count:
         middle = tensor.backend.full(shape, math.nan, dtype)
     else:

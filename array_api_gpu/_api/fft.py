@@ -276,7 +276,7 @@ def _to_real(function: str, x: Tensor, extents: _Extents, norm: Any, *, inverse:
 
 
 def _spectrum_dtype(x: Tensor) -> DType:
-    return complex_of(x.dtype if x.dtype.kind in "fc" else FLOAT64)
+    return complex_of(dtypes.floating_of(x.dtype))
 
 
 def _resized(function: str, x: Tensor, axis: int, n: int, dtype: DType) -> Tensor:
@@ -295,13 +295,13 @@ def _resized(function: str, x: Tensor, axis: int, n: int, dtype: DType) -> Tenso
 
 
 def _frequencies(function: str, k: Tensor, n: int, d: Any, dtype: DTypeLike | None) -> Array:
-    dtype = FLOAT64 if dtype is None else dtypes.as_dtype(function, dtype)
+    dtype = dtypes.default_real() if dtype is None else dtypes.as_dtype(function, dtype)
     check_kind(function, dtype, "f")
     d = as_float(function, "d", d)
     if d == 0 or math.isnan(d):
         raise ValueError(f"{function}: the spacing d must be a number other than zero, got {d}")
     k.backend.refuse_impossible(k.size * dtype.itemsize)
-    return Array((k * (1 / (n * d))).astype(dtype))
+    return Array((k.astype(FLOAT64) * (1 / (n * d))).astype(dtype))
 
 
 def _shift(function: str, x: Array, axes: Any, direction: int) -> Array:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numbers
 import sys
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import SCALAR_TYPES, DType, as_dtype
+from .._core.dtypes import SCALAR_TYPES, DType, as_dtype, is_single, narrowed
 from .._core.layout import MAX_RANK
 
 _SEQUENCES = (list, tuple)
@@ -61,12 +62,25 @@ def as_host_array(
         _check_objects(function, array, dtype)
     elif dtype is None or array.dtype.kind not in "biufc":
         dtype = as_dtype(function, array.dtype)
+        if isinstance(obj, (*_SEQUENCES, float, complex)) and is_single():
+            dtype = narrowed(dtype, *_dtypes_within(obj, types))
     assert dtype is not None
     if array.dtype == dtype:
         return array
     check_cast(function, array.dtype, dtype)
     with np.errstate(all="ignore"):
         return array.astype(dtype)
+
+
+def _dtypes_within(obj: Any, types: set[type]) -> Iterator[DType]:
+    """The dtypes of the arrays in nested lists and tuples. Scalars do not count."""
+    if all(issubclass(kind, (numbers.Number, np.generic)) for kind in types):
+        return
+    for item in obj:
+        if isinstance(item, _SEQUENCES):
+            yield from _dtypes_within(item, types)
+        elif not isinstance(item, (numbers.Number, np.generic)):
+            yield np.asarray(item).dtype.newbyteorder("=")
 
 
 def _read(function: str, obj: Any, dtype: DType | None) -> np.ndarray:

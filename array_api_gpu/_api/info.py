@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from .._core.dtypes import COMPLEX128, FLOAT64, INT64, STANDARD, DType
+from .._core.dtypes import INT64, STANDARD, DType, default_for
 from .._core.layout import MAX_RANK
 from .._devices.device import CPU, Device
 from .._devices.domain import adapters
@@ -39,8 +39,8 @@ class Info:
         if device is not None:
             as_device("default_dtypes", device)
         return {
-            "real floating": FLOAT64,
-            "complex floating": COMPLEX128,
+            "real floating": default_for(float),
+            "complex floating": default_for(complex),
             "integral": INT64,
             "indexing": INT64,
         }

@@ -14,7 +14,7 @@ from .._core.tensor import Tensor
 from .arguments import as_axes, as_int, as_ints, as_shape, tensor_of, tensors_of
 from .array_object import Array
 from .composite import composite
-from .contraction import AxisPair, contract, dot
+from .contraction import AxisPair, contract, dot, multipliable
 
 __all__ = ["dot_general", "matmul", "matrix_transpose", "tensordot", "vecdot"]
 
@@ -29,6 +29,8 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         a, b = x1._tensor, x2._tensor
     else:
         a, b = tensors_of("matmul", x1, x2)
+    if a.dtype is not b.dtype:
+        a, b = multipliable(a, b)
     left, right, result = _as_stacks(a.layout, b.layout)
     if not result.shape:
         return Array(dot(a, b, (0,)))

@@ -11,7 +11,7 @@ from .._core.dtypes import (
     DType,
     Scalar,
     convert_scalar,
-    promote,
+    numpy_promote,
 )
 from .._core.operation import WHERE
 from .._core.primitives import (
@@ -70,7 +70,7 @@ def searchsorted(
         if order.shape != ordered.shape:
             raise ValueError(f"{name}: sorter must have shape {ordered.shape}, got {order.shape}")
         ordered = pick(ordered, *checked(name, (order,), ordered.shape, (0,)))
-    dtype = promote(ordered.dtype, needles.dtype)
+    dtype = numpy_promote(ordered.dtype, needles.dtype)
     found = Search(side == "right")(ordered.astype(dtype), needles.astype(dtype))
     return Array(found.as_scalar())
 
@@ -89,7 +89,7 @@ def comparable(function: str, x1: Any, x2: Any) -> tuple[Tensor, Tensor]:
 
 def _beside(function: str, value: Any, other: Tensor) -> Tensor:
     """A scalar in the dtype of `other`, or in a wider one if an integer needs that."""
-    dtype: DType = promote(other.dtype, type(value))
+    dtype: DType = numpy_promote(other.dtype, type(value))
     try:
         convert_scalar(function, value, dtype)
     except OverflowError:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import ops
-from .._core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, promote
+from .._core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, numpy_promote
 from .._core.errors import LimitError
 from .._core.primitives import (
     Argsort,
@@ -206,7 +206,7 @@ def unique_values(x: Array, /) -> Array:
 def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`, or none of them if `invert`."""
     needles, members = comparable("isin", x1, x2)
-    backend, dtype = needles.backend, promote(needles.dtype, members.dtype)
+    backend, dtype = needles.backend, numpy_promote(needles.dtype, members.dtype)
     if not members.size:
         return Array(backend.full(needles.shape, bool(invert), BOOL))
     # Signed integers and uint64 promote to float64, which would merge neighbours.

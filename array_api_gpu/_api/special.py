@@ -6,7 +6,7 @@ import math
 from typing import Any, TypeAlias
 
 from .._core import ops, special_ops
-from .._core.dtypes import FLOAT64, DType, accumulator_of, promote
+from .._core.dtypes import FLOAT64, DType, accumulator_of, default_real, promote
 from .._core.layout import Shape, broadcast_shapes
 from .._core.operation import REAL, Op, check_kind
 from .._core.smooth import StopGradient, StraightThrough
@@ -65,7 +65,7 @@ def _result_dtype(function: str, operands: list[Any]) -> DType:
     types: list[Any] = [x.dtype if type(x) is Tensor else type(x) for x in operands]
     common = promote(*types)
     check_kind(function, common, REAL)
-    return common if common.kind == "f" else FLOAT64
+    return common if common.kind == "f" else default_real()
 
 
 def _in_float64(op: Op, *values: Real) -> Array:

@@ -38,7 +38,7 @@ def _total(kind: Reduction, x: Array, axis: Axis, dtype: DTypeLike | None, keepd
 def _floating(function: str, x: Tensor, dtype: DTypeLike | None) -> DType:
     if dtype is not None:
         return dtypes.as_dtype(function, dtype)
-    return x.dtype if x.dtype.kind in "fc" else FLOAT64
+    return dtypes.floating_of(x.dtype)
 
 
 def _divided(total: Tensor, count: Tensor | float) -> Tensor:
@@ -99,7 +99,7 @@ def max(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
 def mean(
     x: Array, /, *, axis: Axis = None, keepdims: bool = False, dtype: DTypeLike | None = None
 ) -> Array:
-    """The mean along `axis`, in `dtype` if that is given. That of integers is float64."""
+    """The mean along `axis`, in `dtype` if that is given. That of integers is a float."""
     tensor = tensor_of("mean", x)
     axes, result = sorted_axes("mean", axis, tensor), _floating("mean", tensor, dtype)
     terms = tensor.astype(dtypes.accumulator_of(result))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import dtypes
-from .dtypes import BOOL, FLOAT64, DType, OperandType
+from .dtypes import BOOL, DType, OperandType
 
 # The dtype kinds that an operation accepts, in NumPy's letters.
 ANY = "biufc"
@@ -32,11 +34,12 @@ Rule: TypeAlias = Callable[[Sequence[OperandType]], tuple[tuple[DType, ...], DTy
 def rule(
     compute: Callable[[DType], DType] = lambda common: common,
     result: Callable[[DType], DType] = lambda computed: computed,
+    promote: Callable[..., DType] = dtypes.promote,
 ) -> Rule:
     """The rule that promotes all operands, casts them to `compute(common)` and gives `result`."""
 
     def resolve(operands: Sequence[OperandType]) -> tuple[tuple[DType, ...], DType]:
-        dtype = compute(dtypes.promote(*operands))
+        dtype = compute(promote(*operands))
         return (dtype,) * len(operands), result(dtype)
 
     return resolve
@@ -44,9 +47,10 @@ def rule(
 
 SAME = rule()
 INEXACT = rule(dtypes.inexact_of)
-QUOTIENT = rule(lambda common: common if common.kind in "fc" else FLOAT64)
+QUOTIENT = rule(dtypes.floating_of)
 COMPONENT = rule(result=dtypes.real_of)
-PREDICATE = rule(result=lambda _: BOOL)
+# Integers compare with floats as exactly as in NumPy, whatever the default dtype.
+PREDICATE = rule(result=lambda _: BOOL, promote=dtypes.numpy_promote)
 LOGICAL = rule(lambda _: BOOL)
 
 
@@ -96,15 +100,22 @@ class Op:
         self.random = random
         self.loops = loops
         # Keyed by each operand's class: a dtype's, or a Python scalar's. The dtypes themselves
-        # would not do, since float64 compares equal to `float`.
-        self.signatures: dict[tuple[type, ...], Signature] = {}
+        # would not do, since float64 compares equal to `float`. First comes `is_single()`.
+        self.signatures: dict[tuple[object, ...], Signature] = {}
         self._interned: dict[tuple[tuple[DType, ...], DType], Signature] = {}
 
     def __repr__(self) -> str:
         return f"Op({self.name})"
 
+    @functools.cached_property
+    def single(self) -> Op:
+        """A twin that stands for it in keys while float32 is the default, to keep those apart."""
+        twin = copy.copy(self)
+        twin.typed = self.typed  # type: ignore[method-assign]
+        return twin
+
     def resolve(self, operands: Sequence[OperandType]) -> Signature:
-        key = tuple(x if isinstance(x, type) else type(x) for x in operands)
+        key = dtypes.is_single(), *[x if isinstance(x, type) else type(x) for x in operands]
         if key not in self.signatures:
             check_kind(self.name, dtypes.promote(*operands), self.kinds)
             self.signatures[key] = self.typed(*self.rule(operands))

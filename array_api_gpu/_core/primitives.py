@@ -12,7 +12,7 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias, dataclass_transform
 
-from .dtypes import INT64, UINT32, DType, complex_of, promote, real_of
+from .dtypes import INT64, UINT32, DType, complex_of, numpy_promote, real_of
 from .errors import needs_values
 from .layout import SCALAR, Layout, Shape, contiguous, dense_like, permuted, reduced_layout
 from .operation import Op, Signature
@@ -194,7 +194,7 @@ class Matmul(Primitive):
     """
 
     def abstract_eval(self, a: Typed, b: Typed) -> Type:
-        dtype = a.dtype if a.dtype is b.dtype else promote(a.dtype, b.dtype)
+        dtype = a.dtype if a.dtype is b.dtype else numpy_promote(a.dtype, b.dtype)
         return Type(dtype, contiguous(a.layout.shape[:-1] + b.layout.shape[-1:]))
 
 

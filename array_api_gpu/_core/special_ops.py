@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import FLOAT64
+from .dtypes import FLOAT64, default_real
 from .operation import REAL, Op, Rule, rule
 
-FLOATING = rule(lambda common: common if common.kind == "f" else FLOAT64)
+FLOATING = rule(lambda common: common if common.kind == "f" else default_real())
 # A tail with a large parameter is the exponential of a large number, which float32 cannot hold
 # precisely enough. Callers round the result.
 DOUBLE = rule(lambda _: FLOAT64)

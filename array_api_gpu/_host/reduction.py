@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._core.dtypes import FLOAT64, INT64, promote
+from .._core.dtypes import FLOAT64, INT64, numpy_promote
 from .._core.layout import Shape
 from .._core.primitives import Reduction
 from .._core.selections import reduce_filled
@@ -22,7 +22,7 @@ def reduce_chosen(x: Tensor, mask: Tensor, kind: Reduction, differentiable: bool
 def reduce(x: Tensor, kind: Reduction, axes: Shape) -> Tensor:
     array = as_numpy(x)
     # NumPy adds up columns one row after another, which loses the digits of a float32.
-    wide = promote(x.dtype, FLOAT64) if x.dtype.kind in "fc" else x.dtype
+    wide = numpy_promote(x.dtype, FLOAT64) if x.dtype.kind in "fc" else x.dtype
     with np.errstate(all="ignore"):
         if kind in ("argmin", "argmax"):
             array = np.moveaxis(array, axes, range(-len(axes), 0))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.abstract import conform, elementwise_type, own
-from .._core.dtypes import DType, convert_scalar
+from .._core.dtypes import FLOAT64, DType, convert_scalar, defaulting_to, is_single
 from .._core.layout import SCALAR, Layout, compose, memory_order, same
 from .._core.operation import COPIES, GATHER, Op, Signature
 from .._core.primitives import Assign, Empty, Primitive, Range
@@ -168,6 +168,9 @@ class Graph(Backend):
         ]
 
     def run(self, primitive: AnyPrimitive, operands: tuple[Any, ...]) -> Any:
+        if is_single():  # a schedule must not depend on the thread that happens to make it
+            with defaulting_to(FLOAT64):
+                return self.run(primitive, operands)
         if isinstance(primitive, (Op, Signature)):
             return self._elementwise(primitive, operands)
         if type(primitive) is Empty:

@@ -9,11 +9,11 @@ from typing import Any
 
 from .._core.abstract import conform
 from .._core.control_flow import Loop, While
-from .._core.dtypes import convert_scalar
+from .._core.dtypes import FLOAT64, convert_scalar, defaulting_to, is_single, may_be_single
 from .._core.errors import KernelError
 from .._core.layout import Layout
 from .._core.lock import Lock
-from .._core.operation import COPIES
+from .._core.operation import COPIES, Op
 from .._core.primitives import ASSIGN, Empty, Primitive
 from .._core.program import Program
 from .._core.stack import active, interpreter_for
@@ -40,6 +40,11 @@ def _overwrites(primitive: AnyPrimitive, operands: Sequence[Any], x: Tensor) -> 
     """Whether a call replaces all of the storage of `x`, and so needs none of its values."""
     is_target = primitive is ASSIGN and x is operands[0] and x.storage is not operands[1].storage
     return is_target and x.layout.is_contiguous and x.nbytes == x.storage.nbytes
+
+
+def _head(primitive: AnyPrimitive) -> AnyPrimitive:
+    """What a call's key starts with. The dtypes of an `Op` may follow from the default dtype."""
+    return primitive.single if type(primitive) is Op and is_single() else primitive
 
 
 class Recorder(Backend):
@@ -87,6 +92,7 @@ class Recorder(Backend):
     def bind(self, primitive: AnyPrimitive, *operands: Any) -> Any:
         if active and (interpreter := interpreter_for(operands)):
             return interpreter.bind(self, primitive, operands)
+        head = _head(primitive) if may_be_single else primitive
         # Nearly every call has followed this very window before, and then needs no check. This is
         # `record` for those, with the loop written out for one operand and for two.
         lock = self.lock
@@ -105,7 +111,7 @@ class Recorder(Backend):
             if self.careful:
                 pass
             elif type(x) is not Tensor:
-                node, offsets, scalars = self._look_up(primitive, operands)
+                node, offsets, scalars = self._look_up(head, operands)
             elif x.backend is not self or (
                 (a := x.storage).window is not window and not self._enters(a)
             ):
@@ -113,18 +119,18 @@ class Recorder(Backend):
             elif (kind := type(y)) is Tensor:
                 b = y.storage
                 if y.backend is self and (b.window is window or self._enters(b)):
-                    key: Any = primitive, x.dtype, x.layout, a.slot, y.dtype, y.layout, b.slot
+                    key: Any = head, x.dtype, x.layout, a.slot, y.dtype, y.layout, b.slot
                     node = window.node.children.get(key)
                     offsets, scalars = (x.offset, y.offset), ()
             elif y is None or kind is Layout:
-                key = primitive, x.dtype, x.layout, a.slot
+                key = head, x.dtype, x.layout, a.slot
                 node = window.node.children.get(key if y is None else (*key, y))
                 offsets, scalars = (x.offset,), ()
             elif kind is not complex:
                 if swapped:
-                    key = primitive, kind, x.dtype, x.layout, a.slot
+                    key = head, kind, x.dtype, x.layout, a.slot
                 else:
-                    key = primitive, x.dtype, x.layout, a.slot, kind
+                    key = head, x.dtype, x.layout, a.slot, kind
                 node = window.node.children.get(key)
                 if node is not None and not node.call.low <= y <= node.call.high:
                     y = convert_scalar(primitive.name, y, node.call.scalar_dtypes[0])
@@ -208,6 +214,9 @@ class Recorder(Backend):
         self, algorithm: Callable[..., Any], primitive: Primitive, operands: Sequence[Any]
     ) -> Any:
         check_devices(primitive.name, self, operands)
+        if is_single():  # a primitive means the same under any default
+            with defaulting_to(FLOAT64):
+                return self._apply(algorithm, primitive, operands)
         results = algorithm(*operands, **primitive.parameters)
         return (
             conform(results, primitive.abstract_eval(*operands)) if primitive.is_typed else results
@@ -231,7 +240,7 @@ class Recorder(Backend):
         if may_end and self.window.node.closed:
             self.flush()
         window = self.window
-        key: list[Any] = [primitive]
+        key: list[Any] = [_head(primitive) if may_be_single else primitive]
         offsets, scalars = [], []
         for x in operands:
             if type(x) is Tensor:

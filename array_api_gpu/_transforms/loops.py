@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from .._core.abstract import operand_type
 from .._core.control_flow import Cond, Loop, While
-from .._core.dtypes import BOOL, DEFAULTS, INT64, DType, promote
+from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, DType, default_for, promote
 from .._core.layout import WEAK, contiguous
 from .._core.primitives import Type, row_major
 from .._core.program import Operand, view_of
@@ -134,13 +134,13 @@ class _Carries:
 
 
 def _dtype(kind: DType | type) -> DType:
-    return DEFAULTS[kind] if isinstance(kind, type) else kind
+    return default_for(kind) if isinstance(kind, type) else kind
 
 
 def common_type(a: DType | type, b: DType | type) -> DType | type | None:
     """The type of both, where that of a Python number gives way. None if there is none."""
     if isinstance(a, type) and isinstance(b, type):
-        return max(a, b, key=list(DEFAULTS).index)
+        return max(a, b, key=SCALAR_TYPES.index)
     dtypes = [x for x in (a, b) if not isinstance(x, type)]
     return dtypes[0] if all(x is promote(a, b) for x in dtypes) else None
 

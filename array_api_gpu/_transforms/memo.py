@@ -12,6 +12,7 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from .._core.dtypes import is_single
 from .._core.layout import Layout
 from .._core.operation import Signature
 from .._core.primitives import Select, Sort
@@ -116,7 +117,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         if memo.rest:
             memo.rest -= 1
             return function(*arguments)
-        key: list[Any] = [function]
+        key: list[Any] = [function, is_single()]
         tensors: list[Tensor] = []
         _describe(arguments, key, tensors)
         if current() or not tensors or (backend := tensors[0].backend).largest_compiled < 0:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._core.dtypes import DEFAULTS, as_dtype
+from .._core.dtypes import DType, as_dtype, default_for, weakened
 from .._core.layout import SCALAR, WEAK
 from .._core.storage import Storage
 from .._core.tensor import Backend, Tensor
@@ -19,6 +19,8 @@ class Traced(Storage):
 
     number: Number | None = None
     """If set, its one element is known on the host at each call."""
+    dtype: DType
+    """That number's dtype."""
 
     def __init__(self, nbytes: int) -> None:
         self.nbytes = nbytes
@@ -40,13 +42,13 @@ def number_of(x: object) -> Number | None:
 
 def as_tensor(number: Number, backend: Backend) -> Tensor:
     """A Python number becomes a weak tensor, and a NumPy scalar one with its dtype."""
-    example = number.example
+    example = weakened(number.example)
     if isinstance(example, np.generic):
         dtype, layout = as_dtype("jit", example.dtype), SCALAR
     else:
-        dtype, layout = DEFAULTS[type(example)], WEAK
+        dtype, layout = default_for(type(example)), WEAK
     storage = Traced(dtype.itemsize)
-    storage.number = number
+    storage.number, storage.dtype = number, dtype
     return Tensor(backend, storage, dtype, layout)
 
 

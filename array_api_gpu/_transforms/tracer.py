@@ -38,7 +38,7 @@ from .numbers import OPERATORS, HostProgram
 from .scope import Scope
 from .selections import TracedSelections
 from .simplification import without_copies, without_dead_code
-from .traced import Traced, as_tensor, number_of, on_host
+from .traced import Traced, number_of, on_host
 
 
 class Closure(NamedTuple):
@@ -217,7 +217,7 @@ class Tracer(Interpreter):
         if storage not in self._slots:
             if type(storage) is Traced and storage.number:
                 self._use(self.backend or x.backend)
-                number = as_tensor(storage.number, x.backend)
+                number = Tensor(x.backend, storage, storage.dtype, WEAK)
                 atoms = [self._scalar("jit", number, number.dtype), contiguous(())]
                 made = self._append(
                     COPIES[number.dtype], (number,), atoms, Type(number.dtype, WEAK)

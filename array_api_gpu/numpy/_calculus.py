@@ -12,6 +12,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axes, as_axis, straight_through
 from .._api.array_object import Array
 from .._api.composite import composite, composite_of_numbers
+from .._api.precision import in_float64
 from ._common import Axes, along, cut, flat, floating, from_parts, trusted
 from ._operands import ArrayLike, as_array, as_arrays, as_operands, cast_to, device_of
 
@@ -163,6 +164,7 @@ def _interpolate(x: Any, knots: Any, values: Any, left: Any, right: Any, period:
 
 
 @composite
+@in_float64
 def interp(
     x: ArrayLike,
     xp: ArrayLike,

@@ -74,13 +74,13 @@ def flat_unless(function: str, x: Array, axis: Any) -> tuple[Array, int]:
 
 
 def floating(x: Array) -> Array:
-    """`x`, or float64 values in place of integers and bools."""
-    return x if x.dtype.kind in "fc" else xp.astype(x, xp.float64)
+    """`x`, or values of the default dtype in place of integers and bools."""
+    return x if x.dtype.kind in "fc" else xp.astype(x, float)
 
 
 def from_parts(real: Array, imag: Array) -> Array:
     """Complex numbers, without the product with 1j that would turn infinity into NaN."""
-    dtype = np.result_type(real.dtype, imag.dtype, np.complex64)
+    dtype = xp.result_type(real, imag, xp.complex64)
     result = xp.empty(xp.broadcast_shapes(real.shape, imag.shape), dtype=dtype, device=real.device)
     result.real, result.imag = real, imag
     return result

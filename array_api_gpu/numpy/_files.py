@@ -11,6 +11,8 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
+from .._api.precision import real_for
+from .._core.dtypes import FLOAT64, SINGLE_OF
 from .._devices.device import CPU
 from .._devices.placement import as_device
 from ._common import on_host
@@ -46,14 +48,24 @@ def _from_iterable(iter: Any, *args: Any, **kwargs: Any) -> np.ndarray:
     return np.fromiter(map(on_host, iter), *args, **kwargs)
 
 
-def _uploading(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
+def _uploading(
+    function: Callable[..., Any], doc: str, *, packed: bool = False
+) -> Callable[..., Any]:
+    """Bytes that are `packed` have the dtype that NumPy reads them as, whatever the default."""
+
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def wrapper(*args: Any, device: Any = None, like: Any = None, **kwargs: Any) -> Any:
         target = as_device(function.__name__, placed(device, like))
         data = function(*args, **kwargs)
-        if isinstance(data, list):  # the columns that `unpack` gives, each with its own dtype
-            return [xp.asarray(column, device=target) for column in data]
-        return xp.asarray(data, device=target)
+        is_text = function is np.fromfile and kwargs.get("sep", args[3] if args[3:] else "")
+        named = kwargs.get("dtype", args[1] if len(args) > 1 else None)
+        keeps = (packed and not is_text) or real_for(named) is FLOAT64
+
+        def upload(x: Any) -> Array:
+            return xp.asarray(x, dtype=None if keeps else SINGLE_OF.get(x.dtype), device=target)
+
+        # A list has the columns that `unpack` gives, each with its own dtype.
+        return list(map(upload, data)) if isinstance(data, list) else upload(data)
 
     wrapper.__doc__ = f"{doc} It takes NumPy's arguments, and `device`."
     return wrapper
@@ -123,7 +135,7 @@ array_str = downloading(np.array_str, "The text that `str` gives for a NumPy arr
 
 loadtxt = _uploading(np.loadtxt, "The numbers in a text file.")
 genfromtxt = _uploading(np.genfromtxt, "The numbers in a text file that may lack some.")
-frombuffer = _uploading(np.frombuffer, "The vector packed in a buffer.")
-fromfile = _uploading(np.fromfile, "The vector in a binary or text file.")
+frombuffer = _uploading(np.frombuffer, "The vector packed in a buffer.", packed=True)
+fromfile = _uploading(np.fromfile, "The vector in a binary or text file.", packed=True)
 fromiter = _uploading(_from_iterable, "The numbers that an iterable gives.")
 fromstring = _uploading(np.fromstring, "The numbers in a string.")

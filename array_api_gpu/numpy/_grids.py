@@ -242,7 +242,7 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
     base = as_array("vander", x)
     check_ndim("vander", base, 1, 1)
     shape = as_shape("vander", (base.size, base.size if N is None else N))
-    base = cast_to(base, np.promote_types(base.dtype, np.int64))
+    base = cast_to(base, xp.result_type(base, xp.int64))
     factors = xp.where(positions(shape[1], base) == 0, 1, base[:, None])
     powers = xp.cumulative_prod(factors, axis=1)
     return powers if increasing else xp.flip(powers, axis=1).copy()

@@ -12,6 +12,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import is_unreadable
 from .._api.array_object import Array
+from .._api.precision import in_float64
 from ._common import (
     check_choice,
     check_ndim,
@@ -42,6 +43,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     return xp.bincount(bins, terms, minlength)
 
 
+@in_float64
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each value among rising or falling edges. With `right`, edges end bins."""
     values, edges = as_arrays("digitize", x, bins)
@@ -201,6 +203,7 @@ def _sample(function: str, a: ArrayLike, bins: Any, weights: ArrayLike) -> tuple
     return flat(xp.astype(x, xp.uint8) if x.dtype.kind == "b" else x), weights
 
 
+@in_float64
 def histogram_bin_edges(
     a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike = None
 ) -> Array:
@@ -209,6 +212,7 @@ def histogram_bin_edges(
     return _edges("histogram_bin_edges", x, bins, range)[0]
 
 
+@in_float64
 def histogram(
     a: ArrayLike,
     bins: Any = 10,
@@ -232,6 +236,7 @@ def histogram(
     return counts, edges
 
 
+@in_float64
 def histogramdd(
     sample: Any,
     bins: Any = 10,
@@ -276,6 +281,7 @@ def histogramdd(
     return counts, all_edges
 
 
+@in_float64
 def histogram2d(
     x: ArrayLike,
     y: ArrayLike,

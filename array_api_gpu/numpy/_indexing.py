@@ -196,7 +196,7 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
     if any(condition.dtype.kind != "b" for condition in conditions):
         raise TypeError("select: the conditions must be boolean")
     _, *choices = as_operands("select", conditions[0], *choicelist, default)
-    dtype = np.result_type(*(getattr(choice, "dtype", choice) for choice in choices))
+    dtype = xp.result_type(*choices)
     result = xp.asarray(choices.pop(), dtype=dtype, device=conditions[0].device)
     for condition, choice in zip(conditions[::-1], choices[::-1]):
         result = xp.where(condition, choice, result)

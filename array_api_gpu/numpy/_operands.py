@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._api.array_object import Array, check_writable
 from .._api.host_data import types_within
 from .._api.implicit import is_uploadable, not_an_array, uploaded
 from .._api.lending import call_on_device
-from .._core.dtypes import SCALAR_TYPES
+from .._core.dtypes import SCALAR_TYPES, precision_of, weakened
 from .._core.layout import WEAK
 from .._core.stack import active
 from .._devices.device import CPU, Device
@@ -96,15 +97,24 @@ def as_array(function: str, value: Any, device: Device | None = None) -> Array:
             raise not_an_array(function, value, "array_api_gpu arrays, lists or scalars")
         return Array(uploaded(function, value, device))
     try:
-        return xp.asarray(value[()] if type(value) is np.ndarray else value, device=device)
+        if type(value) is np.ndarray:
+            with precision_of(value.dtype):
+                return xp.asarray(value[()], device=device)
+        return xp.asarray(value, device=device)
     except TypeError as error:
         raise TypeError(str(error).replace("asarray", function, 1)) from None
+
+
+def beside(*values: Any) -> AbstractContextManager[Any]:
+    """A block in which lists and scalars keep their digits if one of these arrays is double."""
+    return precision_of(*[x.dtype for x in values if type(x) is Array and not is_number(x)])
 
 
 def as_arrays(function: str, *values: Any) -> list[Array]:
     """`as_array` of each value, on the device of the first that has one."""
     device = device_of(*values)
-    return [as_array(function, value, device) for value in values]
+    with beside(*values):
+        return [as_array(function, value, device) for value in values]
 
 
 def as_operands(function: str, *values: Any) -> list[Any]:
@@ -115,7 +125,8 @@ def as_operands(function: str, *values: Any) -> list[Any]:
     device = device_of(*values)
     if all(map(is_number, values)):
         return as_arrays(function, *values)
-    return [x if is_number(x) else as_array(function, x, device) for x in values]
+    with beside(*values):
+        return [x if is_number(x) else as_array(function, x, device) for x in map(weakened, values)]
 
 
 def store(

@@ -17,6 +17,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_int, straight_through
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.precision import in_float64
 from .._core.primitives import Read
 from .._core.smooth import StopGradient
 from .._core.tensor import Tensor
@@ -225,6 +226,7 @@ def poly(seq_of_zeros: ArrayLike) -> Any:
     return result.real.copy() if paired else result
 
 
+@in_float64
 def polyfit(
     x: ArrayLike,
     y: ArrayLike,

@@ -13,6 +13,7 @@ from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._api.extras import median_of
+from .._api.precision import in_float64
 from .._core.dtypes import SCALAR_TYPES
 from .._core.layout import contiguous
 from ._common import (
@@ -205,6 +206,7 @@ def _quantile(
 
 
 @composite
+@in_float64
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -224,6 +226,7 @@ def quantile(
 
 
 @composite
+@in_float64
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -244,6 +247,7 @@ def percentile(
 
 
 @composite
+@in_float64
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -260,6 +264,7 @@ def nanquantile(
 
 
 @composite
+@in_float64
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,

@@ -12,6 +12,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axis, as_int, as_shape
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.precision import in_float64
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.placement import as_device
 from ._common import along, from_parts, positions, refuse, resized
@@ -52,6 +53,7 @@ def _ends(function: str, start: Any, stop: Any, device: Any) -> list[Array]:
 
 
 @composite
+@in_float64
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -88,6 +90,7 @@ def linspace(
 
 
 @composite
+@in_float64
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -105,6 +108,7 @@ def logspace(
 
 
 @composite
+@in_float64
 def geomspace(
     start: ArrayLike,
     stop: ArrayLike,

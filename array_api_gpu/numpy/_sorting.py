@@ -9,6 +9,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_axis, as_ints
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._core.dtypes import COMPLEX128, narrowed
 from .._core.layout import memory_order
 from ._common import check_choice, flat, flat_unless, positions, row_major, trusted
 from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
@@ -76,7 +77,7 @@ def sort_complex(a: ArrayLike) -> Array:
     """A complex copy, sorted by real part and then by imaginary part."""
     x = xp.sort(as_array("sort_complex", a))
     narrow = x.dtype == xp.complex64 or (x.dtype.kind in "iu" and x.itemsize <= 2)
-    return cast_to(x, xp.complex64 if narrow else xp.complex128)
+    return cast_to(x, xp.complex64 if narrow else narrowed(COMPLEX128, x.dtype))
 
 
 def _partitionable(function: str, a: ArrayLike, kth: Any, *options: Any) -> tuple[Array, int]:

@@ -9,8 +9,9 @@ import array_api_gpu as xp
 from .._api.arguments import straight_through
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.precision import real_for
 from ._common import check_choice, check_ndim, from_parts, refuse, row_major
-from ._operands import ArrayLike, as_array, as_arrays, cast_to
+from ._operands import ArrayLike, as_arrays, cast_to
 from ._shapes import with_axes
 
 __all__ = ["convolve", "corrcoef", "correlate", "cov"]
@@ -22,7 +23,8 @@ def _variables(x: Array, by_rows: bool) -> Array:
 
 
 def _weights(name: str, given: ArrayLike, data: Array) -> Array:
-    weights = cast_to(as_array("cov", given, data.device), xp.float64)
+    weights = as_arrays("cov", data, given)[1]
+    weights = cast_to(weights, real_for(data, weights))
     if weights.shape != data.shape[1:]:
         raise RuntimeError(f"cov: {name} must have shape {data.shape[1:]}, got {weights.shape}")
     if name == "fweights":
@@ -54,7 +56,7 @@ def cov(
     if y is not None and len(parts[1].T) == 1:  # a single row of y is one variable either way
         parts[1] = parts[1] if rowvar else parts[1].T
     data = xp.concat(parts) if y is not None else parts[0]
-    data = cast_to(data, xp.result_type(data, xp.float64) if dtype is None else dtype)
+    data = cast_to(data, xp.result_type(data, float) if dtype is None else dtype)
     freedom: Any
     if fweights is None and aweights is None:
         gaps = data - xp.mean(data, axis=1, keepdims=True)

@@ -10,6 +10,8 @@ import numpy as np
 
 from .._api.array_object import Array
 from .._api.gradients import stop_gradient
+from .._api.precision import real_for
+from .._core.dtypes import FLOAT64, SINGLE_OF, weakened
 from ._common import is_column_major
 from ._creation import empty
 from ._operands import ArrayLike, as_array, device_of
@@ -80,13 +82,23 @@ def _on_outlines(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
 
 
 can_cast = _on_outlines(np.can_cast, "Whether a rule of casting allows a change of dtype.")
-common_type = _on_outlines(np.common_type, "The floating scalar type that holds all the arrays.")
 iscomplexobj = _on_outlines(np.iscomplexobj, "Whether the dtype is complex.")
 isrealobj = _on_outlines(np.isrealobj, "Whether the dtype is not complex.")
 ndim = _on_outlines(np.ndim, "The number of axes.")
-result_type = _on_outlines(np.result_type, "The dtype that promotion gives.")
 shape = _on_outlines(np.shape, "The size of each axis.")
 size = _on_outlines(np.size, "The number of elements, in all or along an axis.")
+
+
+def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
+    """The dtype that promotion gives."""
+    dtype = np.result_type(*[_outline(weakened(x)) for x in arrays_and_dtypes])
+    return dtype if real_for(arrays_and_dtypes) is FLOAT64 else SINGLE_OF.get(dtype, dtype)
+
+
+def common_type(*arrays: Any) -> type:
+    """The floating scalar type that holds all the arrays."""
+    dtype = np.dtype(np.common_type(*map(_outline, arrays)))
+    return (dtype if real_for(arrays) is FLOAT64 else SINGLE_OF.get(dtype, dtype)).type
 
 
 def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:

@@ -11,10 +11,22 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from .._core.dtypes import BOOL, SCALAR_TYPES, DType, as_dtype, promote, python_type_of
+from .._core.dtypes import (
+    BOOL,
+    SCALAR_TYPES,
+    DType,
+    as_dtype,
+    is_single,
+    may_be_single,
+    narrowed,
+    numpy_promote,
+    promote,
+    python_type_of,
+    weakened,
+)
 from .._core.stack import active
 from .._core.tensor import device_mismatch
-from ._operands import as_array, cast_to, device_of, in_numpy, is_number, is_scalar, store
+from ._operands import as_array, beside, cast_to, device_of, in_numpy, is_number, is_scalar, store
 
 _KEYWORDS = {"out", "where", "dtype", "casting", "order", "subok", "signature"}
 _USUAL = {Array, *SCALAR_TYPES}
@@ -29,13 +41,18 @@ def overrides_ufuncs(value: Any) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _loop(
-    twin: np.ufunc, kinds: tuple[type, ...], signature: Any, casting: Any
+    twin: np.ufunc, kinds: tuple[type, ...], signature: Any, casting: Any, single: bool
 ) -> tuple[DType, ...]:
     """The dtypes of NumPy's loop, for the classes of dtypes and of Python's scalars."""
     given = [BOOL if kind is bool else kind if kind in SCALAR_TYPES else kind() for kind in kinds]
     options = {} if signature is None else {"signature": signature}
     found = twin.resolve_dtypes((*given, *[None] * twin.nout), casting=casting, **options)
-    return tuple(as_dtype(twin.__name__, dtype) for dtype in found)
+    loop = tuple(as_dtype(twin.__name__, dtype) for dtype in found)
+    # A comparison stays exact, and a signature is the user's own choice.
+    if single and signature is None and loop[-1] is not BOOL:
+        sources = [kind for kind in given if isinstance(kind, np.dtype)]
+        return tuple(narrowed(dtype, *sources) for dtype in loop)
+    return loop
 
 
 def _kind(operand: Any) -> type:
@@ -62,8 +79,9 @@ class Elementwise:
         self.types = [loop for loop in twin.types if not set(loop) & set("gGmMO")]
         self.ntypes = len(self.types)
         self._twin, self._formula, self._plain = twin, formula, plain
-        # The kinds of operands that need no conversion, and what to call with them.
-        self._direct: dict[tuple[type, ...], Callable[..., Any]] = {}
+        # The kinds of operands that need no conversion, and what to call with them. While float32
+        # is the default, None comes first.
+        self._direct: dict[tuple[type | None, ...], Callable[..., Any]] = {}
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
@@ -85,7 +103,13 @@ class Elementwise:
                 return store(self.__name__, self(*args), out)
         if options or (active and any(type(x) is Array and is_number(x) for x in args)):
             return self._call(args, options)
-        kinds = tuple([type(x._tensor.dtype) if type(x) is Array else type(x) for x in args])
+        kinds: tuple[Any, ...] = tuple(
+            [type(x._tensor.dtype) if type(x) is Array else type(x) for x in args]
+        )
+        if may_be_single and is_single():
+            if (np.float64 in kinds or np.complex128 in kinds) and not all(map(is_scalar, args)):
+                return self(*map(weakened, args))
+            kinds = None, *kinds
         if direct := self._direct.get(kinds):
             return direct(*args)
         if len(args) != self.nin:
@@ -122,12 +146,15 @@ class Elementwise:
         order = options.get("order") or "K"
         if order not in ("C", "F", "A", "K"):
             raise ValueError(f"{name}: order must be 'C', 'F', 'A' or 'K', got {order!r}")
-        operands = [
-            x if is_scalar(x) or is_number(x) else as_array(name, x, device) for x in inputs
-        ]
+        inputs = tuple(map(weakened, inputs))
+        with beside(*inputs):
+            operands = [
+                x if is_scalar(x) or is_number(x) else as_array(name, x, device) for x in inputs
+            ]
         if all(map(is_scalar, operands)):
             loop = self._loop(operands, self._signature(options), casting)
-            operands[0] = xp.asarray(np.asarray(operands[0], loop[0])[()], device=device)
+            first = np.asarray(operands[0], loop[0])[()]
+            operands[0] = xp.asarray(first, dtype=loop[0], device=device)
         results = self._formula(*self._converted(operands, self._signature(options), casting))
         if where is not True:
             where = mask_of(name, where, device_of(*operands))
@@ -168,7 +195,7 @@ class Elementwise:
             if type(x) is not Array and hasattr(x, "dtype"):
                 as_dtype(self.__name__, x.dtype)
         kinds = [_kind(x if hasattr(x, "dtype") else _builtin(x)) for x in operands]
-        return _loop(self._twin, tuple(kinds), signature, casting)
+        return _loop(self._twin, tuple(kinds), signature, casting, is_single())
 
     def _converted(self, operands: Any, signature: Any, casting: Any) -> list[Any]:
         """Arrays and scalars, of which one is an array, as the formula takes them."""
@@ -188,7 +215,7 @@ class Elementwise:
                 )
                 continue
             number = x.item() if hasattr(x, "dtype") else _builtin(x)
-            if promote(dtype, type(number)) is not dtype:  # only under an unsafe cast
+            if numpy_promote(dtype, type(number)) is not dtype:  # only under an unsafe cast
                 number = np.asarray(number).astype(dtype).item()
             if not self._plain:
                 number = xp.full((), number, dtype=dtype, device=first.device)

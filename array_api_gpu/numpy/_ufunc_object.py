@@ -15,7 +15,7 @@ from .._api.array_object import Array, check_writable
 from .._api.selection import checked
 from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
-from .._core.dtypes import DType, as_dtype
+from .._core.dtypes import DType, as_dtype, narrowed
 from .._core.primitives import Scatter, Select
 from . import _ufunc_folds as folds
 from ._common import cut, refuse
@@ -93,7 +93,7 @@ class ufunc(Elementwise):
         if self.identity is not None and initial is not None:
             identity = np.asarray(self.identity).astype(x.dtype).item()
         if initial is not _NO_VALUE and initial is not None:
-            start = cast_to(as_array(name, initial, x.device), x.dtype)
+            start = cast_to(as_arrays(name, x, initial)[1], x.dtype)
             if start.ndim:
                 raise ValueError(f"{name}: initial must be a scalar, got shape {start.shape}")
         mask = None if where is True else xp.broadcast_to(mask_of(name, where, x.device), x.shape)
@@ -206,14 +206,14 @@ class ufunc(Elementwise):
             raise ValueError(f"{name}: needs an elementwise function of one result, and {wanted}")
         check_writable(name, a._tensor)
         # As in NumPy, a Python scalar has its own dtype here.
-        values = as_array(name, False if b is None else b, a.device)
+        values = as_arrays(name, a, False if b is None else b)[1]
         loop = self._loop((a, values)[: self.nin], None, "unsafe")
-        function, narrowed = self._narrowed(a.dtype, loop, values, b)
-        values = values if narrowed is None else narrowed
+        function, fitted = self._narrowed(a.dtype, loop, values, b)
+        values = values if fitted is None else fitted
         view, spread, *key = scatter_operands(name, a._tensor, indices, values._tensor)
         if not spread.size:
             return
-        if narrowed is not None and (kind := function._primitive(a.dtype)):
+        if fitted is not None and (kind := function._primitive(a.dtype)):
             ScatterAdd(kind)(view, spread, *key)
             return
 
@@ -232,7 +232,7 @@ class ufunc(Elementwise):
         def combine(x: Array, y: Array) -> Array:
             return cast_to(function(*(x, y)[: self.nin]), a.dtype)
 
-        if narrowed is not None:
+        if fitted is not None:
             if function._may_regroup(folds.tree_segments, [totals, terms], start, stop):
                 totals = folds.tree_segments(combine, totals, terms, start, stop)
             else:
@@ -336,7 +336,10 @@ class ufunc(Elementwise):
         device, stored = (target.device, target.dtype) if type(target) is Array else (None, None)
         x = as_array(name, array, device)
         wanted = None if dtype is None else as_dtype(name, dtype)
-        return name, cast_to(x, _fold_dtype(self._twin, x.dtype, wanted, stored))
+        sources = [each for each in (x.dtype, wanted, stored) if each is not None]
+        return name, cast_to(
+            x, narrowed(_fold_dtype(self._twin, x.dtype, wanted, stored), *sources)
+        )
 
     def _one_axis(self, name: str, x: Array, axis: Any) -> int:
         if not x.ndim:

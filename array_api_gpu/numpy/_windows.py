@@ -1,4 +1,4 @@
-"""Windows for spectral analysis, as float64 vectors on the default device."""
+"""Windows for spectral analysis, as vectors of the default dtype on the default device."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import array_api_gpu as xp
 
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.precision import in_float64
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
@@ -19,12 +20,14 @@ def _span(count: float) -> Array:
 
 
 @composite
+@in_float64
 def bartlett(M: int) -> Array:
     """The triangular window of `M` points, with zeros at its ends."""
     return 1 - abs(_span(M))
 
 
 @composite
+@in_float64
 def blackman(M: int) -> Array:
     """The Blackman window of `M` points."""
     phase = math.pi * _span(M)
@@ -32,18 +35,21 @@ def blackman(M: int) -> Array:
 
 
 @composite
+@in_float64
 def hamming(M: int) -> Array:
     """The Hamming window of `M` points."""
     return 0.54 + 0.46 * xp.cos(math.pi * _span(M))
 
 
 @composite
+@in_float64
 def hanning(M: int) -> Array:
     """The Hann window of `M` points."""
     return 0.5 + 0.5 * xp.cos(math.pi * _span(M))
 
 
 @composite
+@in_float64
 def kaiser(M: int, beta: float) -> Array:
     """The Kaiser window of `M` points. A larger `beta` narrows it."""
     x = _span(M)

@@ -10,7 +10,8 @@ import numpy as np
 import array_api_gpu as xp
 
 from .._api.array_object import Array
-from ._operands import ArrayLike, as_array, as_arrays, scalars_only
+from .._core.dtypes import COMPLEX128, narrowed
+from ._operands import ArrayLike, as_array, as_arrays, beside, scalars_only
 
 __all__ = ["arccos", "arcsin", "arctanh", "log", "log2", "log10", "logn", "power", "sqrt"]
 
@@ -20,7 +21,7 @@ def _in_domain(x: Array, low: float = 0.0, high: float = math.inf) -> Array:
     if x.dtype.kind == "c" or not xp.any((x < low) | (x > high)):
         return x
     narrow = x.dtype == xp.float32 or (x.dtype.kind in "iu" and x.itemsize <= 2)
-    return xp.astype(x, xp.complex64 if narrow else xp.complex128)
+    return xp.astype(x, xp.complex64 if narrow else narrowed(COMPLEX128, x.dtype))
 
 
 def _extended(name: str, function: Any, *domain: float) -> Any:
@@ -45,7 +46,8 @@ def logn(n: ArrayLike, x: ArrayLike) -> Any:
     if scalars_only(n, x):
         return np.emath.logn(n, x)
     base, values = as_arrays("logn", n, x)
-    return log(values) / log(base)
+    with beside(base, values):
+        return log(values) / log(base)
 
 
 def power(x: ArrayLike, p: ArrayLike) -> Any:

@@ -21,6 +21,7 @@ from numpy.random import SeedSequence
 
 from .._api.array_object import Array
 from .._api.composite import composite_of_numbers
+from .._api.precision import real_for
 from .._api.random import Generator, default_rng
 from .._api.random.stream import ANY, Size, shape_of
 from .._core.stack import innermost, seen_by
@@ -134,30 +135,32 @@ class RandomState(Stateful):
 
     @composite_of_numbers
     def rand(self, *shape: int) -> Any:
-        """Uniform float64 in [0, 1), with the arguments as its shape."""
+        """Uniform floats in [0, 1), with the arguments as its shape."""
         if not shape:
             return self._once("rand")
         return self._generator().random(shape_of("rand", shape))
 
     @composite_of_numbers
     def randn(self, *shape: int) -> Any:
-        """Standard normal float64, with the arguments as its shape."""
+        """Standard normal floats, with the arguments as its shape."""
         if not shape:
             return self._once("randn")
         return self._generator().standard_normal(shape_of("randn", shape))
 
     @composite_of_numbers
     def random_sample(self, size: Size = None) -> Any:
-        """Uniform float64 in [0, 1)."""
+        """Uniform floats in [0, 1)."""
         return self.random(None if size is None else shape_of("random_sample", size))
 
     @composite_of_numbers
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Any:
-        """Uniform float64 from `low` towards `high`, which may be the smaller."""
+        """Uniform floats from `low` towards `high`, which may be the smaller."""
         if size is None and scalars_only(low, high):
             return self._once("uniform", low, high)
         generator = self._generator(low, high)
-        shape, low, high = generator._reals("uniform", size, low=(low, ANY), high=(high, ANY))
+        shape, low, high = generator._reals(
+            "uniform", size, real_for(low, high), low=(low, ANY), high=(high, ANY)
+        )
         sign = 1 - 2 * (high < low)
         return low + sign * generator.uniform(0.0, abs(high - low), shape)
 

@@ -57,10 +57,10 @@ REFUSED = names_in({
 WITHOUT_CASE = names_in({
     "it takes no array": """
         Domain adapters allow_implicit_transfers bartlett base_repr binary_repr blackman
-        broadcast_shapes capabilities default_device default_dtypes default_rng device_named devices
-        dtypes errstate eye finfo frombuffer fromfile fromfunction fromiter fromstring genfromtxt
-        hamming hanning identity iinfo is_available isdtype issubdtype kaiser load loadtxt ones
-        profile set_default_device seterr spawn synchronize zeros
+        broadcast_shapes capabilities default_device default_dtype default_dtypes default_rng
+        device_named devices dtypes errstate eye finfo frombuffer fromfile fromfunction fromiter
+        fromstring genfromtxt hamming hanning identity iinfo is_available isdtype issubdtype kaiser
+        load loadtxt ones profile set_default_device seterr spawn synchronize zeros
     """,
     "its arguments decide the result's shape": """
         arange diag_indices fftfreq indices mask_indices rfftfreq tri tril_indices triu_indices

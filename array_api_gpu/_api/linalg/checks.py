@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._core.checks import raise_where
-from ..._core.dtypes import FLOAT16, FLOAT64, DType, accumulator_of, real_of
+from ..._core.dtypes import FLOAT16, accumulator_of, floating_of, real_of
 from ..._core.errors import LinAlgError
 from ..._core.tensor import Tensor
 from ..arguments import tensor_of
@@ -21,11 +21,6 @@ def matrices_of(function: str, x: Any, *, square: bool = False) -> Tensor:
         # As in NumPy. It is a ValueError too.
         raise LinAlgError(f"{function}: needs {wanted}, got shape {shape}")
     return tensor
-
-
-def floating_of(dtype: DType) -> DType:
-    """The dtype of a result: integers and booleans give float64."""
-    return dtype if dtype.kind in "fc" else FLOAT64
 
 
 def as_floating(x: Tensor) -> Tensor:

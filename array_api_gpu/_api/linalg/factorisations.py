@@ -6,7 +6,7 @@ import math
 from typing import Literal, NamedTuple
 
 from ..._core import ops
-from ..._core.dtypes import accumulator_of, promote
+from ..._core.dtypes import accumulator_of, floating_of, promote
 from ..._core.layout import broadcast_shapes, inverse
 from ..._core.lu import substituted
 from ..._core.primitives import QR, Cholesky, Det, Slogdet, Solve, Triangle
@@ -14,7 +14,7 @@ from ..._core.tensor import Tensor, apply
 from ..arguments import tensors_of
 from ..array_object import Array
 from ..composite import composite
-from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
+from .checks import as_floating, as_result, matrices_of, raise_if_failed
 
 __all__ = ["QRResult", "SlogdetResult", "cholesky", "det", "inv", "qr", "slogdet", "solve"]
 

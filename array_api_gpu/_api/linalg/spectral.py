@@ -20,6 +20,7 @@ from ..._core.dtypes import (
     accumulator_of,
     complex_of,
     convert_scalar,
+    floating_of,
     promote,
     real_of,
 )
@@ -37,7 +38,7 @@ from ..._transforms.traced import Traced
 from ..arguments import tensors_of, unboxed
 from ..array_object import Array
 from ..composite import composite
-from .checks import as_floating, as_result, floating_of, matrices_of, raise_if_failed
+from .checks import as_floating, as_result, matrices_of, raise_if_failed
 from .pseudoinverse import LeastSquares, Pseudoinverse, product
 
 __all__ = [

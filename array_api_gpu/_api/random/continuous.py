@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from ..._api.precision import in_float64, real_for
 from ..._core import philox, rejection
 from ..._core.dtypes import FLOAT32, FLOAT64, DType, DTypeLike, as_dtype
 from ..._core.layout import Shape
@@ -32,7 +31,7 @@ from .stream import (
 class Continuous(Stream):
     @composite
     def random(
-        self, size: Size = None, dtype: DTypeLike = np.float64, out: Array | None = None
+        self, size: Size = None, dtype: DTypeLike = float, out: Array | None = None
     ) -> Array:
         """Uniform floats in [0, 1), as float32 or float64."""
         return self._standard(
@@ -41,7 +40,7 @@ class Continuous(Stream):
 
     @composite
     def standard_normal(
-        self, size: Size = None, dtype: DTypeLike = np.float64, out: Array | None = None
+        self, size: Size = None, dtype: DTypeLike = float, out: Array | None = None
     ) -> Array:
         """Normal floats of mean 0 and standard deviation 1, as float32 or float64."""
 
@@ -54,7 +53,7 @@ class Continuous(Stream):
     def standard_exponential(
         self,
         size: Size = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
         method: str = "zig",
         out: Array | None = None,
     ) -> Array:
@@ -67,7 +66,7 @@ class Continuous(Stream):
         self,
         shape: Parameter,
         size: Size = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
         out: Array | None = None,
     ) -> Array:
         """Gamma floats of scale 1, as float32 or float64."""
@@ -80,26 +79,30 @@ class Continuous(Stream):
 
     @composite_of_numbers
     def uniform(self, low: Parameter = 0.0, high: Parameter = 1.0, size: Size = None) -> Array:
-        """Uniform float64 in [low, high)."""
-        shape, low, high = self._reals("uniform", size, low=(low, ANY), high=(high, ANY))
+        """Uniform floats in [low, high)."""
+        dtype = real_for(low, high)
+        shape, low, high = self._reals("uniform", size, dtype, low=(low, ANY), high=(high, ANY))
         width = high - low
         refuse("uniform", width * 0 != 0, "high - low must be finite", OverflowError)
         refuse("uniform", width < 0, "high must not be below low")
-        return self._uniform(shape) * width + low
+        return self._uniform(shape, dtype) * width + low
 
     @composite_of_numbers
     def normal(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
-        """Normal float64 of mean `loc` and standard deviation `scale`."""
-        shape, loc, scale = self._located("normal", size, loc, scale)
-        return self._normal(shape) * scale + loc
+        """Normal floats of mean `loc` and standard deviation `scale`."""
+        dtype = real_for(loc, scale)
+        shape, loc, scale = self._located("normal", size, loc, scale, dtype)
+        return self._normal(shape, dtype) * scale + loc
 
     @composite_of_numbers
     def exponential(self, scale: Parameter = 1.0, size: Size = None) -> Array:
-        """Exponential float64 of mean `scale`."""
-        shape, scale = self._reals("exponential", size, scale=(scale, NOT_NEGATIVE))
-        return self._exponential(shape) * scale
+        """Exponential floats of mean `scale`."""
+        dtype = real_for(scale)
+        shape, scale = self._reals("exponential", size, dtype, scale=(scale, NOT_NEGATIVE))
+        return self._exponential(shape, dtype) * scale
 
     @composite
+    @in_float64
     def lognormal(self, mean: Parameter = 0.0, sigma: Parameter = 1.0, size: Size = None) -> Array:
         """The exponential of a normal draw with that mean and standard deviation."""
         shape, mean, sigma = self._reals(
@@ -108,6 +111,7 @@ class Continuous(Stream):
         return exp(self._normal(shape) * sigma + mean)
 
     @composite
+    @in_float64
     def laplace(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws with a density in proportion to exp(-|x - loc| / scale)."""
         shape, loc, scale = self._located("laplace", size, loc, scale)
@@ -115,6 +119,7 @@ class Continuous(Stream):
         return copysign(log1p(-abs(signed)), signed) * scale + loc
 
     @composite
+    @in_float64
     def logistic(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws that are below x with probability expit((x - loc) / scale)."""
         shape, loc, scale = self._located("logistic", size, loc, scale)
@@ -122,35 +127,41 @@ class Continuous(Stream):
         return log(u / (1 - u)) * scale + loc
 
     @composite
+    @in_float64
     def gumbel(self, loc: Parameter = 0.0, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws from Gumbel's distribution of maxima, whose mode is `loc`."""
         shape, loc, scale = self._located("gumbel", size, loc, scale)
         return loc - log(-log(self._open_uniform(shape))) * scale
 
     @composite
+    @in_float64
     def standard_cauchy(self, size: Size = None) -> Array:
         """Draws with a density in proportion to 1 / (1 + x^2)."""
         return tan(math.pi * (self._uniform(shape_of("standard_cauchy", size)) - 0.5))
 
     @composite
+    @in_float64
     def rayleigh(self, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Lengths of vectors of two normal draws with standard deviation `scale`."""
         shape, scale = self._reals("rayleigh", size, scale=(scale, NOT_NEGATIVE))
         return sqrt(2 * self._exponential(shape)) * scale
 
     @composite
+    @in_float64
     def pareto(self, a: Parameter, size: Size = None) -> Array:
         """Draws that are above x with probability (1 + x)^-a: Lomax's form, which starts at 0."""
         shape, a = self._reals("pareto", size, a=(a, POSITIVE))
         return expm1(self._exponential(shape) / a)
 
     @composite
+    @in_float64
     def power(self, a: Parameter, size: Size = None) -> Array:
         """Draws in [0, 1] that are below x with probability x^a."""
         shape, a = self._reals("power", size, a=(a, POSITIVE))
         return exp(-self._exponential(shape) / a)
 
     @composite
+    @in_float64
     def weibull(self, a: Parameter, size: Size = None) -> Array:
         """Draws that are above x with probability exp(-x^a). They are 0 where `a` is."""
         shape, a = self._reals("weibull", size, a=(a, NOT_NEGATIVE))
@@ -158,6 +169,7 @@ class Continuous(Stream):
         return where(a == 0, 0.0, self._exponential(shape) ** (1 / a))
 
     @composite
+    @in_float64
     def triangular(
         self, left: Parameter, mode: Parameter, right: Parameter, size: Size = None
     ) -> Array:
@@ -174,6 +186,7 @@ class Continuous(Stream):
         return where(rising, left + offset, right - offset)
 
     @composite
+    @in_float64
     def wald(self, mean: Parameter, scale: Parameter, size: Size = None) -> Array:
         """Draws from the inverse Gaussian distribution, of variance mean^3 / scale."""
         shape, mean, scale = self._reals(
@@ -185,6 +198,7 @@ class Continuous(Stream):
         return where(self._uniform(shape) * (1 + factor) <= factor, mean / factor, mean * factor)
 
     @composite
+    @in_float64
     def vonmises(self, mu: Parameter, kappa: Parameter, size: Size = None) -> Array:
         """Angles in [-pi, pi] with a density in proportion to exp(kappa cos(x - mu))."""
         shape, mu, kappa = self._reals("vonmises", size, mu=(mu, ANY), kappa=(kappa, NOT_NEGATIVE))
@@ -195,6 +209,7 @@ class Continuous(Stream):
         return where(abs(angle) > math.pi, (angle + math.pi) % math.tau - math.pi, angle)
 
     @composite
+    @in_float64
     def gamma(self, shape: Parameter, scale: Parameter = 1.0, size: Size = None) -> Array:
         """Draws with a density in proportion to x^(shape - 1) exp(-x / scale).
 
@@ -209,6 +224,7 @@ class Continuous(Stream):
         return self._gamma(sizes, k) * scale
 
     @composite
+    @in_float64
     def beta(self, a: Parameter, b: Parameter, size: Size = None) -> Array:
         """Draws in [0, 1] with a density in proportion to x^(a - 1) (1 - x)^(b - 1)."""
         shape, a, b = self._reals("beta", size, a=(a, POSITIVE), b=(b, POSITIVE))
@@ -216,12 +232,14 @@ class Continuous(Stream):
         return x / (x + _times_exp(y, y_exponent - x_exponent))
 
     @composite
+    @in_float64
     def chisquare(self, df: Parameter, size: Size = None) -> Array:
         """Sums of the squares of `df` standard normal draws, for any real `df` above 0."""
         shape, df = self._reals("chisquare", size, df=(df, POSITIVE))
         return self._chisquare(shape, df)
 
     @composite
+    @in_float64
     def noncentral_chisquare(self, df: Parameter, nonc: Parameter, size: Size = None) -> Array:
         """Like `chisquare`, for normal draws whose squared means add up to `nonc`."""
         shape, df, nonc = self._reals(
@@ -230,6 +248,7 @@ class Continuous(Stream):
         return self._noncentral_chisquare(shape, df, nonc)
 
     @composite
+    @in_float64
     def f(self, dfnum: Parameter, dfden: Parameter, size: Size = None) -> Array:
         """Ratios of two chi-square draws, each divided by its degrees of freedom."""
         shape, top, bottom = self._reals(
@@ -240,6 +259,7 @@ class Continuous(Stream):
         return _times_exp(x / y * (bottom / top), x_exponent - y_exponent)
 
     @composite
+    @in_float64
     def noncentral_f(
         self, dfnum: Parameter, dfden: Parameter, nonc: Parameter, size: Size = None
     ) -> Array:
@@ -255,13 +275,16 @@ class Continuous(Stream):
         return numerator / self._chisquare(shape, bottom) * (bottom / top)
 
     @composite
+    @in_float64
     def standard_t(self, df: Parameter, size: Size = None) -> Array:
         """Draws from Student's distribution with `df` degrees of freedom."""
         shape, df = self._reals("standard_t", size, df=(df, POSITIVE))
         return self._normal(shape) * sqrt(df / self._chisquare(shape, df))
 
-    def _located(self, function: str, size: Size, loc: Any, scale: Any) -> tuple[Any, ...]:
-        return self._reals(function, size, loc=(loc, ANY), scale=(scale, NOT_NEGATIVE))
+    def _located(
+        self, function: str, size: Size, loc: Any, scale: Any, dtype: DType = FLOAT64
+    ) -> tuple[Any, ...]:
+        return self._reals(function, size, dtype, loc=(loc, ANY), scale=(scale, NOT_NEGATIVE))
 
     def _standard(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ..._api.precision import in_float64
 from ..._core import rejection
 from ..._core.dtypes import FLOAT64, INT64
 from ..._core.layout import Shape
@@ -27,18 +28,21 @@ GREATEST_POPULATION = 2**52
 
 class Discrete(Continuous):
     @composite
+    @in_float64
     def poisson(self, lam: Parameter = 1.0, size: Size = None) -> Array:
         """Counts of independent events, of which `lam` are expected."""
         shape, lam = self._reals("poisson", size, lam=(lam, _MEAN))
         return astype(self._poisson(shape, lam), INT64)
 
     @composite
+    @in_float64
     def binomial(self, n: Parameter, p: Parameter, size: Size = None) -> Array:
         """Counts of successes in `n` trials, each of which succeeds with probability `p`."""
         n, p = self._count("binomial", "n", n), self._real("binomial", "p", p, PROBABILITY)
         return self._binomial(shape_of("binomial", size, n, p), self._lifted(n), self._lifted(p))
 
     @composite
+    @in_float64
     def negative_binomial(self, n: Parameter, p: Parameter, size: Size = None) -> Array:
         """Counts of failures before the `n`th success, which has probability `p` at each trial."""
         shape, n, p = self._reals("negative_binomial", size, n=(n, _ABOVE_ZERO), p=(p, _POSSIBLE))
@@ -48,12 +52,14 @@ class Discrete(Continuous):
         return astype(self._poisson(shape, self._gamma(shape, n) * odds), INT64)
 
     @composite
+    @in_float64
     def geometric(self, p: Parameter, size: Size = None) -> Array:
         """Counts of trials up to and including the first success, which has probability `p`."""
         shape, p = self._reals("geometric", size, p=(p, _POSSIBLE))
         return astype(1 + floor(self._exponential(shape) / -log1p(-self._lifted(p))), INT64)
 
     @composite
+    @in_float64
     def logseries(self, p: Parameter, size: Size = None) -> Array:
         """Counts from 1 with probabilities in proportion to p^k / k."""
         shape, p = self._reals("logseries", size, p=(p, _UNCERTAIN))
@@ -62,6 +68,7 @@ class Discrete(Continuous):
         return astype(1 + floor(self._exponential(shape) / -log1p(-success)), INT64)
 
     @composite
+    @in_float64
     def zipf(self, a: Parameter, size: Size = None) -> Array:
         """Counts from 1 to the greatest int64, with probabilities in proportion to k^-a."""
         shape, a = self._reals("zipf", size, a=(a, _ABOVE_ONE))
@@ -70,6 +77,7 @@ class Discrete(Continuous):
         return astype(self._draw(rejection.ZIPF, shape, excess, reach, bound), INT64)
 
     @composite
+    @in_float64
     def hypergeometric(
         self, ngood: Parameter, nbad: Parameter, nsample: Parameter, size: Size = None
     ) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._api.precision import in_float64
 from ..._core.dtypes import FLOAT64, INT64
 from ..._core.layout import Shape
 from ..._core.operation import INTEGRAL, REAL
@@ -34,6 +35,7 @@ from .stream import (
 
 class Multivariate(Discrete):
     @composite
+    @in_float64
     def dirichlet(self, alpha: Parameter, size: Size = None) -> Array:
         """Vectors that sum to 1, with a density in proportion to the product of x^(alpha - 1)."""
         alpha = self._real("dirichlet", "alpha", alpha, NOT_NEGATIVE)
@@ -45,6 +47,7 @@ class Multivariate(Discrete):
         return shares / statistics.sum(shares, axis=-1, keepdims=True)
 
     @composite
+    @in_float64
     def multinomial(self, n: Parameter, pvals: Parameter, size: Size = None) -> Array:
         """How often each outcome occurs in `n` trials. The last has whatever probability is left.
 
@@ -67,6 +70,7 @@ class Multivariate(Discrete):
         return _shared_out(shape, n, concat([p, maximum(rest, 0.0)], axis=-1), first_part)
 
     @composite
+    @in_float64
     def multivariate_hypergeometric(
         self, colors: Parameter, nsample: int, size: Size = None, method: str = "marginals"
     ) -> Array:
@@ -93,6 +97,7 @@ class Multivariate(Discrete):
         )
 
     @composite
+    @in_float64
     def multivariate_normal(
         self,
         mean: Parameter,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._api.precision import in_float64
 from ..._core import ops, philox
 from ..._core.dtypes import BOOL, FLOAT64, INT64, UINT64, DTypeLike, as_dtype
 from ..._core.layout import Shape
@@ -96,6 +97,7 @@ class Sampling(Stream):
         return np.asarray(words.to_device("cpu")).tobytes()[:length]
 
     @composite
+    @in_float64
     def choice(
         self,
         a: Any,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._core import philox
 from ..._core.checks import raise_where
-from ..._core.dtypes import BOOL, FLOAT64, INT64, DType
+from ..._core.dtypes import BOOL, FLOAT64, INT64, DType, precision_of
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.operation import INTEGRAL, REAL, Signature, check_kind
 from ..._core.primitives import Reduction
@@ -73,15 +73,15 @@ class Stream(Counted):
             index = index + member_number(backend, batches) * max(size, _MEMBER_INDICES)
         return Array(apply(signature, index, self._next(), self._key, *operands))
 
-    def _uniform(self, shape: Shape) -> Array:
-        return self._draw(philox.UNIFORM[FLOAT64], shape)
+    def _uniform(self, shape: Shape, dtype: DType = FLOAT64) -> Array:
+        return self._draw(philox.UNIFORM[dtype], shape)
 
     def _open_uniform(self, shape: Shape) -> Array:
         """Never zero, so that it has a logarithm."""
         return maximum(self._uniform(shape), 2.0**-54)
 
-    def _normal(self, shape: Shape) -> Array:
-        return self._draw(philox.NORMAL[FLOAT64], shape)
+    def _normal(self, shape: Shape, dtype: DType = FLOAT64) -> Array:
+        return self._draw(philox.NORMAL[dtype], shape)
 
     def _exponential(self, shape: Shape, dtype: DType = FLOAT64) -> Array:
         return -log1p(-self._draw(philox.UNIFORM[dtype], shape))
@@ -120,21 +120,26 @@ class Stream(Counted):
         refuse(function, (n < 0) | (n > 2**63 - 1), f"{name} must be from 0 to 2^63 - 1")
         return n
 
-    def _real(self, function: str, name: str, value: Any, rule: Rule = ANY) -> Parameter:
-        """A Python float or a float64 array."""
+    def _real(
+        self, function: str, name: str, value: Any, rule: Rule = ANY, dtype: DType = FLOAT64
+    ) -> Parameter:
+        """A Python float or an array of `dtype`."""
         x: Parameter
         if isinstance(value, (int, float, np.integer, np.floating)):
             x = as_float(function, name, value)
         elif type(value) is Array and (number := on_host(float, value._tensor)):
             x = Array(number)
         else:
-            x = Array(self._array(function, value, REAL).astype(FLOAT64))
+            with precision_of(dtype):
+                x = Array(self._array(function, value, REAL).astype(dtype))
         refuse(function, rule.is_broken(x), f"{name} must {rule.wording}")
         return x
 
-    def _reals(self, function: str, size: Size, **named: tuple[Any, Rule]) -> tuple[Any, ...]:
+    def _reals(
+        self, function: str, size: Size, dtype: DType = FLOAT64, /, **named: tuple[Any, Rule]
+    ) -> tuple[Any, ...]:
         """The result's shape, and then each parameter."""
-        values = [self._real(function, name, *pair) for name, pair in named.items()]
+        values = [self._real(function, name, *pair, dtype) for name, pair in named.items()]
         return shape_of(function, size, *values), *values
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.dtypes import accumulator_of, promote
+from ..._core.dtypes import accumulator_of, numpy_promote
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
 from .launches import run_product
@@ -13,7 +13,7 @@ _OVERWRITE = Update()
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """(..., m, k) @ (..., k, n), for one batch shape, any dtypes and any strides."""
-    dtype = a.dtype if a.dtype is b.dtype else promote(a.dtype, b.dtype)
+    dtype = a.dtype if a.dtype is b.dtype else numpy_promote(a.dtype, b.dtype)
     shape = a.layout.shape[:-1] + b.layout.shape[-1:]
     if not a.layout.size or not b.layout.size:
         return a.backend.full(shape, 0, dtype)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._core.dtypes import BOOL, FLOAT32, accumulator_of, promote
+from ..._core.dtypes import BOOL, FLOAT32, accumulator_of, numpy_promote
 from ..._core.errors import LimitError
 from ..._core.layout import collapse
 from ..._core.tensor import Tensor
@@ -64,7 +64,7 @@ def _describe(out: Tensor, a: Tensor, b: Tensor, update: Update) -> Product:
         Matrix(x.dtype, steps, x.layout.strides[-2], x.layout.strides[-1], x.offset)
         for x, steps in zip((a, b, out), strides)
     )
-    dtype = accumulator_of(promote(a.dtype, b.dtype))
+    dtype = accumulator_of(numpy_promote(a.dtype, b.dtype))
     if dtype is BOOL:  # which workgroup memory cannot hold; a count in floats never wraps to zero
         dtype = FLOAT32
     depth = a.layout.shape[-1]

@@ -6,7 +6,7 @@ import contextlib
 import math
 from typing import NamedTuple
 
-from ..._core.dtypes import DType, promote, real_of
+from ..._core.dtypes import DType, numpy_promote, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import cached, inverse, memory_order
 from ..._core.primitives import ScanKind
@@ -39,7 +39,7 @@ class _ScanParameters(NamedTuple):
 
 @planned
 def scan(x: Tensor, kind: ScanKind, axis: int, dtype: DType, initial: bool = False) -> Tensor:
-    if promote(x.dtype, dtype) is not dtype:
+    if numpy_promote(x.dtype, dtype) is not dtype:
         x = x.astype(dtype)
     order = memory_order(x.layout)
     x, axis = x.permute(order), order.index(axis)

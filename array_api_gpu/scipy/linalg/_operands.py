@@ -6,10 +6,10 @@ from typing import Any
 
 from ..._api.arguments import tensors_of
 from ..._api.array_object import Array
-from ..._api.linalg.checks import floating_of, matrices_of
+from ..._api.linalg.checks import matrices_of
 from ..._core import ops
 from ..._core.checks import raise_where
-from ..._core.dtypes import accumulator_of, promote
+from ..._core.dtypes import accumulator_of, floating_of, promote
 from ..._core.tensor import Tensor, apply
 from ...numpy._operands import as_arrays
 

@@ -33,7 +33,7 @@ _SINGLE_LENGTH = 1 << 22
 
 @composite
 def spline_filter1d(
-    input: Array, order: int = 3, axis: int = -1, output: Output = FLOAT64, mode: str = "mirror"
+    input: Array, order: int = 3, axis: int = -1, output: Output = float, mode: str = "mirror"
 ) -> Array:
     """The coefficients of the B-spline that passes through the values along an axis."""
     call = ImageCall("spline_filter1d", input, output)
@@ -42,7 +42,7 @@ def spline_filter1d(
 
 @composite
 def spline_filter(
-    input: Array, order: int = 3, output: Output = FLOAT64, mode: str = "mirror"
+    input: Array, order: int = 3, output: Output = float, mode: str = "mirror"
 ) -> Array:
     """`spline_filter1d` along every axis. Pass the result on with `prefilter=False`."""
     call = ImageCall("spline_filter", input, output)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._api.array_object import Array
+from ..._api.precision import in_float64
 from ..._core import ops
 from ..._core.dtypes import BOOL, FLOAT64, INT32, SCALAR_TYPES, promote
 from ..._core.image import Label
@@ -51,6 +52,7 @@ def label(input: Array, structure: Any = None, output: Output = None) -> Any:
     return (result, count) if call.target is None else count
 
 
+@in_float64
 def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """The sum of the image over each label in `index`, in double precision.
 
@@ -60,12 +62,14 @@ def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> 
     return Array(total(x))
 
 
+@in_float64
 def mean(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """`sum_labels` over the number of elements; NaN for a label that has none."""
     x, total = _totals(ImageCall("mean", input), labels, index)
     return Array(total(x) / total(None))
 
 
+@in_float64
 def center_of_mass(input: Array, labels: Array | None = None, index: Any = None) -> Any:
     """The mean index of each label's elements, weighted by the image.
 

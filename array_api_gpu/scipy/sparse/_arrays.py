@@ -12,7 +12,7 @@ from ..._api.arguments import as_axes, as_int, tensor_of, tensors_of
 from ..._api.array_object import Array, as_operand
 from ..._api.selection import checked
 from ..._api.subscript import as_index
-from ..._core.dtypes import FLOAT64, INT64, DTypeLike, as_dtype
+from ..._core.dtypes import INT64, DTypeLike, as_dtype, floating_of
 from ..._core.layout import Shape
 from ..._core.primitives import Nonzero, Select
 from ..._core.tensor import Tensor
@@ -243,7 +243,7 @@ class sparray(Stored):
         if out is not None:
             raise NotImplementedError("mean: out is not built; assign the result")
         count = math.prod(self.shape[each] for each in as_axes("mean", axis, 2))
-        mean = self.sum(axis, self.dtype if self.dtype.kind in "fc" else FLOAT64) / count
+        mean = self.sum(axis, floating_of(self.dtype)) / count
         return mean if dtype is None else Array(mean._tensor.astype(as_dtype("mean", dtype)))
 
     @shadowed

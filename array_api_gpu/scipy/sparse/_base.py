@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._api.arguments import tensors_of
 from ..._api.array_object import Array
-from ..._core.dtypes import BOOL, FLOAT64, INT32, DType, DTypeLike, as_dtype
+from ..._core.dtypes import BOOL, INT32, DType, DTypeLike, as_dtype, default_real
 from ..._core.sparse import Carried
 from ..._devices.device import Device
 from ..._devices.placement import DeviceLike, as_device
@@ -73,7 +73,7 @@ class Stored(Shadowed):
         name, flipped = type(self).__name__, self._flipped
         if all(isinstance(part, (int, np.integer)) for part in parts):
             m, n = inputs.as_matrix_shape(name, parts)
-            return inputs.empty((n, m) if flipped else (m, n), dtype or FLOAT64, device)
+            return inputs.empty((n, m) if flipped else (m, n), dtype or default_real(), device)
         by_coordinates = len(parts) == 2 and hasattr(parts[1], "__len__") and len(parts[1]) == 2
         if not by_coordinates and (len(parts) != 3 or self.format == "coo"):
             other = "" if self.format == "coo" else " or (data, indices, indptr)"

@@ -20,7 +20,7 @@ from ...._api.arguments import as_int, tensors_of, unboxed
 from ...._api.array_object import Array
 from ...._api.compilation import Jitted
 from ...._api.contraction import sum_over
-from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, promote
+from ...._core.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, floating_of, promote
 from ...._core.errors import TracedValueError
 from ...._core.sparse import Iterated
 from ....numpy._ufunc_formulas import frexp, ldexp
@@ -133,7 +133,7 @@ def amplified(product: Product, exponent: Any) -> Product:
 
 
 def working_dtype(*dtypes: DType) -> DType:
-    return promote(FLOAT32, *[dtype if dtype.kind in "fc" else FLOAT64 for dtype in dtypes])
+    return promote(FLOAT32, *map(floating_of, dtypes))
 
 
 def as_tolerance(function: str, name: str, value: Any) -> float:
