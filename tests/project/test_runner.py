@@ -56,17 +56,20 @@ ANALYSIS = """
     t = np.linspace(0, 1, 50)
     y = 2 * np.exp(-3 * t) + 0.01 * np.random.randn(50)
     print(optimize.curve_fit(lambda t, a, k: a * np.exp(-k * t), t, y)[0])
-    print(integrate.solve_ivp(lambda _, v: np.array([v[1], -np.sin(v[0])]), (0, 1), [1, 0]).y[:, -1])
-    print(signal.sosfilt(signal.butter(2, 0.2, output="sos"), y)[:3], scipy.special.struve(1, t)[1:3])
+    swing = integrate.solve_ivp(lambda _, v: np.array([v[1], -np.sin(v[0])]), (0, 1), [1, 0])
+    print(swing.y[:, -1], scipy.special.struve(1, t)[1:3])
+    print(signal.sosfilt(signal.butter(2, 0.2, output="sos"), y)[:3])
     print(ndimage.uniform_filter1d(y, 3)[:2], sparse.diags([t], [0]) @ y[:50] @ t // 1e-6)
     rng = np.random.default_rng(1)
     print(rng.random(2), stats.norm.rvs(size=2, random_state=rng), rng.choice(["a", "b"]))
 
     names = np.array(["ab", "c"])
     print(names[np.argsort(-t[:2])], np.arange("2020-01", "2020-03", dtype="datetime64[M]"))
-    print(np.mean(np.ma.masked_less(t, 0.5)) // 1e-6, np.polynomial.Polynomial.fit(t, t, 1).degree())
-    print(np.zeros(1, dtype=[("a", "i4")]), np.arange(2).astype(str), [t[0], t[:1]], t[0].is_integer())
-    print(isinstance(t, np.ndarray), isinstance(names, np.ndarray), np.isscalar(t[0]), {t[0]: 1}[0.0])
+    print(np.mean(np.ma.masked_less(t, 0.5)) // 1e-6)
+    print(np.polynomial.Polynomial.fit(t, t, 1).degree())
+    print(np.zeros(1, dtype=[("a", "i4")]), np.arange(2).astype(str), [t[0], t[:1]])
+    print(isinstance(t, np.ndarray), isinstance(names, np.ndarray), np.isscalar(t[0]))
+    print({t[0]: 1}[0.0], t[0].is_integer())
 
     table = pd.DataFrame({"t": t, "y": y})
     print(type(np.sin(table.y)).__name__, f"{norm(table.y.to_numpy() - y):.3f}")
@@ -105,12 +108,34 @@ def test_an_analysis_prints_and_saves_what_it_does_under_python(tmp_path):
         assert part in done.stderr
 
 
+ELEMENTS = """
+    import numpy as np
+
+    u, state = np.linspace(0, 1, 400) ** 2, np.array([1.0, 0.0])
+    for sweep in range(8):
+        for i in np.arange(1, 399):
+            u[i] = (u[i - 1] + u[i + 1]) / 2
+        u[::2] *= 0.5  # which the host's copy must not miss
+    for _ in range(300):
+        state = state + 0.01 * np.array([state[1], -state[0]])
+    print(f"{u.sum():.9f} {state[0]:.9f} {u[7, ...].shape}")
+"""
+
+
+def test_a_loop_over_elements_moves_to_the_host(tmp_path):
+    write(tmp_path, script=ELEMENTS)
+    done = python(tmp_path, *RUN, "script.py")
+    assert done.stdout == output(tmp_path, "script.py")
+    assert "loops over single elements" in done.stderr
+
+
 def test_only_the_users_modules_and_named_packages_get_ours(tmp_path):
     source = "import numpy\nkind = type(numpy.ones(1)).__name__"
     script = """
         import helper, library, named.part
         from numpy import *
-        print(helper.kind, library.kind, named.part.kind, ones(1).dtype, type(random.rand(1)).__name__)
+        print(helper.kind, library.kind, named.part.kind, ones(1).dtype, end=" ")
+        print(type(random.rand(1)).__name__)
     """
     write(tmp_path / "own", script=script, helper=source)
     write(tmp_path / "own/site-packages", library=source, named__part=source)

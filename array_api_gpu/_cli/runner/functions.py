@@ -15,7 +15,7 @@ from ..._api.array_object import Array
 from ..._api.implicit import is_uploadable
 from ..._api.lending import call_on_device, call_on_host
 from ..._core.stack import active
-from . import report
+from . import elements, report
 
 # Work on fewer elements that are on the host already takes less time than their upload.
 _LEAST_UPLOADED = 1 << 12
@@ -104,12 +104,21 @@ class Substitute:
         if any(map(_is_foreign, others)):
             return None
         if not hosts:
-            return self._ours
+            return self._real if self._makes_tiny_array(args, items) else self._ours
         if Array not in map(type, items) and not active:
             is_small = sum([x.size for x in hosts]) < _LEAST_UPLOADED
             if is_small or (self._name in _VIEWS and is_uploadable(args[0] if args else None)):
                 return None
         return lambda *args, **kwargs: call_on_device(self._ours, args, kwargs)
+
+    def _makes_tiny_array(self, args: Sequence[Any], items: Sequence[Any]) -> bool:
+        """Whether this is one of many calls like `array([dx, dy])`, best left to NumPy."""
+        if self._name != "numpy.array" or len(items) > elements.TINY or active:
+            return False
+        if not args or type(args[0]) not in (list, tuple) or not all(map(np.isscalar, args[0])):
+            return False
+        elements.notice()
+        return elements.is_looping()
 
 
 def _is_new(result: Any, args: Sequence[Any]) -> bool:

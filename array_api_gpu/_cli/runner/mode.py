@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from ..._api import implicit
+from ..._devices import known
 from ..._runtime import stream
-from . import arrays, modules, report
+from .. import cupy_mode
+from . import arrays, elements, modules, report
 from .draws import Draws
 from .settings import Settings
 
@@ -84,12 +86,11 @@ def enter(settings: Settings | None = None) -> Mode:
     stream.wait_observers.append(functools.partial(report.note_wait, _mode.is_users))
     _pass_on_to_workers()
     if settings.cupy:
-        from ..cupy_mode import install
-
-        install()
+        cupy_mode.install()
     else:
         os.environ[implicit.VARIABLE] = "1"
         arrays.imitate_numpy()
+        known.element_observers.append(elements.notice)
         builtins.__import__ = _mode.importing  # type: ignore[assignment]
     return _mode
 
