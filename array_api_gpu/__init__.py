@@ -11,7 +11,7 @@ from . import (
     special as special,
     tree as tree,
 )
-from ._api import base as _base, names as _names, old_pickles as _old_pickles
+from ._api import base as _base, guests as _guests, names as _names, old_pickles as _old_pickles
 from ._api.array_object import Array as Array
 from ._api.compilation import *
 from ._api.constants import *
@@ -72,5 +72,6 @@ def load_ipython_extension(shell: object) -> None:
 _base.namespaces.register(_sys.modules[__name__], _load_numpy)
 _names.publish(_sys.modules[__name__])
 _old_pickles.install(_sys.modules[__name__])
+_guests.install()
 # Set this way, type checkers still report a misspelt name.
 globals()["__getattr__"] = _names.missing

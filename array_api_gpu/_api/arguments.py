@@ -17,6 +17,7 @@ from .._core.primitives import Export
 from .._core.smooth import StraightThrough
 from .._core.stack import active, innermost
 from .._core.tensor import Tensor, announce_read, apply, device_mismatch
+from .._devices.device import Device
 from .._transforms.batching import batches_after
 from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
@@ -38,6 +39,11 @@ def tensor_of(function: str, x: Any, kinds: str | None = None, beside: Any = Non
     if kinds is not None:
         check_kind(function, tensor.dtype, kinds)
     return tensor
+
+
+def array_of(function: str, x: Any, device: Device | None = None) -> Array:
+    """An array argument as it is, or its implicit upload to `device`."""
+    return x if type(x) is Array else Array(uploaded(function, x, device))
 
 
 def tensors_of(function: str, *arrays: Any, kinds: str | None = None) -> list[Tensor]:

@@ -507,10 +507,16 @@ class Array(NumpyMethods, HostValues, Protocols):
         return Array(self._tensor.backend.bind(ops.BITWISE_INVERT, self._tensor))
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        other = self._beside("divmod", other)
         return self // other, self % other
 
     def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        other = self._beside("divmod", other)
         return other // self, other % self
+
+    def _beside(self, function: str, other: Any) -> Any:
+        """An operand that is used twice, with one implicit upload."""
+        return Array(uploaded(function, other, self.device)) if is_uploadable(other) else other
 
     __add__, __radd__, __iadd__ = _operators(ops.ADD)
     __sub__, __rsub__, __isub__ = _operators(ops.SUBTRACT)

@@ -23,7 +23,6 @@ class NumpyLayer(NamedTuple):
     store: Callable[..., Any]
     array_ufunc: Callable[..., Any]
     array_function: Callable[..., Any]
-    borrowed: Callable[[str], Any]
 
 
 class _Namespaces:

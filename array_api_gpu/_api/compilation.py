@@ -25,9 +25,19 @@ from .._transforms.draws import Stateful
 from .._transforms.numbers import HostProgram
 from .._transforms.traced import as_tensor, specialised
 from .._transforms.tracer import Tracer, covering
-from .._transforms.trees import children, containers, is_nest, leaves, rebuilt, refill, static_part
+from .._transforms.trees import (
+    children,
+    containers,
+    is_nest,
+    leaves,
+    map_leaves,
+    rebuilt,
+    refill,
+    static_part,
+)
 from .._transforms.watching import Watched
 from .array_object import Array
+from .implicit import is_uploadable, not_an_array, uploaded
 from .lending import call_on_device, has_uploadable
 from .signatures import CALLABLES, IMMUTABLE, NUMBERS, Builder, flattened, is_passed_by_reference
 
@@ -91,11 +101,8 @@ class _Arguments:
             elif isinstance(x, (*IMMUTABLE, *CALLABLES)):
                 key += kind, x
             else:
-                raise TypeError(
-                    "jit: arguments must be arrays, numbers and generators, or tuples, lists and "
-                    f"dicts of them, got {kind.__module__}.{kind.__qualname__}; convert it with "
-                    "asarray, or name it in static_argnums"
-                )
+                wanted = "arrays, numbers and generators, or tuples, lists and dicts of them"
+                raise not_an_array("jit", x, wanted, "name it in static_argnums")
 
     def _merge(self) -> None:
         """Make one input of the arrays whose spans of memory overlap."""
@@ -189,6 +196,8 @@ class Jitted:
                 compiled = trace.compiled
                 if compiled.widened and not _is_aligned(compiled, call.tensors):
                     return self._f(*args, **kwargs)
+                if compiled.program.written and any(x.storage.is_read_only for x in call.tensors):
+                    return self._f(*args, **kwargs)  # which raises, if that is what it writes to
                 values = compiled(call.tensors, call.numbers)
                 if values is not None:
                     return _result(trace, values, dynamic)
@@ -226,8 +235,16 @@ class Jitted:
 
     def _inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Inside another trace or a batch, the function becomes a part of that one."""
+        tracer = innermost(Tracer)
+
+        def read_only(x: Any) -> Any:
+            """A write to the NumPy array itself would happen only while tracing."""
+            device = tracer.backend.device if tracer and tracer.backend else None
+            return Array(uploaded("jit", x, device)) if is_uploadable(x) else x
 
         def known(place: int | str, x: Any) -> Any:
+            if type(x) is not Array and tracer and not self._is_static(place, len(args)):
+                return map_leaves(read_only, x) if has_uploadable(x) else x
             if type(x) is not Array or not self._is_static(place, len(args)):
                 return x
             value = specialised("jit", x._tensor)

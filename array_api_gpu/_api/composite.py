@@ -22,6 +22,7 @@ from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
 from .._transforms.trees import leaves, map_leaves, rebuilt
 from .array_object import Array, new
+from .lending import call_beside
 from .signatures import IMMUTABLE, NUMBERS, flattened, is_passed_by_reference
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -71,12 +72,12 @@ def _compiling(function: _Function, traced: Callable[..., Any]) -> _Function:
             return (function if top.selections is None else traced)(*args, **kwargs)
         if memo.rest:
             memo.rest -= 1
-            return function(*args, **kwargs)
+            return call_beside(function, args, kwargs)
         key, tensors, objects = [function, *kwargs], [], []  # type: ignore[var-annotated]
         if may_be_single and is_single():
             key.append(FLOAT32)
         if not _describe((*args, *kwargs.values()) if kwargs else args, key, tensors, objects):
-            return function(*args, **kwargs)
+            return call_beside(function, args, kwargs)
         backend = tensors[0].backend if tensors else _backend_of(objects, kwargs)
         if backend is None or backend.largest_compiled < 0:
             return function(*args, **kwargs)

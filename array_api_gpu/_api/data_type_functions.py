@@ -21,7 +21,7 @@ from .._core.dtypes import (
 )
 from .._core.operation import INTEGER
 from .._devices.placement import DeviceLike
-from .arguments import tensor_of
+from .arguments import array_of
 from .array_object import Array
 from .conversion import convert
 
@@ -89,7 +89,7 @@ def astype(
 
     A float becomes an integer by truncation, saturating at the limits, with NaN as 0.
     """
-    tensor_of("astype", x)
+    x = array_of("astype", x)
     return convert("astype", x, as_dtype("astype", dtype), device, True if copy else None)
 
 

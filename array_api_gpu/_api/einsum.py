@@ -76,7 +76,7 @@ def _split_arguments(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 def _as_tensors(values: Sequence[Any]) -> list[Tensor]:
     """A scalar becomes a 0-d operand, and promotes as it does in a product."""
     operands = operands_of("einsum", *values)
-    first, *_ = tensors_of("einsum", *(x for x in values if type(x) is Array))
+    first, *_ = tensors_of("einsum", *(Array(x) for x in operands if type(x) is Tensor))
     dtype = promote(*(x.dtype if type(x) is Tensor else type(x) for x in operands))
     return [
         x

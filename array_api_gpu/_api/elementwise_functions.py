@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._core import ops
 from .arguments import binary, unary
 from .array_object import Array
+from .lending import call_beside
 from .scalar_rules import clamp, compare, power
 
 __all__ = [
@@ -101,7 +102,7 @@ def ceil(x: Array, /) -> Array:
 
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     """Limit `x` to the range from `min` to `max`. A NaN in any of the three gives NaN."""
-    return clamp(x, min, max)
+    return clamp(x, min, max) if type(x) is Array else call_beside(clamp, (x, min, max), {})
 
 
 def conj(x: Array, /) -> Array:

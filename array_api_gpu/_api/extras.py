@@ -53,6 +53,7 @@ from .composite import composite
 from .creation_functions import spaced
 from .data_type_functions import astype
 from .host_data import check_cast
+from .lending import sharing_uploads
 from .linear_algebra_functions import tensordot
 from .precision import in_float64
 
@@ -107,6 +108,7 @@ def diag(x: Array, /, k: int = 0) -> Array:
 def dot(x1: Array, x2: Array, /) -> Array:
     """The sum of products over the last axis of `x1` and the second to last (or only) of `x2`."""
     a, b = operands_of("dot", x1, x2)
+    x1, x2 = (Array(x) if isinstance(x, Tensor) else x for x in (a, b))
     if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.ndim and b.ndim):
         for scalar, other in ((a, b), (b, a)):
             if not isinstance(scalar, Tensor):  # so that an overflow is not blamed on `multiply`
@@ -246,6 +248,7 @@ def _close(function: str, x1: Any, x2: Any, rtol: Any, atol: Any, equal_nan: boo
     return close | (elementwise.isnan(a) & elementwise.isnan(b)) if equal_nan else close
 
 
+@sharing_uploads
 def allclose(
     x1: Any, x2: Any, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
@@ -258,10 +261,12 @@ def array_equal(x1: Array, x2: Array, /, equal_nan: bool = False) -> bool:
     a, b = tensors_of("array_equal", x1, x2)
     if a.shape != b.shape:
         return False
+    x1, x2 = Array(a), Array(b)
     same = x1 == x2
     return bool(utility.all(same | ((x1 != x1) & (x2 != x2)) if equal_nan else same))
 
 
+@sharing_uploads
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
     """How often each of 0, 1, 2, ... occurs in a vector of integers that are not negative.
 

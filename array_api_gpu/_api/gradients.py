@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from . import differentiation
 from .custom_derivatives import Custom, by_pullback, by_tangent, call_custom
+from .lending import uploading
 
 __all__ = [
     "checkpoint",
@@ -139,6 +140,7 @@ def _jacobian(function: str, f: Function, argnums: Argnums, has_aux: bool) -> Fu
     return jacobian_of
 
 
+@uploading
 def stop_gradient(x: Any, /) -> Any:
     """A copy of an array, or of nested arrays, that every derivative treats as a constant."""
     return differentiation.detached(x)

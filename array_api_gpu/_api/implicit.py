@@ -6,7 +6,7 @@ import contextlib
 import contextvars
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -23,6 +23,7 @@ __all__ = ["allow_implicit_transfers"]
 VARIABLE = "ARRAY_API_GPU_IMPLICIT_TRANSFERS"
 
 _allowed = contextvars.ContextVar("implicit_transfers", default=False)
+_kept = contextvars.ContextVar[dict[int, dict[Device, Tensor]] | None]("uploads", default=None)
 _DOWNLOADS = {
     "array_api_gpu.numpy": "{}.asnumpy(x)",
     "array_api_gpu.cupy": "{}.asnumpy(x)",
@@ -72,14 +73,29 @@ def uploaded(function: str, value: Any, device: Device | None = None) -> Tensor:
     if not is_uploadable(value):
         raise not_an_array(function, value)
     target = as_device(function, device)
-    tensor = from_numpy(as_host_array(function, value, None), target)
-    tensor.storage.is_read_only = True
-    return tensor
+    copies = (_kept.get() or {}).get(id(value), {})
+    if target not in copies:
+        copies[target] = from_numpy(as_host_array(function, value, None), target)
+        copies[target].storage.is_read_only = True
+    return copies[target]
 
 
-def not_an_array(function: str, value: Any, wanted: str = "an array_api_gpu array") -> TypeError:
+@contextlib.contextmanager
+def uploading_once(arguments: Iterable[object]) -> Iterator[None]:
+    """Within one call, let all the uses of each of its arguments share an upload."""
+    token = _kept.set({id(x): {} for x in arguments} | (_kept.get() or {}))
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
+def not_an_array(
+    function: str, value: Any, wanted: str = "an array_api_gpu array", otherwise: str = ""
+) -> TypeError:
+    """The error for a wrong argument, with the remedies. `otherwise` is one more of those."""
     name, _ = _namespace_in_use()
-    advice = f"convert it with {name}asarray(a)"
+    advice = f"convert it with {name}asarray(a)" + (otherwise and f", or {otherwise}")
     if type(value) is np.ndarray and not is_allowed():
         advice += ", or let that happen unasked in `with array_api_gpu.allow_implicit_transfers():`"
     kind = type(value)
@@ -98,7 +114,7 @@ def _namespace_in_use() -> tuple[str, str]:
     while frame:
         if not frame.f_globals.get("__name__", "").startswith("array_api_gpu"):
             values = list(frame.f_globals.items())
-            names = {x.__name__: name for name, x in values if type(x) is ModuleType}
+            names = {x.__package__: name for name, x in values if type(x) is ModuleType}
             for module, download in _DOWNLOADS.items():
                 if module in names:
                     return f"{names[module]}.", download.format(names[module])

@@ -12,9 +12,10 @@ from .._core.primitives import (
     Select,
 )
 from .._core.tensor import Tensor
-from .arguments import as_axis, tensor_of, tensors_of
+from .arguments import as_axis, tensor_of
 from .array_object import Array, check_writable
 from .composite import composite, composite_of_numbers
+from .lending import writes_to
 from .selection import check_rank, checked, pick
 from .subscript import as_index, as_values, stretched
 
@@ -28,7 +29,7 @@ def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array
     Negative indices count from the end, and one out of range raises `IndexError`. The axes of
     `indices` replace `axis`, so an integer removes it.
     """
-    tensor = tensor_of("take", x)
+    tensor = tensor_of("take", x, beside=indices)
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0
     axis = as_axis("take", axis, tensor.ndim)
@@ -51,17 +52,18 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
 
     The other axes broadcast. With the result of `argsort`, this sorts `x`.
     """
-    tensor, _ = tensors_of("take_along_axis", x, indices)
+    tensor = tensor_of("take_along_axis", x, beside=indices)
     if axis is None:
         tensor, axis = tensor.reshape((tensor.size,)), 0
     key = _along("take_along_axis", tensor, as_index("take_along_axis", indices, tensor), axis)
     return Array(Select()(tensor, *key))
 
 
+@writes_to("x")
 def put_along_axis(x: Array, indices: Array, /, values: Any, axis: int = -1) -> None:
     """Write `values` to the elements that `take_along_axis` would read. The last write wins."""
     name = "put_along_axis"
-    tensor, _ = tensors_of(name, x, indices)
+    tensor = tensor_of(name, x)
     check_writable(name, tensor)
     key = _along(name, tensor, as_index(name, indices, tensor), axis)
     written = as_values(name, values, tensor).astype(tensor.dtype)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._core import ops
 from .._core.compound import Compound
 from .._core.dtypes import INT64, promote
@@ -15,7 +17,7 @@ from .._core.tensor import Tensor, apply
 from .._devices.known import known_integer
 from .._transforms.batching import Batching, batching_rule
 from .._transforms.rules import Call, rule
-from .arguments import as_axis, as_shape, tensors_of
+from .arguments import array_of, as_axis, as_shape, tensors_of
 from .array_object import Array
 from .selection import pick
 
@@ -25,6 +27,8 @@ _WRAP = WRAP.typed((INT64,) * 5, INT64)
 
 
 def pieces_of(function: str, arrays: Sequence[Array]) -> list[Tensor]:
+    if type(arrays) is np.ndarray:
+        arrays = array_of(function, arrays)  # type: ignore[assignment]
     if not isinstance(arrays, (list, tuple, Array)):
         raise TypeError(f"{function}: needs a list or tuple of arrays, got {type(arrays).__name__}")
     if getattr(arrays, "ndim", 1) == 0 or not len(arrays):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from .base import namespaces
+from .implicit import how_to_download
 
 # xarray looks for these of NumPy's names in the namespace of its data.
 _BORROWED = {
@@ -31,7 +33,7 @@ _EXTENSIONS = ("fft", "linalg", "nn", "random", "special")
 def missing(name: str) -> Any:
     """The namespace's `__getattr__`: a name borrowed from NumPy, or an error with the remedies."""
     if name in _BORROWED:
-        return namespaces.numpy.borrowed(name)
+        return getattr(namespaces.numpy.namespace, name)
     message = f"module 'array_api_gpu' has no attribute {name!r}"
     if name in vars(np) and not name.startswith("_"):
         standard = _STANDARD_NAMES.get(name)
@@ -40,6 +42,22 @@ def missing(name: str) -> Any:
             "`import array_api_gpu.numpy as np` for NumPy's names"
         )
     raise AttributeError(message)
+
+
+def missing_from(module: str, library: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module that has part of one of NumPy's or SciPy's."""
+
+    def refuse(name: str) -> Any:
+        message = f"module {module!r} has no attribute {name!r}"
+        if not name.startswith("_"):
+            message += (
+                f". If {library} has it, call that on {how_to_download()} or inside `with "
+                "array_api_gpu.allow_implicit_transfers():`, or start the script with `python -m "
+                "array_api_gpu run`, which does that for you"
+            )
+        raise AttributeError(message)
+
+    return refuse
 
 
 def publish(xp: ModuleType) -> None:

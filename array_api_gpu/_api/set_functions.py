@@ -24,6 +24,7 @@ from .._core.primitives import (
 from .._core.tensor import Tensor, apply, where
 from .arguments import tensor_of
 from .array_object import Array
+from .lending import sharing_uploads
 from .searching_functions import comparable
 from .selection import pick, within
 
@@ -182,12 +183,14 @@ def unique_all(x: Array, /) -> UniqueAllResult:
     return UniqueAllResult(runs.values(), runs.first_indices(), runs.inverse(), runs.counts())
 
 
+@sharing_uploads
 def unique_counts(x: Array, /) -> UniqueCountsResult:
     """The distinct values as `unique_values` gives them, and how often each occurs."""
     found = _distinct("unique_counts", x, with_counts=True)
     return UniqueCountsResult(found.values(), found.counts())
 
 
+@sharing_uploads
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """The distinct values as `unique_values` gives them, and each element's index among them."""
     floating = tensor_of("unique_inverse", x).dtype.kind in "fc"
@@ -195,6 +198,7 @@ def unique_inverse(x: Array, /) -> UniqueInverseResult:
     return UniqueInverseResult(found.values(), found.inverse())
 
 
+@sharing_uploads
 def unique_values(x: Array, /) -> Array:
     """The distinct values in ascending order. Every NaN is distinct, and -0 is not from 0.
 

@@ -15,7 +15,7 @@ from .._core.primitives import (
     ScanKind,
 )
 from .._core.tensor import Tensor, apply
-from .arguments import as_axis, tensor_of
+from .arguments import array_of, as_axis, tensor_of
 from .array_object import Array
 from .composite import composite
 from .reductions import Axis, count_along, divisor_of_mean, extreme, reduce_axes, sorted_axes
@@ -127,6 +127,7 @@ def var(
 
     `ddof` is NumPy's name for `correction`, which xarray uses.
     """
+    x = array_of("var", x)
     variance = _variance("var", x, axis, _correction("var", correction, ddof), keepdims)
     return Array(variance.astype(dtypes.real_of(_floating("var", x._tensor, None))))
 
@@ -142,6 +143,7 @@ def std(
     ddof: int | float | None = None,
 ) -> Array:
     """The standard deviation along `axis`: the square root of `var`."""
+    x = array_of("std", x)
     correction = _correction("std", correction, ddof)
     deviation = _variance("std", x, axis, correction, keepdims)
     if deviation.size != x.size:  # that of one element is always 0, where the root has no slope

@@ -13,6 +13,7 @@ from .._transforms import trees
 from .array_object import Array
 from .creation_functions import asarray
 from .data_type_functions import astype
+from .implicit import is_uploadable, not_an_array
 from .manipulation_functions import concat, reshape
 from .signatures import NUMBERS
 
@@ -50,11 +51,8 @@ def ravel(tree: Any, /) -> tuple[Array, Callable[[Array], Any]]:
     ordered = _in_order(tree)
     items = trees.leaves(ordered)
     for x in items:
-        if type(x) is not Array and type(x) not in NUMBERS:
-            raise TypeError(
-                f"tree.ravel: needs arrays and numbers, got {type(x).__module__}."
-                f"{type(x).__qualname__}; convert it with asarray"
-            )
+        if type(x) is not Array and type(x) not in NUMBERS and not is_uploadable(x):
+            raise not_an_array("tree.ravel", x, "arrays and numbers")
     device = next((x.device for x in items if type(x) is Array), None)
     arrays = [x if type(x) is Array else asarray(x, device=device) for x in items]
     vector = concat([reshape(x, (-1,)) for x in arrays]) if arrays else asarray([])

@@ -17,6 +17,7 @@ from .._transforms.trees import leaves, leaves_like, rebuilt
 from .arguments import as_int
 from .array_object import Array
 from .conversion import filled
+from .implicit import not_an_array
 from .lending import call_on_device, has_uploadable
 from .signatures import NUMBERS
 
@@ -63,6 +64,9 @@ def vmap(
         batch = Batching(_common_size(given, axis_size))
         with batch.running():
             members = [Array(batch.argument(x)) if x else item for x, item in zip(stacks, items)]
+            for member, x in zip(members, stacks):
+                if x and x.storage.is_read_only:
+                    member._tensor.storage.is_read_only = True
             own_args, own_kwargs = _rebuilt_where_batched(args, kwargs, members, stacks)
             with batch.pushed():
                 result = f(*own_args, **own_kwargs)
@@ -76,10 +80,7 @@ def _stack(x: Any, axis: Any) -> Tensor | None:
     if axis is None or isinstance(x, Stateful):
         return None
     if type(x) is not Array:
-        raise TypeError(
-            f"vmap: a batched argument must be an array, got {type(x).__module__}."
-            f"{type(x).__qualname__}; convert it with asarray, or give it None in in_axes"
-        )
+        raise not_an_array("vmap", x, "an array for a batched argument", "give it None in in_axes")
     return x._tensor.moveaxis(_axis("in_axes", axis, x.ndim), 0)
 
 

@@ -14,7 +14,16 @@ from .._api.array_object import Array
 from .._api.composite import composite, composite_of_numbers
 from .._api.precision import in_float64
 from ._common import Axes, along, cut, flat, floating, from_parts, trusted
-from ._operands import ArrayLike, as_array, as_arrays, as_operands, cast_to, device_of
+from ._operands import (
+    ArrayLike,
+    as_array,
+    as_arrays,
+    as_operands,
+    as_places,
+    cast_to,
+    device_of,
+    is_number,
+)
 
 __all__ = ["diff", "ediff1d", "gradient", "interp", "trapezoid", "trapz", "unwrap"]
 
@@ -84,7 +93,10 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     """
     x = floating(as_array("gradient", f))
     axes = as_axes("gradient", axis, x.ndim)
-    _, *spacings = as_operands("gradient", x, *(varargs or (1.0,)))
+    spacings: list[Any] = [
+        step if is_number(step) else as_places("gradient", step, x.device)
+        for step in varargs or (1.0,)
+    ]
     if len(spacings) == 1 and not getattr(spacings[0], "ndim", 0):
         spacings *= len(axes)
     if len(spacings) != len(axes):

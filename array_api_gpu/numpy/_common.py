@@ -11,11 +11,12 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array
+from .._api.implicit import not_an_array
 from .._api.selection import within
 from .._core.checks import raise_where
 from .._core.layout import Shape
 from .._devices.transfer import to_numpy
-from ._operands import as_array
+from ._operands import as_places
 
 Axes: TypeAlias = Any
 """An axis, a sequence of axes, or None for all."""
@@ -44,7 +45,7 @@ def refuse(flags: Array | np.ndarray | np.bool_, kind: type[Exception], message:
 def target_of(function: str, x: Any) -> Array:
     """An argument that is written to."""
     if type(x) is not Array:
-        raise TypeError(f"{function}: can only write to an array, got {type(x).__name__}")
+        raise not_an_array(function, x, "an array to write to")
     return x
 
 
@@ -98,7 +99,7 @@ def trusted(index: Array, size: int) -> Array:
 
 def as_indices(function: str, value: Any, beside: Array | None = None) -> Array:
     """An array of int64 indices. An empty list counts as one."""
-    index = as_array(function, value, None if beside is None else beside.device)
+    index = as_places(function, value, None if beside is None else beside.device)
     if index.dtype.kind not in "biu" and (index.size or type(value) is Array):
         raise TypeError(f"{function}: indices must be integers, got {index.dtype}")
     return xp.astype(index, xp.int64, copy=False)

@@ -18,7 +18,6 @@ from .._api.base import NumpyLayer
 from .._api.exchange import is_readable
 from .._api.implicit import how_to_download, is_allowed, is_uploadable, not_an_array
 from .._api.lending import call_on_host
-from .._api.subscript import as_index
 from ._operands import as_array, as_arrays, store
 from ._ufunc_call import overrides_ufuncs
 
@@ -34,39 +33,6 @@ _CONVERTING = {np.argpartition, np.argsort, np.choose, np.compress, np.reshape, 
 _CONVERTING_LISTS = {np.clip, np.searchsorted}
 
 _REFUSED_WRITE = re.compile("read-only|a download is a copy")
-
-# The second argument of these says what to pick, or where the samples lie. Like an index, it may
-# be a NumPy array.
-_PICKING = {
-    "take": "indices", "quantile": "q", "nanquantile": "q", "percentile": "q", "nanpercentile": "q",
-    "gradient": "varargs",
-}  # fmt: skip
-
-
-@functools.cache
-def borrowed(name: str) -> Any:
-    """A name of `array_api_gpu.numpy`, as other libraries call it."""
-    function = getattr(ours, name)
-    if name not in _PICKING:
-        return function
-
-    @functools.wraps(function)
-    def picking(*args: Any, **options: Any) -> Any:
-        args, options = _with_picks(name, args, options)
-        return function(*args, **options)
-
-    return picking
-
-
-def _with_picks(name: str, args: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The arguments of a function in `_PICKING`, with no NumPy array for what to pick."""
-    picks = args[1] if len(args) > 1 else options.get(_PICKING[name])
-    if type(picks) is not np.ndarray or not args or type(args[0]) is not Array:
-        return args, options
-    picks = Array(as_index(name, picks, args[0]._tensor)) if name == "take" else picks.tolist()
-    if len(args) > 1:
-        return (args[0], picks, *args[2:]), options
-    return args, options | {_PICKING[name]: picks}
 
 
 @functools.cache
@@ -142,7 +108,7 @@ def array_function(
         return NotImplemented
     values = list(_leaves((*args, *options.values())))
     arrays = [x, *(value for value in values if type(value) is Array)]
-    mine = _table().get(function)
+    mine, are_plain = _table().get(function), all(kind is np.ndarray for kind in others)
     if function is np.array_equal and [a.device for a in arrays] == [x.device] * 3:
         return _array_equal(*args, **options)
     if mine is None:
@@ -152,12 +118,11 @@ def array_function(
             return _in_numpy(function, args, options)
         except (TypeError, ValueError) as error:
             # To write in place, NumPy wants an array of its own, and one that is not a download.
-            if others or not (isinstance(error, TypeError) or _REFUSED_WRITE.search(str(error))):
+            is_write = isinstance(error, TypeError) or _REFUSED_WRITE.search(str(error))
+            if not (are_plain and is_write):
                 raise
-    if function.__name__ in _PICKING:
-        args, options = _with_picks(function.__name__, args, options)
-    if others:
-        _refuse_host_arrays(function.__name__, _leaves((*args, *options.values())))
+    if not are_plain:
+        _refuse_host_arrays(function.__name__, values)
     with xp.default_device(x.device):
         return mine(*args, **options)
 
@@ -187,4 +152,4 @@ def _on_host(value: Any) -> Any:
     return np.asarray(value) if type(value) is Array else value
 
 
-LAYER = NumpyLayer(ours, as_array, store, array_ufunc, array_function, borrowed)
+LAYER = NumpyLayer(ours, as_array, store, array_ufunc, array_function)

@@ -12,6 +12,8 @@ import array_api_gpu as xp
 from .._api.arguments import binary
 from .._api.array_object import Array
 from .._api.composite import composite, composite_of_numbers
+from .._api.implicit import is_uploadable
+from .._api.lending import call_on_device
 from .._core.activations import CLIP_ABOVE, CLIP_BELOW
 from .._core.dtypes import SCALAR_TYPES
 from .._core.smooth import Sinc
@@ -174,6 +176,8 @@ def nan_to_num(
     neginf: ArrayLike = None,
 ) -> Array:
     """NaN replaced by `nan`, and infinities by the largest finite numbers or those given."""
+    if not copy and is_uploadable(x):
+        return call_on_device(nan_to_num, (x, copy, nan, posinf, neginf), {})
     x = as_array("nan_to_num", x)
     if x.dtype.kind not in "fc":
         return x.copy() if copy else x

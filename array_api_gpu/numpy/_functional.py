@@ -12,7 +12,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis, is_unreadable
 from .._api.array_object import Array
-from ._operands import ArrayLike, as_array, as_arrays, cast_to, scalars_only
+from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, scalars_only
 
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise", "vectorize"]
 
@@ -48,7 +48,7 @@ def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Any) -> Array:
 
 def piecewise(x: ArrayLike, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Array:
     """Each function or constant where its condition holds; an extra last one where none does."""
-    x = as_array("piecewise", x)
+    x = as_array("piecewise", x, device_of(condlist))
     conditions = cast_to(as_array("piecewise", condlist, x.device), xp.bool)
     single = not conditions.ndim or (x.ndim and conditions.ndim == 1)
     masks = [conditions] if single else list(conditions)

@@ -15,7 +15,7 @@ from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES
 from ._common import along, check_choice, check_ndim, flat, on_host, positions, trusted
 from ._creation import placed
-from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
+from ._operands import ArrayLike, as_array, as_arrays, as_places, cast_to, device_of
 from ._ranges import linspace
 from ._shapes import with_axes
 from ._types import iscomplexobj
@@ -69,7 +69,8 @@ def fromfunction(
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     """Indices that broadcast to select the cross product of some vectors of indices or masks."""
     vectors = []
-    for given, x in zip(args, as_arrays("ix_", *args)):
+    for given in args:
+        x = as_places("ix_", given, device_of(*args))
         check_ndim("ix_", x, 1, 1)
         x = x if x.size or type(given) is Array else xp.astype(x, xp.int64)
         vectors.append(xp.nonzero(x)[0] if x.dtype.kind == "b" else x)

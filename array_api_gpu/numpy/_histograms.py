@@ -12,6 +12,7 @@ import array_api_gpu as xp
 
 from .._api.arguments import is_unreadable
 from .._api.array_object import Array
+from .._api.lending import sharing_uploads
 from .._api.precision import in_float64
 from ._common import (
     check_choice,
@@ -282,6 +283,7 @@ def histogramdd(
 
 
 @in_float64
+@sharing_uploads
 def histogram2d(
     x: ArrayLike,
     y: ArrayLike,

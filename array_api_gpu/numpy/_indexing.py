@@ -13,6 +13,7 @@ import array_api_gpu as xp
 from .._api.arguments import as_shape
 from .._api.array_object import Array
 from .._api.composite import composite
+from .._api.lending import writes_to
 from .._core.dtypes import SCALAR_TYPES
 from ._common import (
     as_indices,
@@ -32,6 +33,7 @@ from ._operands import (
     as_array,
     as_arrays,
     as_operands,
+    as_places,
     cast_to,
     device_of,
     numpy_for_scalars,
@@ -83,12 +85,15 @@ def take(
 @composite
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: Any = -1) -> Array:
     """The elements that each line of `indices` names in the matching line of `arr`."""
-    return xp.take_along_axis(*as_arrays("take_along_axis", arr, indices), axis=axis)
+    x = as_array("take_along_axis", arr, device_of(indices))
+    return xp.take_along_axis(x, as_places("take_along_axis", indices, x.device), axis=axis)
 
 
+@writes_to("arr")
 def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:
     """Write `values` to the elements that `take_along_axis` would read."""
-    x, index, new = as_arrays("put_along_axis", target_of("put_along_axis", arr), indices, values)
+    x, new = as_arrays("put_along_axis", target_of("put_along_axis", arr), values)
+    index = as_places("put_along_axis", indices, x.device)
     if axis is None:
         check_ndim("put_along_axis", index, 1, 1)
         put(x, index, xp.broadcast_to(new, index.shape))
@@ -96,6 +101,7 @@ def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int 
         xp.put_along_axis(x, index, new, axis)
 
 
+@writes_to("a")
 def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     """Write `v`, repeated as needed, to some positions of the flattened array."""
     x = target_of("put", a)
@@ -109,12 +115,13 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
 
 
 def _mask_for(function: str, x: Array, mask: ArrayLike) -> Array:
-    chosen = cast_to(as_array(function, mask, x.device), xp.bool)
+    chosen = cast_to(as_places(function, mask, x.device), xp.bool)
     if chosen.size != x.size:
         raise ValueError(f"{function}: the mask has {chosen.size} elements, and the array {x.size}")
     return xp.reshape(chosen, x.shape)
 
 
+@writes_to("a")
 def putmask(a: Array, /, mask: ArrayLike, values: ArrayLike) -> None:
     """Where `mask` holds, write the element of `values`, repeated as needed, at that position."""
     chosen = _mask_for("putmask", target_of("putmask", a), mask)
@@ -123,6 +130,7 @@ def putmask(a: Array, /, mask: ArrayLike, values: ArrayLike) -> None:
         a[...] = xp.where(chosen, resize(new, a.shape if new.size > 1 else ()), a)
 
 
+@writes_to("arr")
 def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
     """Write `vals` in turn, repeated as needed, to the elements at which `mask` holds."""
     chosen = _mask_for("place", target_of("place", arr), mask)
@@ -134,6 +142,7 @@ def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
         raise ValueError("place: there are no values to write")
 
 
+@writes_to("dst")
 def copyto(dst: Array, src: ArrayLike, casting: str = "same_kind", where: ArrayLike = True) -> None:
     """Write `src`, broadcast, to `dst` where `where` holds."""
     x = target_of("copyto", dst)
@@ -145,6 +154,7 @@ def copyto(dst: Array, src: ArrayLike, casting: str = "same_kind", where: ArrayL
     store("copyto", values, x, where, casting)
 
 
+@writes_to("a")
 def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     """Write `val`, repeated as needed, to the main diagonal; with `wrap`, on down a tall matrix."""
     x = target_of("fill_diagonal", a)
@@ -206,7 +216,7 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
 @composite
 def choose(a: ArrayLike, choices: Any, out: Array | None = None, mode: str = "raise") -> Array:
     """For each element, that of the array among `choices` which `a` names."""
-    index = as_indices("choose", as_array("choose", a, device_of(choices)))
+    index = as_indices("choose", as_places("choose", a, device_of(choices)))
     if not len(choices):
         raise ValueError("choose: needs at least one choice")
     index = _confined("choose", index, len(choices), mode, strict=True)
@@ -218,7 +228,8 @@ def compress(
     condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Array | None = None
 ) -> Array:
     """The slices along `axis` at which a vector is true."""
-    chosen, x = as_arrays("compress", condition, a)
+    x = as_array("compress", a, device_of(condition))
+    chosen = as_places("compress", condition, x.device)
     check_ndim("compress", chosen, 1, 1)
     places = xp.nonzero(chosen)[0] if device_of(condition) else np.flatnonzero(condition)
     return take(x, places, axis, out)
@@ -226,8 +237,8 @@ def compress(
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     """The elements at which `condition` holds, both flattened."""
-    chosen, x = as_arrays("extract", condition, arr)
-    return compress(flat(chosen), x)
+    x = as_array("extract", arr, device_of(condition))
+    return compress(flat(as_places("extract", condition, x.device)), x)
 
 
 def nonzero(a: ArrayLike) -> tuple[Array, ...]:
@@ -259,11 +270,11 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: A
     modes = [mode] * len(shape) if isinstance(mode, str) else mode
     if not len(multi_index) == len(modes) == len(shape):
         raise ValueError(f"{name}: needs indices and a mode for each of {len(shape)} axes")
+    device = device_of(multi_index)
+    indices = [as_places(name, index, device) for index in multi_index]
     return sum(
         _confined(name, as_indices(name, index), size, how, strict=True) * step
-        for index, size, how, step in zip(
-            as_arrays(name, *multi_index), shape, modes, _steps(name, shape, order)
-        )
+        for index, size, how, step in zip(indices, shape, modes, _steps(name, shape, order))
     )
 
 
@@ -272,7 +283,7 @@ def unravel_index(indices: ArrayLike, shape: Any, order: Any = "C") -> tuple[Any
     name, sizes = "unravel_index", as_shape("unravel_index", shape)
     if scalars_only(indices):
         return np.unravel_index(indices, sizes, order)
-    index = as_indices(name, as_array(name, indices))
+    index = as_indices(name, as_places(name, indices))
     if index.ndim and not sizes:
         raise ValueError(f"{name}: shape () has one element, so it takes one index")
     index = _confined(name, index, math.prod(sizes), "raise", strict=True)

@@ -16,7 +16,16 @@ from .._api.composite import composite
 from .._core.dtypes import SCALAR_TYPES, as_dtype
 from .._devices.device import Device
 from ._common import check_ndim, cut, flat, is_sequence, positions, refuse, resized, trusted
-from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of, is_scalar, store
+from ._operands import (
+    ArrayLike,
+    as_array,
+    as_arrays,
+    as_places,
+    cast_to,
+    device_of,
+    is_scalar,
+    store,
+)
 from ._shapes import atleast_3d, with_axes
 
 __all__ = [
@@ -224,7 +233,7 @@ def _places(function: str, obj: Any, x: Array, size: int, last: int) -> Array:
     """The positions from 0 to `last` that a slice, a mask or some indices name along an axis."""
     if isinstance(obj, slice):
         return xp.arange(*obj.indices(size), device=x.device)
-    index = as_array(function, obj, x.device)
+    index = as_places(function, obj, x.device)
     if index.dtype.kind == "b":
         if index.ndim != 1 or (last < size and index.size != size):
             raise ValueError(f"{function}: a mask must have shape ({size},), got {index.shape}")

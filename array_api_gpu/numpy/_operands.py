@@ -110,6 +110,13 @@ def beside(*values: Any) -> AbstractContextManager[Any]:
     return precision_of(*[x.dtype for x in values if type(x) is Array and not is_number(x)])
 
 
+def as_places(function: str, value: Any, device: Device | None = None) -> Array:
+    """`as_array` for an argument that says which or where. That may always be a NumPy array."""
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        return xp.asarray(value, device=device)
+    return as_array(function, value, device)
+
+
 def as_arrays(function: str, *values: Any) -> list[Array]:
     """`as_array` of each value, on the device of the first that has one."""
     device = device_of(*values)
@@ -140,7 +147,7 @@ def store(
     if is_uploadable(out):
         return call_on_device(store, (function, result, out, where, casting), {})
     if type(out) is not Array:
-        raise TypeError(f"{function}: out must be an array_api_gpu array, got {type(out).__name__}")
+        raise not_an_array(function, out, "an array_api_gpu array for out")
     target, value = out._tensor, result._tensor
     check_writable(function, target)
     fits = value.dtype is target.dtype and value.layout.shape == target.layout.shape

@@ -28,7 +28,7 @@ from ._common import (
     trusted,
 )
 from ._moments import aligned_weights
-from ._operands import ArrayLike, as_array, cast_to, device_of, numpy_for_scalars, store
+from ._operands import ArrayLike, as_array, as_places, cast_to, device_of, numpy_for_scalars, store
 from ._reductions import deliver
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -124,7 +124,7 @@ def nanmedian(
 def _levels(function: str, q: ArrayLike, x: Array) -> Array:
     """`q` as fractions. Checking it waits only if it is on the device."""
     whole = 100 if function.endswith("percentile") else 1
-    levels = as_array(function, q, x.device)
+    levels = as_places(function, q, x.device)
     check_ndim(function, levels, 0, 2)
     given: Any = levels if device_of(q) else np.asarray(q)
     outside = ~((given >= 0) & (given <= whole))

@@ -15,7 +15,7 @@ from .._api.array_object import Array
 from .._api.composite import composite
 from .._api.joining import is_device_integer, known_shift
 from ._common import Axes, check_choice, flat, flat_unless, is_column_major, on_host
-from ._operands import ArrayLike, as_array, as_arrays, device_of, is_scalar
+from ._operands import ArrayLike, as_array, as_arrays, as_places, device_of, is_scalar
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast", "broadcast_arrays", "broadcast_to",
@@ -205,7 +205,7 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     x = with_axes(as_array("repeat", a, repeats.device if type(repeats) is Array else None), 1)
     if isinstance(repeats, (list, tuple)) and not repeats:
         repeats = xp.zeros(0, dtype=xp.int64, device=x.device)
-    counts = int(repeats) if is_scalar(repeats) else as_array("repeat", repeats, x.device)
+    counts = int(repeats) if is_scalar(repeats) else as_places("repeat", repeats, x.device)
     if is_unreadable(counts) and not device_of(repeats):  # the host knows the result's shape
         x, axis = flat_unless("repeat", x, axis)
         sources = np.repeat(np.arange(x.shape[axis]), repeats)

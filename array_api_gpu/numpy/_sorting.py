@@ -12,7 +12,7 @@ from .._api.composite import composite
 from .._core.dtypes import COMPLEX128, narrowed
 from .._core.layout import memory_order
 from ._common import check_choice, flat, flat_unless, positions, row_major, trusted
-from ._operands import ArrayLike, as_array, as_arrays, cast_to, device_of
+from ._operands import ArrayLike, as_array, as_arrays, as_places, cast_to, device_of
 
 __all__ = [
     "argpartition", "argsort", "in1d", "intersect1d", "isin", "lexsort", "partition",
@@ -142,7 +142,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
 def searchsorted(a: ArrayLike, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None) -> Array:
     """Where each element of `v` would go in the ascending vector `a`."""
     x = as_array("searchsorted", a, device_of(v))
-    order = None if sorter is None else as_array("searchsorted", sorter, x.device)
+    order = None if sorter is None else as_places("searchsorted", sorter, x.device)
     return xp.searchsorted(x, as_array("searchsorted", v, x.device), side=side, sorter=order)
 
 

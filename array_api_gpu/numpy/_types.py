@@ -121,6 +121,8 @@ def _byte_bounds(x: Array) -> tuple[int, int]:
 
 def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: None = None) -> bool:
     """Whether the ranges of memory that two arrays span overlap."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.may_share_memory(a, b)
     if type(a) is not Array or type(b) is not Array or not (a.size and b.size):
         return False
     (a_low, a_high), (b_low, b_high) = _byte_bounds(a), _byte_bounds(b)
@@ -130,6 +132,8 @@ def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: None = None) -> bo
 
 def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: Any = -1) -> bool:
     """Whether two arrays have a byte in common."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.shares_memory(a, b, -1 if max_work is None else max_work)
     if not may_share_memory(a, b):
         return False
     # NumPy solves this from addresses and strides alone, so the twins' memory is never read.

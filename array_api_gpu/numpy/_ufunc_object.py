@@ -12,6 +12,8 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis, is_unreadable
 from .._api.array_object import Array, check_writable
+from .._api.implicit import not_an_array
+from .._api.lending import sharing_uploads, writes_to
 from .._api.selection import checked
 from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
@@ -73,6 +75,7 @@ class ufunc(Elementwise):
 
     __module__ = "array_api_gpu.numpy"
 
+    @sharing_uploads
     def reduce(
         self,
         array: ArrayLike,
@@ -160,6 +163,7 @@ class ufunc(Elementwise):
             totals = xp.moveaxis(scan(self._formula, x), 0, axis)
         return _finish(name, totals, out)
 
+    @sharing_uploads
     def reduceat(
         self, array: ArrayLike, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None
     ) -> Array:
@@ -189,6 +193,7 @@ class ufunc(Elementwise):
         a, b = as_arrays(name, A, B)
         return self(a[(..., *[None] * b.ndim)], b, **options)
 
+    @writes_to("a")
     def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
         """Apply the function to `a[indices]` in place, once for each time that an index occurs.
 
@@ -200,7 +205,7 @@ class ufunc(Elementwise):
         """
         name = f"{self.__name__}.at"
         if type(a) is not Array:
-            raise TypeError(f"{name}: needs an array_api_gpu array, got {type(a).__name__}")
+            raise not_an_array(name, a)
         if self.nout > 1 or self.signature or (b is None) != (self.nin == 1):
             wanted = "no second operand" if self.nin == 1 else "a second operand"
             raise ValueError(f"{name}: needs an elementwise function of one result, and {wanted}")

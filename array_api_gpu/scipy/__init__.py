@@ -5,6 +5,8 @@ The submodules are `linalg`, `ndimage`, `sparse` and `special`. Each loads on fi
 
 from types import ModuleType as _ModuleType
 
+from .._api.names import missing_from as _missing_from
+
 _SUBMODULES = ("linalg", "ndimage", "sparse", "special")
 
 
@@ -26,7 +28,7 @@ def __getattr__(name: str) -> _ModuleType:
         import array_api_gpu.scipy.special as special
 
         return special
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _missing_from(__name__, "SciPy")(name)
 
 
 def __dir__() -> list[str]:

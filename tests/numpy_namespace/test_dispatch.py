@@ -65,7 +65,7 @@ def test_nothing_downloads_by_itself(gpu, tmp_path):
             lambda: np.is_busday(x),
             lambda: scipy.special.struve(0, x),
         ):
-            with pytest.raises(TypeError, match="to_device"):
+            with pytest.raises(TypeError, match=r"gnp\.asnumpy\(x\)"):
                 call()
     assert change.downloaded_bytes == 0
 

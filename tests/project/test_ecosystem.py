@@ -1,5 +1,10 @@
 """scikit-learn, SciPy, array-api-compat and array-api-extra, unchanged, on our arrays."""
 
+import contextlib
+import io
+import sys
+import threading
+
 import array_api_compat as compat
 import joblib
 import numpy as np
@@ -14,9 +19,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import assert_close, assert_same, counting, host, on_hardware
+from support import assert_close, assert_same, counting, host, on_hardware, run_script
 
 import array_api_gpu as xp
+from array_api_gpu._gpu import notice
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -125,3 +131,102 @@ def test_array_api_compat(device):
     assert compat.is_array_api_obj(x) and compat.is_writeable_array(x)
     assert not compat.is_lazy_array(x)
     assert np.asarray(compat.to_device(x, "cpu")).tolist() == [[1, 2, 3]]
+
+
+@contextlib.contextmanager
+def staying_on(device):
+    """Yields a list for results, which must be made on the device with no array downloaded."""
+    results = []
+    with counting(device) as counts:
+        yield results
+    assert counts.downloaded_bytes <= 8 and {x.device for x in results} == {device}
+
+
+MATRIX = np.array([[4.0, 1.0], [1.0, 3.0]])
+
+
+def test_einops(gpu):
+    import einops
+
+    def calls(x):
+        packed, shapes = einops.pack([x, x[0]], "* j")
+        return [
+            einops.rearrange(x, "i j -> (j i)"),
+            einops.rearrange([x, x], "n i j -> i (n j)"),
+            einops.reduce(x, "i j -> j", "mean"),
+            einops.repeat(x, "i j -> i (j n)", n=2),
+            einops.einsum(x, x, "row k, k column -> row column"),
+            packed,
+            *einops.unpack(packed, shapes, "* j"),
+        ]
+
+    with staying_on(gpu) as results:
+        results += calls(xp.asarray(MATRIX, device=gpu))
+    for got, expected in zip(results, calls(MATRIX), strict=True):
+        assert_same(got, expected)
+
+
+def test_autoray(gpu):
+    from autoray import do, infer_backend, to_numpy
+
+    def calls(x):
+        return [
+            do("concatenate", [x, do("transpose", x)], 1),
+            do("sum", do("power", x, 2), 0),
+            do("zeros", (2,), like=x),
+            do("linalg.norm", x),
+            do("linalg.cholesky", x),
+        ]
+
+    x = xp.asarray(MATRIX, device=gpu)
+    assert infer_backend(x) == "array_api_gpu"
+    with staying_on(gpu) as results, xp.default_device("cpu"):
+        results += calls(x)
+    for got, expected in zip(results, calls(MATRIX), strict=True):
+        np.testing.assert_allclose(to_numpy(got), expected, 1e-12, strict=True)
+    tall = xp.ones((3, 2), device="cpu")
+    assert [y.shape for y in do("linalg.svd", tall)] == [(3, 2), (2,), (2, 2)]
+    assert type(do("scipy.linalg.expm", tall[:2])) is xp.Array
+
+
+def test_opt_einsum(gpu):
+    from opt_einsum import contract, contract_expression
+
+    x, chain = xp.asarray(MATRIX, device=gpu), "ij,jk,kl->li"
+    with staying_on(gpu) as results:
+        results += contract(chain, x, x, x), contract_expression(chain, *[(2, 2)] * 3)(x, x, x)
+        results.append(contract(chain, x, x, x, use_blas=False))
+    for got in results:
+        assert_same(got, np.einsum(chain, MATRIX, MATRIX, MATRIX))
+
+
+def test_libraries_that_were_imported_first_are_told_too():
+    script = """if True:
+        import autoray, einops, array_api_gpu as xp
+        x = einops.rearrange(xp.ones((1, 2), device="cpu"), "i j -> j i")
+        print(autoray.to_numpy(autoray.do("hstack", [x, x])).shape)
+    """
+    assert run_script(script) == "(2, 2)\n"
+
+
+def test_an_element_or_a_reduction_is_a_key(device):
+    x = xp.asarray([1.0, 2.5], device=device)
+    assert {1: "one", 3.5: "sum"}[x[0]] == "one" and {x.sum(): "sum"}[3.5] == "sum"
+    assert {*x, 2.5} == {1, 2.5}
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(x)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_compile_gets_one_line_on_a_terminal(is_terminal, monkeypatch):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    monkeypatch.setattr(stream, "isatty", lambda: is_terminal)
+    line, compiling = notice.Notice(), threading.Lock()
+    line.wait(compiling)
+    assert not stream.getvalue() and compiling.acquire(blocking=False)
+    monkeypatch.setattr(notice, "_PATIENCE", 0.001)
+    line.wait(compiling)
+    line.wait(compiling)
+    assert stream.getvalue().count("compiling kernels") == stream.getvalue().count("\n")
+    assert stream.getvalue().count("\n") == is_terminal

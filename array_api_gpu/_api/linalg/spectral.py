@@ -35,7 +35,7 @@ from ..._core.primitives import (
 )
 from ..._core.tensor import Tensor, apply
 from ..._transforms.traced import Traced
-from ..arguments import tensors_of, unboxed
+from ..arguments import array_of, tensors_of, unboxed
 from ..array_object import Array
 from ..composite import composite
 from .checks import as_floating, as_result, matrices_of, raise_if_failed
@@ -137,7 +137,7 @@ def svdvals(x: Array, /) -> Array:
 def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest; by default `max(m, n) * eps`."""
     a = matrices_of("matrix_rank", x)
-    tolerance = _tolerance("matrix_rank", "rtol", rtol, x)
+    tolerance = _tolerance("matrix_rank", "rtol", rtol, a)
     values = _svd("matrix_rank", as_floating(a), vectors=False).values
     return Array(_total(_significant(values, tolerance).astype(INT64), -1))
 
@@ -145,7 +145,7 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts with this `rtol`."""
     a = matrices_of("pinv", x)
-    tolerance = _tolerance("pinv", "rtol", rtol, x)
+    tolerance = _tolerance("pinv", "rtol", rtol, a)
     matrix = as_floating(a)
     _, values, (u, vh) = _svd("pinv", matrix, vectors=True)
     invert = _whole_if(rtol is None or _is_rounding(tolerance, matrix), Pseudoinverse())
@@ -161,8 +161,8 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
     every matrix has full rank and more rows than columns. Under `jit` and `vmap`, where a shape
     cannot depend on the rank, only the rows and columns count.
     """
-    _, given = tensors_of("lstsq", a, b)
-    matrix = matrices_of("lstsq", a)
+    left, given = tensors_of("lstsq", a, b)
+    matrix = matrices_of("lstsq", Array(left))
     *_, m, n = matrix.shape
     right = given[:, None] if given.ndim == 1 else given
     if right.shape[-2:-1] != (m,):
@@ -171,7 +171,7 @@ def lstsq(a: Array, b: Array, /, rcond: float | Array | None = None) -> LstsqRes
             f"got {given.shape}"
         )
     dtype = promote(floating_of(matrix.dtype), floating_of(right.dtype))
-    tolerance = _tolerance("lstsq", "rcond", rcond, a, dtype)
+    tolerance = _tolerance("lstsq", "rcond", rcond, matrix, dtype)
     if isinstance(tolerance, float) and tolerance < 0:
         tolerance = float(np.finfo(dtype).eps)
     broadcast_shapes("lstsq", matrix.shape[:-2], right.shape[:-2])
@@ -267,10 +267,11 @@ def _of_nothing(a: Tensor, of_values: DType, of_vectors: DType, shapes: list[Sha
 
 
 def _tolerance(
-    function: str, name: str, value: Any, x: Array, dtype: DType | None = None
+    function: str, name: str, value: Any, a: Tensor, dtype: DType | None = None
 ) -> Tensor | float:
-    """A relative tolerance that broadcasts against the singular values of `x`."""
-    a = x._tensor
+    """A relative tolerance that broadcasts against the singular values of `a`."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        value = array_of(function, value, a.backend.device)
     if value is None:
         return _default_tolerance(function, floating_of(a.dtype) if dtype is None else dtype, a)
     if isinstance(value := value if type(value) is Array else unboxed(value), numbers.Real):
@@ -278,7 +279,7 @@ def _tolerance(
     if type(value) is not Array or value._tensor.dtype.kind == "c":
         got = value._tensor.dtype if type(value) is Array else type(value).__name__
         raise TypeError(f"{function}: {name} must be a real number or array, got {got}")
-    _, tolerance = tensors_of(function, x, value)
+    _, tolerance = tensors_of(function, Array(a), value)
     broadcast_shapes(function, a.shape[:-2], tolerance.shape)
     return tolerance[..., None]
 

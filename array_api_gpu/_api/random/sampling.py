@@ -18,6 +18,7 @@ from ..arguments import as_axis, as_int, as_shape, tensor_of, unboxed
 from ..array_object import Array, check_writable
 from ..composite import composite
 from ..indexing_functions import take_along_axis
+from ..lending import writes_to
 from ..searching_functions import searchsorted
 from ..sorting_functions import argsort, sort
 from ..statistical_functions import cumulative_sum
@@ -63,6 +64,7 @@ class Sampling(Stream):
         order = self._permutation("permutation", max(count, 0))
         return Array(order if items is None else _take(items, order, axis))
 
+    @writes_to("x")
     def shuffle(self, x: Array, axis: int = 0) -> None:
         """Put an array's slices along `axis` in random order, in place."""
         items = self._here("shuffle", tensor_of("shuffle", x))
@@ -71,6 +73,7 @@ class Sampling(Stream):
         items.assign(_take(items, order, axis))
 
     @composite
+    @writes_to("out")
     def permuted(self, x: Any, *, axis: int | None = None, out: Array | None = None) -> Array:
         """A copy in which each line along `axis` is shuffled by itself, or all elements if None."""
         items = self._array("permuted", x)

@@ -4,6 +4,7 @@ Integers are computed in float64, and float16 in float32. `check_finite=False` s
 input is overwritten, whatever `overwrite_a` and `overwrite_b` allow.
 """
 
+from ..._api.names import missing_from as _missing_from
 from ..._core.errors import LinAlgError
 from ._exponential import expm
 from ._matrices import block_diag, toeplitz
@@ -24,3 +25,5 @@ __all__ = [
     "solve_triangular",
     "toeplitz",
 ]
+
+globals()["__getattr__"] = _missing_from(__name__, "SciPy")

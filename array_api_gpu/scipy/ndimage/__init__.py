@@ -40,6 +40,7 @@ for a window of at most 2^18 elements, along each axis if the filter is separabl
 `order` is at most 64, and a structure that is made for you has at most 16 axes.
 """
 
+from ..._api.names import missing_from as _missing_from
 from ._interpolation import (
     affine_transform,
     map_coordinates,
@@ -132,3 +133,5 @@ __all__ = [
     "uniform_filter1d",
     "zoom",
 ]
+
+globals()["__getattr__"] = _missing_from(__name__, "SciPy")

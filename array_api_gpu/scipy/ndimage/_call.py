@@ -12,6 +12,7 @@ from ..._api.arguments import as_axes, as_float, as_int, tensor_of, tensors_of, 
 from ..._api.array_object import Array
 from ..._api.composite import warn
 from ..._api.host_data import as_host_array
+from ..._api.implicit import is_uploadable, not_an_array
 from ..._core.dtypes import (
     FLOAT32,
     FLOAT64,
@@ -71,10 +72,14 @@ class ImageCall:
         default: DType | None = None,
         real: bool = False,
     ) -> None:
-        self.name, self.x = name, tensor_of(name, image)
-        self.target = output if isinstance(output, Array) else None
-        if self.target is not None:
-            self.dtype = tensors_of(name, image, output)[1].dtype
+        self.name, self.x = name, tensor_of(name, image, beside=output)
+        self.target: Any = output if isinstance(output, (Array, np.ndarray)) else None
+        if isinstance(output, Array):
+            self.dtype = tensors_of(name, Array(self.x), output)[1].dtype
+        elif self.target is not None:
+            if not is_uploadable(output):
+                raise not_an_array(name, output, "an array_api_gpu array or a dtype for output")
+            self.dtype = as_dtype(name, self.target.dtype)
         elif output is None:
             self.dtype = self.x.dtype if default is None else default
         else:

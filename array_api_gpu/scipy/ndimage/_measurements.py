@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._api.array_object import Array
+from ..._api.lending import sharing_uploads
 from ..._api.precision import in_float64
 from ..._core import ops
 from ..._core.dtypes import BOOL, FLOAT64, INT32, SCALAR_TYPES, promote
@@ -53,6 +54,7 @@ def label(input: Array, structure: Any = None, output: Output = None) -> Any:
 
 
 @in_float64
+@sharing_uploads
 def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """The sum of the image over each label in `index`, in double precision.
 
@@ -63,6 +65,7 @@ def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> 
 
 
 @in_float64
+@sharing_uploads
 def mean(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """`sum_labels` over the number of elements; NaN for a label that has none."""
     x, total = _totals(ImageCall("mean", input), labels, index)
@@ -70,6 +73,7 @@ def mean(input: Array, labels: Array | None = None, index: Any = None) -> Array:
 
 
 @in_float64
+@sharing_uploads
 def center_of_mass(input: Array, labels: Array | None = None, index: Any = None) -> Any:
     """The mean index of each label's elements, weighted by the image.
 

@@ -12,6 +12,7 @@ from ..._api.arguments import as_int
 from ..._api.array_object import Array
 from ..._api.composite import composite
 from ..._api.creation_functions import asarray
+from ..._api.lending import sharing_uploads
 from ..._core.dtypes import BOOL
 from ..._core.errors import LimitError
 from ..._core.tensor import Tensor
@@ -117,6 +118,7 @@ def binary_closing(
     return call.result(_binary(call, call.x, ["max", "min"], *settings))
 
 
+@sharing_uploads
 def binary_propagation(
     input: Array,
     structure: Any = None,

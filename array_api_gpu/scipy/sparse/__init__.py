@@ -1,5 +1,6 @@
 """Sparse matrices under SciPy's names. `linalg` has the iterative solvers."""
 
+from ..._api.names import missing_from as _missing_from
 from . import linalg
 from ._arrays import coo_array, csc_array, csr_array, issparse, sparray
 from ._construct import diags_array, eye_array, kron
@@ -18,3 +19,5 @@ __all__ = [
 
 for _name in set(__all__) - {"linalg"}:
     globals()[_name].__module__ = __name__  # the name under which pickles find it
+
+globals()["__getattr__"] = _missing_from(__name__, "SciPy")

@@ -8,8 +8,9 @@ import operator
 from collections.abc import Callable
 from typing import Any, Self
 
-from ..._api.arguments import as_axes, as_int, tensor_of, tensors_of
+from ..._api.arguments import array_of, as_axes, as_int, tensor_of, tensors_of
 from ..._api.array_object import Array, as_operand
+from ..._api.implicit import is_uploadable
 from ..._api.selection import checked
 from ..._api.subscript import as_index
 from ..._core.dtypes import INT64, DTypeLike, as_dtype, floating_of
@@ -41,6 +42,8 @@ class sparray(Stored):
             return other
         if is_scipy_sparse(other):
             raise TypeError(f"{function}: convert SciPy's matrix with csr_array(x, device=...)")
+        if is_uploadable(other) and other.ndim:
+            return array_of(function, other, self.device)
         if as_operand(other, self._rows.data) is not None:
             return other
         if hasattr(other, "__array__") or isinstance(other, (list, tuple)):
@@ -65,7 +68,7 @@ class sparray(Stored):
 
     @shadowed
     def _add(self, name: str, function: Callable[[Any, Any], Any], other: Any) -> Any:
-        if self._operand(name, other) is None:
+        if (other := self._operand(name, other)) is None:
             return NotImplemented
         if isinstance(other, sparray):
             return self._combine(name, function, other)
@@ -101,7 +104,7 @@ class sparray(Stored):
 
     @shadowed
     def __mul__(self, other: Any) -> Any:
-        if self._operand("multiply", other) is None:
+        if (other := self._operand("multiply", other)) is None:
             return NotImplemented
         if not isinstance(other, sparray):
             return self._with(self.data * self._at_entries("multiply", other))
@@ -120,7 +123,7 @@ class sparray(Stored):
 
     @shadowed
     def __truediv__(self, other: Any) -> Any:
-        if self._operand("divide", other) is None:
+        if (other := self._operand("divide", other)) is None:
             return NotImplemented
         if isinstance(other, sparray):
             return self.toarray() / other.toarray()
@@ -195,7 +198,7 @@ class sparray(Stored):
     @shadowed
     def __matmul__(self, other: Any) -> Any:
         usual = type(other) is Array and other._tensor.backend is self._rows.data.backend
-        if not usual and self._operand("matmul", other) is None:
+        if not usual and (other := self._operand("matmul", other)) is None:
             return NotImplemented
         shape: Shape = getattr(other, "shape", ())
         if len(shape) not in (1, 2) or shape[0] != self.shape[1]:
@@ -212,7 +215,7 @@ class sparray(Stored):
 
     @shadowed
     def __rmatmul__(self, other: Any) -> Any:
-        if self._operand("matmul", other) is None:
+        if (other := self._operand("matmul", other)) is None:
             return NotImplemented
         shape: Shape = getattr(other, "shape", ())
         if len(shape) not in (1, 2) or shape[-1] != self.shape[0]:

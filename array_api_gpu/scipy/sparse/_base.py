@@ -142,6 +142,7 @@ class Stored(Shadowed):
     @data.setter
     def data(self, values: Array) -> None:
         data = tensors_of("data", self.data, values)[1]
+        data = data.copy() if data.storage.is_read_only else data  # the matrix is to own it
         if data.shape != (self.nnz,):
             raise ValueError(f"data: needs shape {(self.nnz,)}, got {data.shape}")
         if data is not self._rows.data:  # which it is after `A.data *= 2`

@@ -1,5 +1,6 @@
 """Iterative solvers under SciPy's names. They need only products with the matrix."""
 
+from ...._api.names import missing_from as _missing_from
 from ._eigen import ArpackError, ArpackNoConvergence, eigsh, svds
 from ._gmres import gmres
 from ._krylov import bicgstab, cg, minres
@@ -19,3 +20,5 @@ __all__ = [
     "minres",
     "svds",
 ]
+
+globals()["__getattr__"] = _missing_from(__name__, "SciPy")

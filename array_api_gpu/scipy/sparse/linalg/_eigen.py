@@ -12,6 +12,7 @@ import array_api_gpu as xp
 
 from ...._api.arguments import as_float, as_int
 from ...._api.array_object import Array
+from ...._api.lending import uploading
 from ...._core.errors import TracedValueError
 from ._gmres import gmres
 from ._iteration import (
@@ -61,6 +62,7 @@ def _needing_values(solver: Callable[_Arguments, Any]) -> Callable[_Arguments, A
 
 
 @_needing_values
+@uploading
 def eigsh(
     A: Any,
     k: int = 6,
@@ -130,6 +132,7 @@ def eigsh(
 
 
 @_needing_values
+@uploading
 def svds(
     A: Any,
     k: int = 6,

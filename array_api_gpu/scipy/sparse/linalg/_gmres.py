@@ -12,6 +12,7 @@ import numpy as np
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
+from ...._api.lending import uploading
 from ._iteration import (
     CONVERGED,
     RUNNING,
@@ -33,6 +34,7 @@ _STUCK = -1
 _SHORT_CYCLE, _MOST_IN_SHORT_CYCLE, _MOST_IN_LONG_CYCLE = 32, 1 << 24, 1 << 20
 
 
+@uploading
 def gmres(
     A: Any,
     b: Array,

@@ -9,6 +9,7 @@ import array_api_gpu as xp
 
 from ...._api.arguments import as_float
 from ...._api.array_object import Array
+from ...._api.lending import uploading
 from ...._core.checks import raise_where
 from ._iteration import (
     CONVERGED,
@@ -33,6 +34,7 @@ _ORTHOGONAL, _STAGNANT = -10, -11
 _INDEFINITE = -1
 
 
+@uploading
 def cg(
     A: Any,
     b: Array,
@@ -59,6 +61,7 @@ def cg(
     return _solve(system, lambda: _ConjugateGradients(system, goal), limit, callback)
 
 
+@uploading
 def bicgstab(
     A: Any,
     b: Array,
@@ -83,6 +86,7 @@ def bicgstab(
     return _solve(system, lambda: _Stabilised(system, goal), limit, callback)
 
 
+@uploading
 def minres(
     A: Any,
     b: Array,

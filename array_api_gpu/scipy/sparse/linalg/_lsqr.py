@@ -9,6 +9,7 @@ from typing import Any
 import array_api_gpu as xp
 
 from ...._api.array_object import Array
+from ...._api.lending import uploading
 from ...._core.sparse import Reported
 from ._iteration import (
     NOT_FINITE,
@@ -32,6 +33,7 @@ _AT_START, _OUT_OF_STEPS = -1, 7
 _REPORTED = {_AT_START: 0, RUNNING: _OUT_OF_STEPS, NOT_FINITE: _OUT_OF_STEPS}
 
 
+@uploading
 def lsqr(
     A: Any,
     b: Array,

@@ -10,7 +10,7 @@ from typing import Any
 
 import array_api_gpu as xp
 
-from ...._api.arguments import as_int, as_shape, tensor_of
+from ...._api.arguments import array_of, as_int, as_shape
 from ...._api.array_object import Array
 from ...._core.dtypes import DType, DTypeLike, as_dtype, promote
 from ...._core.sparse import SPARSE_PRODUCT
@@ -94,19 +94,19 @@ class LinearOperator:
 
     def matvec(self, x: Array) -> Array:
         """`A @ x`, for a vector or one column."""
-        return _apply("matvec", self._matvec, x, *self.shape)
+        return _apply("matvec", self._matvec, x, *self.shape, self.device)
 
     def rmatvec(self, x: Array) -> Array:
         """`A.H @ x`, for a vector or one column."""
-        return _apply("rmatvec", self._rmatvec, x, *self.shape[::-1])
+        return _apply("rmatvec", self._rmatvec, x, *self.shape[::-1], self.device)
 
     def matmat(self, X: Array) -> Array:
         """`A @ X`, for a matrix."""
-        return _apply("matmat", self._matmat, X, *self.shape)
+        return _apply("matmat", self._matmat, X, *self.shape, self.device)
 
     def rmatmat(self, X: Array) -> Array:
         """`A.H @ X`, for a matrix."""
-        return _apply("rmatmat", self._rmatmat, X, *self.shape[::-1])
+        return _apply("rmatmat", self._rmatmat, X, *self.shape[::-1], self.device)
 
     def adjoint(self) -> LinearOperator:
         """The conjugate transpose."""
@@ -139,7 +139,8 @@ class LinearOperator:
             return _composed(
                 shape, lambda v: self @ (other @ v), lambda v: other.H @ (self.H @ v), self, other
             )
-        return self.matvec(x) if tensor_of("dot", x).shape[1:] in ((), (1,)) else self.matmat(x)
+        x = array_of("dot", x, self.device)
+        return self.matvec(x) if x.shape[1:] in ((), (1,)) else self.matmat(x)
 
     __call__ = __mul__ = dot
 
@@ -151,7 +152,7 @@ class LinearOperator:
     def __rmatmul__(self, x: Any) -> Any:
         if isinstance(x, sparray):
             return aslinearoperator(x) @ self
-        return (self.T @ Array(tensor_of("matmul", x)).T).T
+        return (self.T @ array_of("matmul", x, self.device).T).T
 
     def __rmul__(self, x: Any) -> Any:
         return self.dot(x) if isinstance(x, numbers.Complex) else self.__rmatmul__(x)
@@ -262,7 +263,7 @@ def as_operator(function: str, name: str, A: Any) -> LinearOperator:
     if hasattr(A, "shape") and hasattr(A, "matvec"):
         optional = {key: getattr(A, key, None) for key in ("rmatvec", "rmatmat", "dtype")}
         return _Functions(A.shape, A.matvec, **optional)
-    if tensor_of(function, A).ndim > 2:
+    if (A := array_of(function, A)).ndim > 2:
         raise ValueError(f"{function}: {name} must be a matrix, got shape {A.shape}")
     return _Matrix(A.reshape((1, 1, *A.shape)[-2:]))
 
@@ -281,13 +282,16 @@ def _composed(shape: Any, forward: Product, backward: Product, *parts: Any) -> L
     return _Functions(shape, forward, backward, forward, dtype, backward, device=device)
 
 
-def _apply(name: str, product: Product, x: Array, height: int, width: int) -> Array:
-    shape = tensor_of(name, x).shape
+def _apply(
+    name: str, product: Product, x: Array, height: int, width: int, device: xp.Device | None
+) -> Array:
+    x = array_of(name, x, device)
+    shape = x.shape
     fits = shape[1:] in ((), (1,)) if name.endswith("vec") else len(shape) == 2
     if not fits or shape[:1] != (width,):
         raise ValueError(f"{name}: the operator takes {width} rows, and shape {shape} does not fit")
-    result, wanted = product(x), (height, *shape[1:])
-    if tensor_of(name, result).shape == wanted:
+    result, wanted = array_of(name, product(x), x.device), (height, *shape[1:])
+    if result.shape == wanted:
         return result
     if result.size != height or shape[1:] not in ((), (1,)):
         raise ValueError(f"{name}: the function returned shape {result.shape}, not {wanted}")
