@@ -18,7 +18,7 @@ from .._gpu.backend import GpuBackend
 MOST_KNOWN = 1024
 """Only arrays of up to this many elements keep their values on the host."""
 element_observers: list[Callable[[], None]] = []
-"""Each is called when an element is taken whose value the host does not know."""
+"""Each is called whenever an element is taken from an array."""
 
 
 def can_know(x: Tensor) -> bool:
@@ -49,7 +49,7 @@ def known_integer(x: Tensor) -> int | None:
 def copy_of_element(x: Tensor) -> Tensor:
     """A copy of a 0-d view. If its value is known, nothing is recorded until a kernel needs it."""
     value = known_number(x)
-    for observer in element_observers if value is None and not active else ():
+    for observer in element_observers:
         observer()
     if value is None or not math.isfinite(value):  # a Python float would not keep a NaN's bits
         return x.as_scalar().clone()

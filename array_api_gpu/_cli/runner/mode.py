@@ -15,7 +15,6 @@ from typing import Any
 from ..._api import implicit
 from ..._devices import known
 from ..._runtime import stream
-from .. import cupy_mode
 from . import arrays, elements, modules, report
 from .draws import Draws
 from .settings import Settings
@@ -86,7 +85,9 @@ def enter(settings: Settings | None = None) -> Mode:
     stream.wait_observers.append(functools.partial(report.note_wait, _mode.is_users))
     _pass_on_to_workers()
     if settings.cupy:
-        cupy_mode.install()
+        from ..cupy_mode import install  # which only this mode has to load
+
+        install()
     else:
         os.environ[implicit.VARIABLE] = "1"
         arrays.imitate_numpy()
