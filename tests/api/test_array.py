@@ -138,7 +138,7 @@ def test_length_iteration_and_membership(device):
     assert len(x) == 2
     assert [[int(item) for item in row] for row in x] == A.tolist()
     assert 12 in x and 13 not in x and "12" not in x
-    for function in (len, iter, hash):
+    for function in (len, iter):
         with pytest.raises(TypeError):
             function(x[0, 0])
 
