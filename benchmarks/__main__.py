@@ -29,6 +29,7 @@ from . import (  # noqa: E402
     programs,
     report,
     sharing,
+    signals,
     sparse,
     startup,
     untuned,

@@ -17,10 +17,10 @@ _PACKAGES = {
 }
 
 
-def _ndimage(xp: Any) -> Any:
+def scipy_of(xp: Any, module: str) -> Any:
     if xp.__name__ not in _PACKAGES:
-        raise NotImplementedError("it has no ndimage")
-    return importlib.import_module(f"{_PACKAGES[xp.__name__]}.ndimage")
+        raise NotImplementedError(f"it has no {module}")
+    return importlib.import_module(f"{_PACKAGES[xp.__name__]}.{module}")
 
 
 def _waves(rows: int, columns: int) -> np.ndarray:
@@ -30,7 +30,7 @@ def _waves(rows: int, columns: int) -> np.ndarray:
     return np.stack(moved, dtype="float32")
 
 
-def _blobs(rows: int, columns: int) -> np.ndarray:
+def blobs(rows: int, columns: int) -> np.ndarray:
     """Objects of many sizes with ragged edges, which cover two fifths of the image."""
     coarse = uniform(rows // 8 + 1, columns // 8 + 1, seed=1).repeat(8, 0).repeat(8, 1)
     return coarse[:rows, :columns] + 0.3 * uniform(rows, columns) > 0.75
@@ -44,7 +44,7 @@ def images(scale: Scale) -> Iterator[Row]:
         return (uniform(*shape),)
 
     def blur(xp: Any, x: Any) -> Any:
-        return _ndimage(xp).gaussian_filter(x, 3)
+        return scipy_of(xp, "ndimage").gaussian_filter(x, 3)
 
     yield Row("images", "gaussian_filter, sigma 3, 6001 x 5003 float32", blur, picture, 8 * size)
     yield Row(
@@ -57,7 +57,7 @@ def images(scale: Scale) -> Iterator[Row]:
     yield Row(
         "images",
         "median_filter, 5 x 5, 6001 x 5003 float32",
-        lambda xp, x: _ndimage(xp).median_filter(x, 5),
+        lambda xp, x: scipy_of(xp, "ndimage").median_filter(x, 5),
         picture,
         8 * size,
     )
@@ -65,15 +65,17 @@ def images(scale: Scale) -> Iterator[Row]:
         yield Row(
             "images",
             f"map_coordinates, order {order}, 6001 x 5003 float32",
-            lambda xp, x, at, order=order: _ndimage(xp).map_coordinates(x, at, order=order),
+            lambda xp, x, at, order=order: scipy_of(xp, "ndimage").map_coordinates(
+                x, at, order=order
+            ),
             lambda: (*picture(), _waves(*shape)),
             16 * size,
         )
     yield Row(
         "images",
         "label, 6001 x 5003 bool",
-        lambda xp, x: _ndimage(xp).label(x)[0],
-        lambda: (_blobs(*shape),),
+        lambda xp, x: scipy_of(xp, "ndimage").label(x)[0],
+        lambda: (blobs(*shape),),
         5 * size,
         tolerance=0,
     )

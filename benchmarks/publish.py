@@ -30,6 +30,7 @@ _SECTIONS = {
     "NPBench": ("NPBench",),
     "Sparse matrices": ("sparse",),
     "Images": ("images",),
+    "Signals, distances and interpolation": ("signals", "distances"),
     "Gradients": ("gradients",),
     "Fused expressions": ("fused",),
     "Single operations": ("single", "tensor cores"),

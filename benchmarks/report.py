@@ -71,6 +71,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
         "NPBench, against CuPy": (("NPBench",), ("cupy",)),
         "sparse matrices": (("sparse",), PEERS),
         "images": (("images",), PEERS),
+        "signals, against CuPy": (("signals",), ("cupy",)),
         "gradients, against PyTorch's autograd": (("gradients",), ("torch",)),
         "single operations": (("single", "functions"), PEERS),
         "single operations, without the math functions": (("single",), PEERS),
