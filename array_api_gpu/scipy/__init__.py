@@ -1,17 +1,22 @@
 """Parts of SciPy for this library's arrays, under SciPy's names and on every device.
 
-The submodules are `linalg`, `ndimage`, `sparse` and `special`. Each loads on first use.
+The submodules are `fft`, `linalg`, `ndimage`, `signal`, `sparse` and `special`.
+Each loads on first use.
 """
 
 from types import ModuleType as _ModuleType
 
 from .._api.names import missing_from as _missing_from
 
-_SUBMODULES = ("linalg", "ndimage", "sparse", "special")
+_SUBMODULES = ("fft", "linalg", "ndimage", "signal", "sparse", "special")
 
 
 def __getattr__(name: str) -> _ModuleType:
     # `from . import linalg` would first ask this function for the name, without end.
+    if name == "fft":
+        import array_api_gpu.scipy.fft as fft
+
+        return fft
     if name == "linalg":
         import array_api_gpu.scipy.linalg as linalg
 
@@ -20,6 +25,10 @@ def __getattr__(name: str) -> _ModuleType:
         import array_api_gpu.scipy.ndimage as ndimage
 
         return ndimage
+    if name == "signal":
+        import array_api_gpu.scipy.signal as signal
+
+        return signal
     if name == "sparse":
         import array_api_gpu.scipy.sparse as sparse
 
