@@ -79,6 +79,7 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
         ecosystem,
         sparse,
         images,
+        signals,
         gradients,
         operations,
     )

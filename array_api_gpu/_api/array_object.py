@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import operator
 from collections.abc import Callable, Coroutine, Iterator, Sequence
@@ -441,7 +442,7 @@ class Array(NumpyMethods, HostValues, Protocols):
     def __iter__(self) -> Iterator[Array]:
         if not self._tensor.layout.shape:
             raise TypeError("iter: a 0-d array has no axis to go along; use x.item()")
-        return map(self.__getitem__, range(len(self)))
+        return map(operator.getitem, itertools.repeat(self), range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
         return bool(namespaces.standard.asarray(self == value).any())

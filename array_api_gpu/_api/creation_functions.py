@@ -105,7 +105,12 @@ def empty_like(
 def zeros(
     shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """An array of zeros."""
+    """An array of zeros.
+
+    >>> import array_api_gpu as xp
+    >>> xp.zeros((2, 2), dtype=xp.int32).tolist()
+    [[0, 0], [0, 0]]
+    """
     backend, sizes, element = _blank("zeros", shape, dtype, device)
     return Array(backend.full(sizes, 0, element))
 
@@ -114,7 +119,13 @@ def zeros(
 def zeros_like(
     x: Array, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """Zeros with the shape of `x`, and by default its dtype and device."""
+    """Zeros with the shape of `x`, and by default its dtype and device.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.zeros_like(x).tolist()
+    [0, 0, 0]
+    """
     backend, sizes, element = _like("zeros_like", x, dtype, device)
     return Array(backend.full(sizes, 0, element))
 
@@ -123,7 +134,12 @@ def zeros_like(
 def ones(
     shape: int | Shape, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """An array of ones."""
+    """An array of ones.
+
+    >>> import array_api_gpu as xp
+    >>> xp.ones(3).tolist()
+    [1.0, 1.0, 1.0]
+    """
     backend, sizes, element = _blank("ones", shape, dtype, device)
     return Array(backend.full(sizes, 1, element))
 
@@ -145,7 +161,12 @@ def full(
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An array of one value: a scalar, or an array that broadcasts to `shape`."""
+    """An array of one value: a scalar, or an array that broadcasts to `shape`.
+
+    >>> import array_api_gpu as xp
+    >>> xp.full((2,), 7).tolist()
+    [7, 7]
+    """
     return _full("full", as_shape("full", shape), fill_value, dtype, device)
 
 
@@ -209,7 +230,12 @@ def arange(
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """The values from `start` up to but not including `stop`, `step` apart."""
+    """The values from `start` up to but not including `stop`, `step` apart.
+
+    >>> import array_api_gpu as xp
+    >>> xp.arange(2, 10, 3).tolist()
+    [2, 5, 8]
+    """
     result = _arange(start, stop, step, dtype=dtype, device=device)
     are_integers = type(start) is type(step) is int and (stop is None or type(stop) is int)
     if are_integers and (x := result._tensor).dtype.kind in "iu" and can_know(x):
@@ -280,7 +306,12 @@ def linspace(
     device: DeviceLike | None = None,
     endpoint: bool = True,
 ) -> Array:
-    """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
+    """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.
+
+    >>> import array_api_gpu as xp
+    >>> xp.linspace(0, 1, 5).tolist()
+    [0.0, 0.25, 0.5, 0.75, 1.0]
+    """
     return spaced("linspace", start, stop, num, dtype, device, endpoint)
 
 
@@ -349,7 +380,12 @@ def eye(
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """A matrix with ones on diagonal `k` (above the main one if positive) and zeros elsewhere."""
+    """A matrix with ones on diagonal `k` (above the main one if positive) and zeros elsewhere.
+
+    >>> import array_api_gpu as xp
+    >>> xp.eye(2, k=1).tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
     shape = (n_rows, n_rows if n_cols is None else n_cols)
     backend, (rows, columns), element = _blank("eye", shape, dtype, device)
     k = _as_diagonal("eye", k, rows, columns)
@@ -385,7 +421,13 @@ def _triangle(function: str, x: Array, k: int) -> Array:
 
 @composite
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """One array of coordinates for each vector. With "xy", the first two axes are swapped."""
+    """One array of coordinates for each vector. With "xy", the first two axes are swapped.
+
+    >>> import array_api_gpu as xp
+    >>> x, y = xp.meshgrid(xp.arange(3), xp.arange(2))
+    >>> (x + 10 * y).tolist()
+    [[0, 1, 2], [10, 11, 12]]
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', got {indexing!r}")
     vectors = tensors_of("meshgrid", *arrays)
@@ -412,6 +454,10 @@ def asarray(
 
     An array stays on its device unless `device` is given; host data goes to the default device.
     `copy=True` always copies, and `copy=False` raises `ValueError` where a copy is needed.
+
+    >>> import array_api_gpu as xp
+    >>> xp.asarray([[1, 2], [3, 4]], dtype=xp.float32).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
     """
     if type(obj) is Array:
         tensor = obj._tensor

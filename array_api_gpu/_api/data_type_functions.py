@@ -88,6 +88,10 @@ def astype(
     """`x` converted to `dtype`. With `copy=False`, `x` itself if nothing has to change.
 
     A float becomes an integer by truncation, saturating at the limits, with NaN as 0.
+
+    >>> import array_api_gpu as xp
+    >>> xp.astype(xp.asarray([1.9, -1.9]), xp.int32).tolist()
+    [1, -1]
     """
     x = array_of("astype", x)
     return convert("astype", x, as_dtype("astype", dtype), device, True if copy else None)

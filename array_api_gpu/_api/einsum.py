@@ -36,6 +36,11 @@ def einsum(*operands: Any, optimize: bool | str | Sequence[Any] = True) -> Array
     Operands are contracted two at a time, in the order that `numpy.einsum_path` gives for
     `optimize`: True or "greedy", "optimal", False for left to right, or a path of your own. A
     single operand with nothing to sum gives a view.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.einsum("ij,ij->i", x, x).tolist()
+    [5.0, 25.0]
     """
     subscripts, arrays = _split_arguments(operands)
     tensors = _as_tensors(arrays)

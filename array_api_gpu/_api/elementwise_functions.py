@@ -21,7 +21,12 @@ __all__ = [
 
 
 def abs(x: Array, /) -> Array:
-    """The magnitude of each element, as a real number."""
+    """The magnitude of each element, as a real number.
+
+    >>> import array_api_gpu as xp
+    >>> xp.abs(xp.asarray([-2, 1])).tolist()
+    [2, 1]
+    """
     return unary(ops.ABS, x)
 
 
@@ -101,7 +106,13 @@ def ceil(x: Array, /) -> Array:
 
 
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
-    """Limit `x` to the range from `min` to `max`. A NaN in any of the three gives NaN."""
+    """Limit `x` to the range from `min` to `max`. A NaN in any of the three gives NaN.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.clip(x, max=2).tolist()
+    [2, 1, 2]
+    """
     return clamp(x, min, max) if type(x) is Array else call_beside(clamp, (x, min, max), {})
 
 
@@ -136,7 +147,12 @@ def equal(x1: Array | complex, x2: Array | complex, /) -> Array:
 
 
 def exp(x: Array, /) -> Array:
-    """e to the power of `x`."""
+    """e to the power of `x`.
+
+    >>> import array_api_gpu as xp
+    >>> xp.exp(xp.asarray([0.0, -xp.inf])).tolist()
+    [1.0, 0.0]
+    """
     return unary(ops.EXP, x)
 
 
@@ -246,7 +262,13 @@ def logical_xor(x1: Array | bool, x2: Array | bool, /) -> Array:
 
 
 def maximum(x1: Array | float, x2: Array | float, /) -> Array:
-    """The larger of each pair, or NaN if either is NaN."""
+    """The larger of each pair, or NaN if either is NaN.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.maximum(x, 2).tolist()
+    [3, 2, 2]
+    """
     return binary(ops.MAXIMUM, x1, x2)
 
 
@@ -326,7 +348,12 @@ def sinh(x: Array, /) -> Array:
 
 
 def sqrt(x: Array, /) -> Array:
-    """The principal square root."""
+    """The principal square root.
+
+    >>> import array_api_gpu as xp
+    >>> xp.sqrt(xp.asarray([4.0, 9.0])).tolist()
+    [2.0, 3.0]
+    """
     return unary(ops.SQRT, x)
 
 

@@ -15,6 +15,11 @@ def evaluate(*arrays: Array) -> None:
     """Queue the work behind these arrays now, without waiting for it.
 
     Arrays of one shape that share work are computed by one kernel.
+
+    >>> import array_api_gpu as xp
+    >>> y = xp.ones(3) + 1  # nothing has run yet
+    >>> xp.evaluate(y)
+    >>> xp.synchronize()
     """
     if len(arrays) == 1 and type(arrays[0]) is Array:
         tensor = arrays[0]._tensor

@@ -52,6 +52,10 @@ def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "back
     """The discrete Fourier transform along `axis`, of `x` cut or padded with zeros to `n` terms.
 
     `norm` names the direction that is divided by n; "ortho" divides both by its square root.
+
+    >>> import array_api_gpu as xp
+    >>> xp.abs(xp.fft.fft(xp.ones(4))).tolist()
+    [4.0, 0.0, 0.0, 0.0]
     """
     return _complex("fft", *_one_axis("fft", x, n, axis), norm, inverse=False)
 
@@ -90,7 +94,12 @@ def ifftn(
 
 @composite
 def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
-    """The first n // 2 + 1 terms of the `fft` of a real array. The others are their conjugates."""
+    """The first n // 2 + 1 terms of the `fft` of a real array. The others are their conjugates.
+
+    >>> import array_api_gpu as xp
+    >>> xp.fft.rfft(xp.ones(8)).shape
+    (5,)
+    """
     return Array(_from_real("rfft", *_one_axis("rfft", x, n, axis), norm, inverse=False))
 
 

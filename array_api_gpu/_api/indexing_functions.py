@@ -28,6 +28,11 @@ def take(x: Array, indices: Array | int, /, *, axis: int | None = None) -> Array
 
     Negative indices count from the end, and one out of range raises `IndexError`. The axes of
     `indices` replace `axis`, so an integer removes it.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.take(x, xp.asarray([2, 0])).tolist()
+    [2, 3]
     """
     tensor = tensor_of("take", x, beside=indices)
     if axis is None:

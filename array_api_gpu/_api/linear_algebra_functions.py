@@ -24,6 +24,11 @@ def matmul(x1: Array, x2: Array, /) -> Array:
 
     A vector counts as a row on the left and a column on the right, and that axis is left out of
     the result. Nothing is conjugated. float16 is summed in float32.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.matmul(x, xp.ones(2)).tolist()
+    [3.0, 7.0]
     """
     if type(x1) is type(x2) is Array and x1._tensor.backend is x2._tensor.backend:
         a, b = x1._tensor, x2._tensor

@@ -71,7 +71,12 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 
 def broadcast_to(x: Array, /, shape: Shape) -> Array:
-    """A view of `x` stretched to `shape`. It is read-only where elements repeat."""
+    """A view of `x` stretched to `shape`. It is read-only where elements repeat.
+
+    >>> import array_api_gpu as xp
+    >>> xp.broadcast_to(xp.arange(2), (2, 2)).tolist()
+    [[0, 1], [0, 1]]
+    """
     tensor, sizes = tensor_of("broadcast_to", x), as_shape("broadcast_to", shape)
     if _common_shape("broadcast_to", tensor.shape, sizes) != sizes:
         raise ValueError(
@@ -82,7 +87,12 @@ def broadcast_to(x: Array, /, shape: Shape) -> Array:
 
 
 def expand_dims(x: Array, /, axis: int | Shape = 0) -> Array:
-    """A view with new axes of size 1 at these positions of the result."""
+    """A view with new axes of size 1 at these positions of the result.
+
+    >>> import array_api_gpu as xp
+    >>> xp.expand_dims(xp.ones(3), axis=1).shape
+    (3, 1)
+    """
     tensor, wanted = tensor_of("expand_dims", x), as_ints("expand_dims", "axis", axis)
     return Array(tensor.view(_expanded(tensor.layout, wanted)))
 
@@ -98,7 +108,13 @@ def _expanded(layout: Layout, axes: Shape) -> Layout:
 
 @composite
 def flip(x: Array, /, *, axis: int | Shape | None = None) -> Array:
-    """A view with the order of the elements reversed along `axis`, or along every axis."""
+    """A view with the order of the elements reversed along `axis`, or along every axis.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.flip(x, axis=1).tolist()
+    [[2.0, 1.0], [4.0, 3.0]]
+    """
     tensor = tensor_of("flip", x)
     axes = as_axes("flip", axis, tensor.ndim)
     steps = [-1 if i in axes else 1 for i in range(tensor.ndim)]
@@ -127,7 +143,12 @@ def _moved(layout: Layout, source: Shape, destination: Shape) -> Layout:
 
 
 def permute_dims(x: Array, /, axes: Shape) -> Array:
-    """A view whose axis `i` is axis `axes[i]` of `x`."""
+    """A view whose axis `i` is axis `axes[i]` of `x`.
+
+    >>> import array_api_gpu as xp
+    >>> xp.permute_dims(xp.ones((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
     tensor = tensor_of("permute_dims", x)
     order = as_axes("permute_dims", as_ints("permute_dims", "axes", axes), tensor.ndim)
     if len(order) != tensor.ndim:
@@ -140,6 +161,10 @@ def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
 
     The result is a view where strides allow one. `copy=True` always copies, and `copy=False`
     raises `ValueError` where a copy is needed.
+
+    >>> import array_api_gpu as xp
+    >>> xp.reshape(xp.arange(6), (2, -1)).tolist()
+    [[0, 1, 2], [3, 4, 5]]
     """
     tensor = x._tensor if type(x) is Array else tensor_of("reshape", x)
     sizes, view = _plan_reshape(tensor.layout, as_ints("reshape", "shape", shape))
@@ -168,7 +193,12 @@ def _plan_reshape(layout: Layout, shape: Shape) -> tuple[Shape, Layout | None]:
 
 
 def squeeze(x: Array, /, axis: int | Shape) -> Array:
-    """A view without these axes, each of which has size 1."""
+    """A view without these axes, each of which has size 1.
+
+    >>> import array_api_gpu as xp
+    >>> xp.squeeze(xp.ones((1, 3)), axis=0).shape
+    (3,)
+    """
     tensor = tensor_of("squeeze", x)
     if axis is None:
         return x.squeeze()
@@ -180,7 +210,12 @@ def squeeze(x: Array, /, axis: int | Shape) -> Array:
 
 @composite
 def tile(x: Array, repetitions: Shape, /) -> Array:
-    """`x` repeated as a whole, the given number of times along each axis."""
+    """`x` repeated as a whole, the given number of times along each axis.
+
+    >>> import array_api_gpu as xp
+    >>> xp.tile(xp.arange(2), (3,)).tolist()
+    [0, 1, 0, 1, 0, 1]
+    """
     tensor, counts = tensor_of("tile", x), as_shape("tile", repetitions)
     counts = (1,) * (tensor.ndim - len(counts)) + counts
     tensor = tensor[(None,) * (len(counts) - tensor.ndim)]
@@ -212,6 +247,10 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 
     `repeats` is one count for all, or a vector with a count for each. An array of counts makes
     this wait for the device, to learn the result's shape.
+
+    >>> import array_api_gpu as xp
+    >>> xp.repeat(xp.arange(2), 3).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
     tensor = tensor_of("repeat", x)
     if axis is None:
@@ -242,7 +281,13 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 
 @composite
 def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) -> Array:
-    """The arrays end to end along `axis`, or flattened and end to end if that is None."""
+    """The arrays end to end along `axis`, or flattened and end to end if that is None.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.concat([x, x[:1]]).tolist()
+    [3, 1, 2, 3]
+    """
     pieces = pieces_of("concat", arrays)
     if axis is None:
         pieces, axis = [piece.reshape((piece.size,)) for piece in pieces], 0
@@ -251,7 +296,13 @@ def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) 
 
 @composite
 def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array:
-    """Arrays of one shape, side by side along a new axis."""
+    """Arrays of one shape, side by side along a new axis.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.stack([x, -x], axis=1).tolist()
+    [[3, -3], [1, -1], [2, -2]]
+    """
     pieces = pieces_of("stack", arrays)
     first = pieces[0].shape
     axis = as_axis("stack", axis, len(first) + 1)
@@ -264,7 +315,12 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
 
 def roll(x: Array, /, shift: Any, *, axis: int | Shape | None = None) -> Array:
     """The elements moved `shift` places along `axis`, those that fall off one end entering at the
-    other. Without an axis, the flattened array is rolled."""
+    other. Without an axis, the flattened array is rolled.
+
+    >>> import array_api_gpu as xp
+    >>> xp.roll(xp.arange(4), 1).tolist()
+    [3, 0, 1, 2]
+    """
     return _roll(x, known_shift(shift), axis)
 
 

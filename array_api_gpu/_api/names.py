@@ -61,7 +61,10 @@ def missing_from(module: str, library: str) -> Callable[[str], Any]:
 
 
 def publish(xp: ModuleType) -> None:
-    """Have pickles name public modules, so that the private ones are free to move."""
+    """Give the extensions their errors for missing names, and have pickles name public modules,
+    so that the private ones are free to move."""
+    for name, library in {"fft": "NumPy", "linalg": "NumPy", "special": "SciPy"}.items():
+        vars(getattr(xp, name))["__getattr__"] = missing_from(f"{xp.__name__}.{name}", library)
     for module in (xp, *(getattr(xp, name) for name in _EXTENSIONS)):
         for name, value in vars(module).items():
             private = getattr(value, "__module__", "").startswith(f"{xp.__name__}._")

@@ -33,6 +33,11 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
     """The indices of the non-zero elements in row-major order, one array for each axis.
 
     It waits for the device, to learn their number.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.nonzero(x > 1)[0].tolist()
+    [0, 2]
     """
     return indices_of_nonzeros("nonzero", x)
 
@@ -58,6 +63,10 @@ def searchsorted(
 
     That is before any equal elements, or after them if `side` is "right". `sorter` holds indices
     that sort `x1`, if it is not sorted itself.
+
+    >>> import array_api_gpu as xp
+    >>> xp.searchsorted(xp.asarray([1, 3, 5]), xp.asarray([0, 3, 4])).tolist()
+    [0, 1, 2]
     """
     name = "searchsorted"
     if tensor_of(name, x1).ndim != 1:
@@ -99,13 +108,25 @@ def _beside(function: str, value: Any, other: Tensor) -> Tensor:
 
 @composite
 def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """The index of the first NaN or least element along `axis`, or in the flattened array."""
+    """The index of the first NaN or least element along `axis`, or in the flattened array.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.argmin(x, axis=0).tolist()
+    [0, 0]
+    """
     return extreme("argmin", x, axis, keepdims)
 
 
 @composite
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """The index of the first NaN or greatest element along `axis`, or in the flattened array."""
+    """The index of the first NaN or greatest element along `axis`, or in the flattened array.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> int(xp.argmax(x))
+    0
+    """
     return extreme("argmax", x, axis, keepdims)
 
 

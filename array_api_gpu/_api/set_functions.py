@@ -185,7 +185,13 @@ def unique_all(x: Array, /) -> UniqueAllResult:
 
 @sharing_uploads
 def unique_counts(x: Array, /) -> UniqueCountsResult:
-    """The distinct values as `unique_values` gives them, and how often each occurs."""
+    """The distinct values as `unique_values` gives them, and how often each occurs.
+
+    >>> import array_api_gpu as xp
+    >>> values, counts = xp.unique_counts(xp.asarray([5, 2, 5]))
+    >>> values.tolist(), counts.tolist()
+    ([2, 5], [1, 2])
+    """
     found = _distinct("unique_counts", x, with_counts=True)
     return UniqueCountsResult(found.values(), found.counts())
 

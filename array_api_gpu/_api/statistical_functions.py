@@ -71,7 +71,13 @@ def _variance(function: str, x: Array, axis: Axis, correction: Any, keepdims: bo
 def sum(
     x: Array, /, *, axis: Axis = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> Array:
-    """The sum along `axis`, formed as a tree. Integers and bools are summed in 64 bits."""
+    """The sum along `axis`, formed as a tree. Integers and bools are summed in 64 bits.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> float(xp.sum(x)), xp.sum(x, axis=0).tolist()
+    (10.0, [4.0, 6.0])
+    """
     return _total("sum", x, axis, dtype, keepdims)
 
 
@@ -85,13 +91,25 @@ def prod(
 
 @composite
 def min(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
-    """The least element along `axis`, or NaN if there is one."""
+    """The least element along `axis`, or NaN if there is one.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> float(xp.min(x))
+    1.0
+    """
     return extreme("min", x, axis, keepdims)
 
 
 @composite
 def max(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
-    """The greatest element along `axis`, or NaN if there is one."""
+    """The greatest element along `axis`, or NaN if there is one.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.max(x, axis=1).tolist()
+    [2.0, 4.0]
+    """
     return extreme("max", x, axis, keepdims)
 
 
@@ -99,7 +117,13 @@ def max(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
 def mean(
     x: Array, /, *, axis: Axis = None, keepdims: bool = False, dtype: DTypeLike | None = None
 ) -> Array:
-    """The mean along `axis`, in `dtype` if that is given. That of integers is a float."""
+    """The mean along `axis`, in `dtype` if that is given. That of integers is a float.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.mean(x, axis=1, keepdims=True).tolist()
+    [[1.5], [3.5]]
+    """
     tensor = tensor_of("mean", x)
     axes, result = sorted_axes("mean", axis, tensor), _floating("mean", tensor, dtype)
     terms = tensor.astype(dtypes.accumulator_of(result))
@@ -126,6 +150,11 @@ def var(
     """The variance along `axis`, with divisor n - `correction`. A large mean costs no digits.
 
     `ddof` is NumPy's name for `correction`, which xarray uses.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.var(x, axis=0).tolist()
+    [1.0, 1.0]
     """
     x = array_of("var", x)
     variance = _variance("var", x, axis, _correction("var", correction, ddof), keepdims)
@@ -142,7 +171,12 @@ def std(
     keepdims: bool = False,
     ddof: int | float | None = None,
 ) -> Array:
-    """The standard deviation along `axis`: the square root of `var`."""
+    """The standard deviation along `axis`: the square root of `var`.
+
+    >>> import array_api_gpu as xp
+    >>> float(xp.std(xp.asarray([1.0, 3.0, 5.0]), correction=1))
+    2.0
+    """
     x = array_of("std", x)
     correction = _correction("std", correction, ddof)
     deviation = _variance("std", x, axis, correction, keepdims)
@@ -164,6 +198,11 @@ def cumulative_sum(
 
     Only a vector may omit `axis`. Integers are summed in 64 bits unless `dtype` says otherwise.
     Floats are added in a tree, so the last bits can differ from those of a sequential sum.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.cumulative_sum(x, include_initial=True).tolist()
+    [0, 3, 4, 6]
     """
     return _scan("sum", x, axis, dtype, include_initial)
 

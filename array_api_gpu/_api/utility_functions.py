@@ -24,7 +24,13 @@ def diff(
     prepend: Array | Scalar | None = None,
     append: Array | Scalar | None = None,
 ) -> Array:
-    """The `n`-th forward difference along `axis`, after `prepend` and `append` are joined on."""
+    """The `n`-th forward difference along `axis`, after `prepend` and `append` are joined on.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> xp.diff(x).tolist()
+    [-2, 1]
+    """
     tensor = tensor_of("diff", x)
     axis, n = as_axis("diff", axis, tensor.ndim), as_int("diff", "n", n)
     if n < 0:
@@ -52,13 +58,25 @@ def _edge(x: Array, value: Array | Scalar, axis: int) -> Array:
 
 @composite
 def all(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
-    """Whether every element along `axis` is true."""
+    """Whether every element along `axis` is true.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> xp.all(x > 1, axis=1).tolist()
+    [False, True]
+    """
     truth = tensor_of("all", x).astype(BOOL)
     return Array(reduce_axes("prod", truth, sorted_axes("all", axis, truth), keepdims))
 
 
 @composite
 def any(x: Array, /, *, axis: Axis = None, keepdims: bool = False) -> Array:
-    """Whether some element along `axis` is true."""
+    """Whether some element along `axis` is true.
+
+    >>> import array_api_gpu as xp
+    >>> x = xp.asarray([3, 1, 2])
+    >>> bool(xp.any(x > 2))
+    True
+    """
     truth = tensor_of("any", x).astype(BOOL)
     return Array(reduce_axes("sum", truth, sorted_axes("any", axis, truth), keepdims))

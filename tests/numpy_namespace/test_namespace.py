@@ -1,10 +1,8 @@
 """What holds across the namespace: its names, its operands, and what moves between devices."""
 
 import contextlib
-import doctest
 import importlib
 import inspect
-import pkgutil
 import re
 import types
 from pathlib import Path
@@ -68,15 +66,6 @@ def test_positional_parameters_are_numpys():
         if inspect.isfunction(getattr(theirs, "__wrapped__", None)):  # written in Python
             wanted = [p for p in positional(theirs) if p not in ("newshape", "fix_imports")]
             assert positional(getattr(module, name)) == wanted, name
-
-
-def test_the_examples_in_docstrings(monkeypatch):
-    # Python 3.12.3 fails to find the line of a function that wraps one written in C.
-    monkeypatch.setattr(doctest.DocTestFinder, "_find_lineno", lambda *_: None)
-    names = [found.name for found in pkgutil.walk_packages(np.__path__, f"{np.__name__}.")]
-    with xp.default_device("cpu"):
-        results = [doctest.testmod(importlib.import_module(name)) for name in names]
-    assert not any(r.failed for r in results) and sum(r.attempted for r in results) >= 20
 
 
 @pytest.mark.parametrize(

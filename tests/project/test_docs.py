@@ -1,10 +1,15 @@
-"""The examples in the README and docs/ run, and their links lead somewhere."""
+"""The examples in the README, docs/ and the docstrings run, and their links lead somewhere."""
 
+import ast
+import doctest
+import importlib
 import re
 from pathlib import Path
 
 import pytest
 import sklearn
+
+import array_api_gpu as xp
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,3 +34,19 @@ def test_links_lead_somewhere(page):
         path = page.parent / target
         assert path.exists(), target
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower()
+
+
+def test_the_examples_in_docstrings_run():
+    parser, runner, count = doctest.DocTestParser(), doctest.DocTestRunner(), 0
+    for path in Path(xp.__file__).parent.rglob("*.py"):
+        if ">>> " not in (source := path.read_text("utf-8")):
+            continue
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        names = vars(importlib.import_module(name))
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Constant) and ">>> " in str(node.value):
+                test = parser.get_doctest(node.value, dict(names), name, str(path), node.lineno)
+                with xp.default_device("cpu"):
+                    runner.run(test)
+                count += 1
+    assert not runner.failures and count >= 80

@@ -65,6 +65,11 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
     An unchanged result of `cholesky` on a GPU, or its transpose, is only substituted through.
     `x2` is one vector or a stack of matrices. Raises `LinAlgError` if `x1` is singular.
+
+    >>> import array_api_gpu as xp
+    >>> a = xp.asarray([[2.0, 0.0], [1.0, 4.0]])
+    >>> xp.linalg.solve(a, xp.asarray([2.0, 9.0])).tolist()
+    [1.0, 2.0]
     """
     _, given = tensors_of("solve", x1, x2)
     a = matrices_of("solve", x1, square=True)
@@ -98,7 +103,12 @@ def _solve_broadcast(a: Tensor, b: Tensor) -> Tensor:
 
 
 def inv(x: Array, /) -> Array:
-    """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
+    """The inverse of each matrix. Raises `LinAlgError` if one is singular.
+
+    >>> import array_api_gpu as xp
+    >>> xp.linalg.inv(xp.asarray([[2.0, 1.0], [0.0, 4.0]])).tolist()
+    [[0.5, -0.125], [0.0, 0.25]]
+    """
     a = matrices_of("inv", x, square=True)
     return as_result(solved("inv", as_floating(a)), a)
 

@@ -118,6 +118,10 @@ def vector_norm(
     """`sum(abs(x) ** ord) ** (1 / ord)` along `axis`, or over all elements.
 
     An `ord` of inf gives the largest magnitude, -inf the smallest, and 0 the count of nonzeros.
+
+    >>> import array_api_gpu as xp
+    >>> float(xp.linalg.vector_norm(xp.asarray([3.0, 4.0])))
+    5.0
     """
     given = tensor_of("vector_norm", x)
     axes = as_axes("vector_norm", axis, given.ndim)

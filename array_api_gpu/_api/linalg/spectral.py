@@ -88,6 +88,11 @@ def eigh(x: Array, /) -> EighResult:
     """Ascending eigenvalues of Hermitian matrices, and orthonormal eigenvectors as columns.
 
     Only the lower triangle is read. NaN or infinity there raises `LinAlgError`.
+
+    >>> import array_api_gpu as xp
+    >>> values, vectors = xp.linalg.eigh(xp.asarray([[2.0, 1.0], [1.0, 2.0]]))
+    >>> xp.round(values).tolist()
+    [1.0, 3.0]
     """
     a = matrices_of("eigh", x, square=True)
     _, values, (vectors,) = _eigh("eigh", as_floating(a), vectors=True)
@@ -122,6 +127,11 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
 
     For `x` of shape (..., m, n), `full_matrices=False` keeps the first min(m, n) columns of U and
     rows of Vh, which saves much when `x` is far from square. NaN or infinity raises `LinAlgError`.
+
+    >>> import array_api_gpu as xp
+    >>> u, s, vh = xp.linalg.svd(xp.ones((5, 2)), full_matrices=False)
+    >>> u.shape, s.shape, vh.shape
+    ((5, 2), (2,), (2, 2))
     """
     a = matrices_of("svd", x)
     _, values, (u, vh) = _svd("svd", as_floating(a), vectors=True, full=bool(full_matrices))
