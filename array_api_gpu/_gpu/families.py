@@ -9,6 +9,7 @@ from .._core import primitives
 from .._core.accumulation import ScatterAdd
 from .._core.layout import contiguous
 from .._core.lu import Lu, RowOrder
+from .._core.recurrence import Recurrence
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
 from .._core.triangular import SolveUpper
@@ -17,6 +18,7 @@ from .._schedule.symbols import exact
 from . import contraction, factorisations, fourier, image, ordering, spectra
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
+from .recurrence import recurrence
 from .reduce import reduce
 from .reduce.chosen import reduce_chosen
 from .sparse import row_sums
@@ -34,6 +36,7 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     Lu: factorisations.lu,
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
+    Recurrence: recurrence,
     primitives.ReduceChosen: reduce_chosen,
     primitives.Rfft: fourier.real_to_half,
     RowOrder: factorisations.row_order,

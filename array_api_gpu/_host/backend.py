@@ -19,6 +19,7 @@ from .._core.lu import Lu, RowOrder
 from .._core.operation import Op, Signature
 from .._core.primitives import Range
 from .._core.program import Program
+from .._core.recurrence import Recurrence
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor, check_devices
@@ -26,6 +27,7 @@ from .._core.triangular import SolveUpper
 from . import contraction, elementwise, factorisations, fourier, image, ordering, reduction, spectra
 from .accumulation import scatter_add
 from .memory import HostMemory, as_numpy
+from .recurrence import recurrence
 from .sparse import segment_sum, sparse_product
 from .triangular import lu, row_order, solve_upper
 
@@ -44,6 +46,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Matmul: contraction.matmul,
     primitives.Nonzero: ordering.nonzero,
     primitives.QR: factorisations.qr,
+    Recurrence: recurrence,
     primitives.Reduce: reduction.reduce,
     primitives.ReduceChosen: reduction.reduce_chosen,
     primitives.Rfft: fourier.real_to_half,

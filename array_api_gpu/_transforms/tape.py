@@ -22,7 +22,15 @@ from .._core.program import Program
 from .._core.stack import Interpreter, current, innermost, seen_by
 from .._core.storage import Storage
 from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
-from . import array_rules, elementwise_rules, image_rules, linalg_rules, sparse_rules, special_rules  # noqa: F401
+from . import (  # noqa: F401
+    array_rules,
+    elementwise_rules,
+    image_rules,
+    linalg_rules,
+    recurrence_rules,
+    sparse_rules,
+    special_rules,
+)
 from .adjoint import Adjoints
 from .checkpoints import Segment, SegmentStart
 from .memory import Cells, Keeper, over
