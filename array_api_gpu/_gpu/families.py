@@ -7,6 +7,7 @@ from typing import Any
 
 from .._core import primitives
 from .._core.accumulation import ScatterAdd
+from .._core.distances import Distances
 from .._core.layout import contiguous
 from .._core.lu import Lu, RowOrder
 from .._core.recurrence import Recurrence
@@ -16,6 +17,7 @@ from .._core.triangular import SolveUpper
 from .._schedule.graph import Graph
 from .._schedule.symbols import exact
 from . import contraction, factorisations, fourier, image, ordering, spectra
+from .distances import distances
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
 from .recurrence import recurrence
@@ -28,6 +30,7 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     primitives.Cholesky: factorisations.cholesky,
     primitives.Compress: ordering.compress,
     primitives.Det: factorisations.det,
+    Distances: distances,
     primitives.Eig: spectra.eig,
     primitives.Eigh: spectra.eigh,
     primitives.Fft: fourier.transform,

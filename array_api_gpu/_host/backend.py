@@ -11,6 +11,7 @@ from .._core import primitives
 from .._core.abstract import conform, elementwise_type
 from .._core.accumulation import ScatterAdd
 from .._core.control_flow import Loop, While
+from .._core.distances import Distances
 from .._core.dtypes import DType, as_dtype
 from .._core.errors import OutOfMemoryError
 from .._core.layout import Layout, Shape, contiguous, strided
@@ -26,6 +27,7 @@ from .._core.tensor import AnyPrimitive, Tensor, check_devices
 from .._core.triangular import SolveUpper
 from . import contraction, elementwise, factorisations, fourier, image, ordering, reduction, spectra
 from .accumulation import scatter_add
+from .distances import distances
 from .memory import HostMemory, as_numpy
 from .recurrence import recurrence
 from .sparse import segment_sum, sparse_product
@@ -37,6 +39,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Cholesky: factorisations.cholesky,
     primitives.Compress: ordering.compress,
     primitives.Det: factorisations.det,
+    Distances: distances,
     primitives.Eig: spectra.eig,
     primitives.Eigh: spectra.eigh,
     primitives.Fft: fourier.transform,

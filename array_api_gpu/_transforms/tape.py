@@ -24,6 +24,7 @@ from .._core.storage import Storage
 from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
 from . import (  # noqa: F401
     array_rules,
+    distance_rules,
     elementwise_rules,
     image_rules,
     linalg_rules,
