@@ -10,6 +10,7 @@ from .._core.accumulation import ScatterAdd
 from .._core.distances import Distances
 from .._core.layout import contiguous
 from .._core.lu import Lu, RowOrder
+from .._core.polyphase import Polyphase
 from .._core.recurrence import Recurrence
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
@@ -20,6 +21,7 @@ from . import contraction, factorisations, fourier, image, ordering, spectra
 from .distances import distances
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
+from .polyphase import polyphase
 from .recurrence import recurrence
 from .reduce import reduce
 from .reduce.chosen import reduce_chosen
@@ -38,6 +40,7 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     primitives.Irfft: fourier.half_to_real,
     Lu: factorisations.lu,
     primitives.Nonzero: ordering.nonzero,
+    Polyphase: polyphase,
     primitives.QR: factorisations.qr,
     Recurrence: recurrence,
     primitives.ReduceChosen: reduce_chosen,

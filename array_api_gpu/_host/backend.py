@@ -18,6 +18,7 @@ from .._core.layout import Layout, Shape, contiguous, strided
 from .._core.lock import Lock
 from .._core.lu import Lu, RowOrder
 from .._core.operation import Op, Signature
+from .._core.polyphase import Polyphase
 from .._core.primitives import Range
 from .._core.program import Program
 from .._core.recurrence import Recurrence
@@ -29,6 +30,7 @@ from . import contraction, elementwise, factorisations, fourier, image, ordering
 from .accumulation import scatter_add
 from .distances import distances
 from .memory import HostMemory, as_numpy
+from .polyphase import polyphase
 from .recurrence import recurrence
 from .sparse import segment_sum, sparse_product
 from .triangular import lu, row_order, solve_upper
@@ -48,6 +50,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     Lu: lu,
     primitives.Matmul: contraction.matmul,
     primitives.Nonzero: ordering.nonzero,
+    Polyphase: polyphase,
     primitives.QR: factorisations.qr,
     Recurrence: recurrence,
     primitives.Reduce: reduction.reduce,

@@ -28,6 +28,7 @@ from . import (  # noqa: F401
     elementwise_rules,
     image_rules,
     linalg_rules,
+    polyphase_rules,
     recurrence_rules,
     sparse_rules,
     special_rules,
