@@ -1,14 +1,14 @@
 """Parts of SciPy for this library's arrays, under SciPy's names and on every device.
 
-The submodules are `fft`, `linalg`, `ndimage`, `signal`, `sparse` and `special`.
-Each loads on first use.
+The submodules are `fft`, `interpolate`, `linalg`, `ndimage`, `signal`, `sparse`, `spatial` and
+`special`. Each loads on first use.
 """
 
 from types import ModuleType as _ModuleType
 
 from .._api.names import missing_from as _missing_from
 
-_SUBMODULES = ("fft", "linalg", "ndimage", "signal", "sparse", "special")
+_SUBMODULES = ("fft", "interpolate", "linalg", "ndimage", "signal", "sparse", "spatial", "special")
 
 
 def __getattr__(name: str) -> _ModuleType:
@@ -17,6 +17,10 @@ def __getattr__(name: str) -> _ModuleType:
         import array_api_gpu.scipy.fft as fft
 
         return fft
+    if name == "interpolate":
+        import array_api_gpu.scipy.interpolate as interpolate
+
+        return interpolate
     if name == "linalg":
         import array_api_gpu.scipy.linalg as linalg
 
@@ -33,6 +37,10 @@ def __getattr__(name: str) -> _ModuleType:
         import array_api_gpu.scipy.sparse as sparse
 
         return sparse
+    if name == "spatial":
+        import array_api_gpu.scipy.spatial as spatial
+
+        return spatial
     if name == "special":
         import array_api_gpu.scipy.special as special
 
