@@ -30,7 +30,10 @@ DOCUMENTED = TypeError, ValueError, IndexError, OverflowError, BufferError, Devi
 PROTOCOLS = {"__getitem__", "__setitem__", "item", "__divmod__", "__rdivmod__", "__array__"}
 PROTOCOLS |= {"__int__", "__float__", "__index__", "__round__", "__format__"}
 # An array given as a flag raises by itself, and a missing adapter is the machine's matter.
-NO_FUNCTION_AT_FAULT = re.compile("^bool: needs|^The truth value|there is no GPU adapter")
+# A scalar type that is given as a loop's body complains of its own arguments.
+NO_FUNCTION_AT_FAULT = re.compile(
+    "^bool: needs|^The truth value|there is no GPU adapter|^function takes at most 1 argument"
+)
 SECONDS_A_CALL = 60
 
 # No size is between these two kinds, so none fills the machine's memory.

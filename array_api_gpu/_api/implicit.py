@@ -94,10 +94,13 @@ def not_an_array(
     function: str, value: Any, wanted: str = "an array_api_gpu array", otherwise: str = ""
 ) -> TypeError:
     """The error for a wrong argument, with the remedies. `otherwise` is one more of those."""
-    name, _ = _namespace_in_use()
+    name, download = _namespace_in_use()
     advice = f"convert it with {name}asarray(a)" + (otherwise and f", or {otherwise}")
     if type(value) is np.ndarray and not is_allowed():
-        advice += ", or let that happen unasked in `with array_api_gpu.allow_implicit_transfers():`"
+        advice += (
+            f", or download the other arrays with {download}, or let that happen unasked in "
+            "`with array_api_gpu.allow_implicit_transfers():`"
+        )
     kind = type(value)
     return TypeError(
         f"{function}: needs {wanted}, got {kind.__module__}.{kind.__qualname__}; {advice}"

@@ -116,8 +116,8 @@ ELEMENTS = """
         for i in np.arange(1, 399):
             u[i] = (u[i - 1] + u[i + 1]) / 2
         u[::2] *= 0.5  # which the host's copy must not miss
-    for _ in range(300):
-        state = state + 0.01 * np.array([state[1], -state[0]])
+    for _ in range(1100):
+        state = state + 0.001 * np.array([state[1], -state[0]])
     print(f"{u.sum():.9f} {state[0]:.9f} {u[7, ...].shape}")
 """
 

@@ -163,7 +163,7 @@ np.loadtxt(io.StringIO("1 2")); np.genfromtxt(io.StringIO("1 2")); np.fromiter([
 np.hanning(4); np.kaiser(4, 2); np.mgrid[0:1:3j, 0:2]; np.r_[0.5, i]; np.fft.fftfreq(4); np.fft.fft(i)
 xp.special.erf(i); xp.special.gammainc(i, 0.5); xp.special.logsumexp(i); xp.nn.softmax(i); xp.linalg.inv(m)
 linalg.expm(m); linalg.lu_factor(m)[0]; linalg.cho_factor(m); linalg.solve_triangular(m, x); linalg.eigh(m); linalg.toeplitz(i, x)
-ndimage.mean(m); ndimage.center_of_mass(m); ndimage.spline_filter(m); ndimage.zoom(x, 2); ndimage.gaussian_filter(x, 1)
+ndimage.mean(m); ndimage.center_of_mass(m); ndimage.spline_filter(m, output=float); ndimage.zoom(x, 2); ndimage.gaussian_filter(x, 1)
 sparse.csr_array(m) @ x; sparse.csr_array(m).mean(); (sparse.csr_array(m) / 2).toarray(); sparse.eye_array(2).toarray()
 sparse.linalg.cg(sparse.csr_array(m), i); sparse.linalg.gmres(m, i); sparse.linalg.lsqr(m, i)[0]
 xp.jit(lambda a: a * i)(0.5); xp.jit(lambda a: x * a)(np.sqrt(2)); xp.jit(lambda a: np.array([a, 1]))(0.5); xp.jit(np.zeros_like)(0.5)

@@ -66,10 +66,10 @@ WITHOUT_CASE = names_in({
         arange diag_indices fftfreq indices mask_indices rfftfreq tri tril_indices triu_indices
     """,
     "its result is blank, or describes the stand-in": """
-        __format__ __repr__ __str__ allocation_id empty
+        __format__ __repr__ __str__ allocation_id base empty
     """,
     "it takes Python numbers, where NumPy's takes arrays": "linspace logspace",
-    "it takes data from the host": "copy_from",
+    "it takes data from the host": "copy_from set",
     "it is another name for a function that has a case": "in1d row_stack trapz",
     "its result is in a file or on the host": "asnumpy bytes save savetxt savez savez_compressed",
     "it is a transformation, whose nestings have their own tests": """

@@ -99,7 +99,7 @@ def test_an_empty_batch(device):
         (lambda x: xp.vmap(abs, None)(x), ValueError, "no argument is batched"),
         (lambda x: xp.vmap(abs, 0, None)(x), ValueError, "differs between members"),
         (lambda x: xp.vmap(xp.add)(x, x.T), ValueError, r"one length, got \[2, 3\]"),
-        (lambda x: xp.vmap(xp.add)(x, 1.0), TypeError, "must be an array"),
+        (lambda x: xp.vmap(xp.add)(x, 1.0), TypeError, "needs an array for a batched"),
         (lambda x: xp.vmap(lambda a: "a")(x), TypeError, "must return arrays"),
         (lambda x: xp.vmap(lambda a: a[a > 0])(x), TypeError, "shape of this result depends"),
         (lambda x: xp.vmap(xp.nonzero)(x), TypeError, "shape of this result depends"),

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..._api.array_object import Array
-from ..._core.dtypes import UINT8
+from ..._core.dtypes import INTEGERS, UINT8
 from ..._core.layout import contiguous
 from ..._core.stack import active
 from ..._core.tensor import Tensor
@@ -27,21 +27,27 @@ TINY = 16
 # An array is downloaded when it has been read once for each so many bytes since its last write.
 _BYTES_PER_READ = 1 << 15
 _COPY, _READS = "copy on the host", "reads of elements"
+_INTEGERS = frozenset({int, *[x.type for x in INTEGERS]})
 _OPERATORS = "add", "sub", "mul", "truediv", "pow", "matmul"
 
-_noticed = 0
-
-
-def is_looping() -> bool:
-    return _noticed >= _PATIENCE and not active
+_noticed = _tiny_arrays = 0
 
 
 def notice() -> None:
-    """Count an element, or a tiny array, that the script has asked for."""
+    """Count an element that the script has taken."""
     global _noticed
     _noticed += 1
     if _noticed == _PATIENCE:
-        _change_methods()
+        _change_indexing()
+
+
+def notice_tiny_array() -> bool:
+    """Count one that the script makes of a few numbers. Returns whether to leave it on the host."""
+    global _tiny_arrays
+    _tiny_arrays += 1
+    if _tiny_arrays == _PATIENCE:
+        _change_operators()
+    return _tiny_arrays >= _PATIENCE
 
 
 def _on_host(x: Tensor) -> np.ndarray | None:
@@ -66,26 +72,32 @@ def _view(copy: np.ndarray, x: Tensor) -> np.ndarray:
     return np.ndarray(x.shape, x.dtype, copy, x.offset * size, [n * size for n in x.strides])
 
 
-def _change_methods() -> None:
-    """Until now, the methods have been spared the cost of these checks."""
+# Until such a loop is noticed, the methods are spared the cost of these checks.
+
+
+def _change_indexing() -> None:
     get, put = Array.__getitem__, Array.__setitem__
 
     def getitem(x: Array, key: Any) -> Any:
-        view = x._tensor.plain_view(key := _plain(key))
-        is_element = view is not None and not view.ndim and _has_no_ellipsis(key)
-        if is_element and (values := _on_host(view)) is not None:  # type: ignore[arg-type]
-            return values[()]
+        if type(key) in _INTEGERS or (type(key) is tuple and _INTEGERS.issuperset(map(type, key))):
+            view = x._tensor.plain_view(key := _plain(key))
+            if view and not view.layout.shape and (values := _on_host(view)) is not None:
+                return values[()]
         return get(x, key)
 
     def setitem(x: Array, key: Any, value: Any) -> None:
-        storage, view = x._tensor.storage, x._tensor.plain_view(key := _plain(key))
-        copy = (storage.facts or {}).get(_COPY)
+        storage = x._tensor.storage
+        copy = storage.facts and storage.facts.get(_COPY)
         put(x, key, value)
-        is_known = isinstance(value, (int, float, complex, np.generic, np.ndarray))
-        if copy is not None and view and is_known and not active and _converts_alike(value, x):
+        is_mirrored = type(copy) is np.ndarray and not active and _converts_alike(value, x)
+        if is_mirrored and (view := x._tensor.plain_view(_plain(key))):
             _view(copy, view)[...] = value
             storage.facts = {_COPY: copy}
 
+    Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[method-assign]
+
+
+def _change_operators() -> None:
     def beside_numpy(method: Callable[..., Any], compute: Callable[..., Any]) -> Any:
         def call(x: Array, other: Any) -> Any:
             is_tiny = type(other) is np.ndarray and max(x.size, other.size) <= TINY
@@ -95,13 +107,9 @@ def _change_methods() -> None:
 
         return call
 
-    changes = {"__getitem__": getitem, "__setitem__": setitem}
     for name in _OPERATORS:
-        changes[f"__{name}__"] = beside_numpy(
-            getattr(Array, f"__{name}__"), getattr(operator, name)
-        )
-    for name, method in changes.items():
-        setattr(Array, name, method)
+        method = getattr(Array, f"__{name}__")
+        setattr(Array, f"__{name}__", beside_numpy(method, getattr(operator, name)))
 
 
 def _plain(key: Any) -> Any:
@@ -111,10 +119,8 @@ def _plain(key: Any) -> Any:
     return int(key) if isinstance(key, np.integer) else key
 
 
-def _has_no_ellipsis(key: Any) -> bool:
-    return ... not in (key if type(key) is tuple else (key,))
-
-
 def _converts_alike(value: Any, x: Array) -> bool:
-    """Whether the host and a kernel would store the same bits."""
-    return np.result_type(value, x.dtype) == x.dtype or x.dtype == np.float64
+    """Whether the value is on the host, and a kernel has stored the bits that NumPy would."""
+    if not isinstance(value, (int, float, complex, np.generic, np.ndarray)):
+        return False
+    return x.dtype == np.float64 or np.result_type(value, x.dtype) == x.dtype

@@ -14,12 +14,14 @@ import array_api_gpu as xp
 from ..._api.array_object import Array
 from ..._api.implicit import is_uploadable
 from ..._api.lending import call_on_device, call_on_host
+from ..._core.dtypes import ALL, SCALAR_TYPES
 from ..._core.stack import active
 from . import elements, report
 
 # Work on fewer elements that are on the host already takes less time than their upload.
 _LEAST_UPLOADED = 1 << 12
-_PLAIN = frozenset({Array, bool, int, float, complex, type(None), type, np.float64, np.int64})
+_PLAIN = frozenset({Array, *SCALAR_TYPES, str, type(None), type, *[x.type for x in ALL]})
+_are_plain = _PLAIN.issuperset
 # These are how our functions refuse a dtype, an option or an argument.
 _REFUSALS = TypeError, ValueError, NotImplementedError, OverflowError, AttributeError
 
@@ -55,9 +57,11 @@ def to_device(result: Any) -> Any:
 
 
 def _items(values: Sequence[Any]) -> list[Any]:
-    """The arguments, and what short lists among them hold."""
-    lists = [x[:64] for x in values if type(x) in (list, tuple)]
-    return [*values, *[item for each in lists for item in each]]
+    """The arguments, with the first items of a list in its place."""
+    items: list[Any] = []
+    for x in values:
+        items += x[:64] if type(x) is tuple or type(x) is list else (x,)
+    return items
 
 
 def _is_foreign(x: Any) -> bool:
@@ -83,7 +87,8 @@ class Substitute:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self._ours
-        if kwargs or function is None or not _PLAIN.issuperset(map(type, args)):
+        is_usual = len(args) == 1 and type(args[0]) is Array and not kwargs
+        if not (is_usual or _are_plain(map(type, (*args, *kwargs.values()) if kwargs else args))):
             function = self._choose(args, kwargs)
         if function is not None:
             try:
@@ -100,7 +105,7 @@ class Substitute:
             return None
         items = _items((*args, *kwargs.values()))
         others = [x for x in items if type(x) not in _PLAIN]
-        hosts = [x for x in others if is_uploadable(x)]
+        hosts = others and [x for x in others if is_uploadable(x)]
         if any(map(_is_foreign, others)):
             return None
         if not hosts:
@@ -117,8 +122,7 @@ class Substitute:
             return False
         if not args or type(args[0]) not in (list, tuple) or not all(map(np.isscalar, args[0])):
             return False
-        elements.notice()
-        return elements.is_looping()
+        return elements.notice_tiny_array()
 
 
 def _is_new(result: Any, args: Sequence[Any]) -> bool:

@@ -33,7 +33,7 @@ _SINGLE_LENGTH = 1 << 22
 
 @composite
 def spline_filter1d(
-    input: Array, order: int = 3, axis: int = -1, output: Output = float, mode: str = "mirror"
+    input: Array, order: int = 3, axis: int = -1, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
     """The coefficients of the B-spline that passes through the values along an axis."""
     call = ImageCall("spline_filter1d", input, output)
@@ -42,7 +42,7 @@ def spline_filter1d(
 
 @composite
 def spline_filter(
-    input: Array, order: int = 3, output: Output = float, mode: str = "mirror"
+    input: Array, order: int = 3, output: Output = FLOAT64, mode: str = "mirror"
 ) -> Array:
     """`spline_filter1d` along every axis. Pass the result on with `prefilter=False`."""
     call = ImageCall("spline_filter", input, output)
@@ -106,7 +106,7 @@ def affine_transform(
     call, ndim = _resampling("affine_transform", input, output), input.ndim
     if output_shape is None:
         output_shape = (input if call.target is None else call.target).shape
-    shape, offsets = as_shape(call.name, output_shape), _reals(call, "offset", offset)
+    shape, offsets = as_shape(call.name, output_shape), reals(call, "offset", offset)
     matrix, sides = _matrix(call, matrix)
 
     def entries(row: Any) -> list[Real]:
@@ -145,7 +145,7 @@ def shift(
     `shift` may be or hold arrays on the image's device, and then has a derivative.
     """
     call = _resampling("shift", input, output)
-    rows = [x - by for x, by in zip(_grid(call, input.shape), _reals(call, "shift", shift))]
+    rows = [x - by for x, by in zip(_grid(call, input.shape), reals(call, "shift", shift))]
     return call.result(_resampled(call, call.x, rows, order, mode, cval, prefilter))
 
 
@@ -282,7 +282,7 @@ def _real(call: ImageCall, name: str, value: Any) -> Real:
     return value._tensor.astype(FLOAT64)
 
 
-def _reals(call: ImageCall, name: str, value: Any) -> list[Real]:
+def reals(call: ImageCall, name: str, value: Any) -> list[Real]:
     """One for each axis."""
     ndim = call.x.ndim
     if _is_beside(call, value) and value.shape[:1] in ((), (ndim,)):
