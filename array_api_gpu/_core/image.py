@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
+from .dtypes import INT32
 from .layout import Shape
 from .primitives import InternedExactly, Primitive, Type, Typed, row_major
 
@@ -17,6 +18,7 @@ Mode: TypeAlias = Literal[Boundary, "grid-constant", "grid-wrap"]
 """SciPy's treatments of a coordinate outside the image."""
 LineKind: TypeAlias = Literal["sum", "paired", "min", "max"]
 WindowKind: TypeAlias = Literal["sum", "min", "max", "rank"]
+Metric: TypeAlias = Literal["euclidean", "taxicab", "chessboard"]
 
 
 class Constant(Primitive):
@@ -88,6 +90,20 @@ class Interpolate(Primitive, metaclass=InternedExactly):
 
     def abstract_eval(self, x: Typed, *coordinates: Typed) -> Type:
         return row_major(x.dtype, coordinates[0].shape + x.shape[len(coordinates) :])
+
+
+class NearestZero(Primitive):
+    """(mask) -> the row-major position of a nearest false element, or -1 if there is none.
+
+    An image has fewer than 2^31 elements. It takes the last axes of the bool `mask`, one for each
+    of the finite, non-negative steps in `sampling`. Those are all 1 unless `metric` is "euclidean".
+    """
+
+    metric: Metric
+    sampling: tuple[float, ...]
+
+    def abstract_eval(self, mask: Typed) -> Type:
+        return row_major(INT32, mask.shape)
 
 
 class Label(Primitive):

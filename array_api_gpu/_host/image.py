@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core import image, splines
-from .._core.image import Boundary, LineKind, WindowKind
+from .._core.image import Boundary, LineKind, Metric, WindowKind
 from .._core.layout import Shape
 from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
@@ -133,11 +133,32 @@ def label(mask: Tensor, *, structure: bytes) -> tuple[Tensor, int]:
     return as_tensor(labels, mask), int(numbers.max(initial=0))
 
 
+def nearest_zero(mask: Tensor, *, metric: Metric, sampling: tuple[float, ...]) -> Tensor:
+    try:
+        from scipy import ndimage
+    except ImportError:
+        raise ImportError(
+            "ndimage: distance transforms on the 'cpu' device need SciPy; pip install scipy"
+        ) from None
+
+    images, positions = as_numpy(mask), np.full(mask.shape, -1, np.int32)
+    for member in np.ndindex(mask.shape[: -len(sampling)]):
+        if (one := images[member]).all():
+            continue
+        if metric == "euclidean":
+            indices = ndimage.distance_transform_edt(one, sampling, False, True)
+        else:
+            indices = ndimage.distance_transform_cdt(one, metric, False, True)
+        positions[member] = np.ravel_multi_index(tuple(indices), one.shape)
+    return as_tensor(positions, mask)
+
+
 FUNCTIONS: dict[type, Callable[..., Any]] = {
     image.Constant: constant,
     image.FilterLine: filter_line,
     image.FilterWindow: filter_window,
     image.Interpolate: splines.interpolate,
     image.Label: label,
+    image.NearestZero: nearest_zero,
     image.Pad: pad,
 }

@@ -10,7 +10,16 @@ from typing import Any
 
 from .._core import ops, splines
 from .._core.accumulation import ScatterAdd
-from .._core.image import Boundary, Constant, FilterLine, FilterWindow, Interpolate, Label, Pad
+from .._core.image import (
+    Boundary,
+    Constant,
+    FilterLine,
+    FilterWindow,
+    Interpolate,
+    Label,
+    NearestZero,
+    Pad,
+)
 from .._core.layout import Shape, strided
 from .._core.tensor import Tensor, apply, where
 from .algebra import equal
@@ -22,7 +31,7 @@ _MOST_PRODUCTS = 1 << 26
 _NOT_LINEAR = "minimum, maximum and rank filters have no rule"
 
 constant("it reads no operand", Constant)
-constant("its result is integers", Label)
+constant("its result is integers", Label, NearestZero)
 
 
 @rule(Pad)
@@ -115,6 +124,11 @@ unbatchable("label returns a count, which differs between the members; loop over
 @batching_rule(Constant)
 def _batched_constant(batch: Batching, constant: Constant, like: Tensor) -> Tensor:
     return batch.stacked(constant(batch.stacked(like)[0]))
+
+
+@batching_rule(NearestZero)
+def _batched_nearest_zero(batch: Batching, nearest: NearestZero, mask: Tensor) -> Tensor:
+    return nearest(batch.stacked(mask))
 
 
 @batching_rule(Pad)

@@ -95,6 +95,18 @@ SMOOTH = {
         lambda f, a: (f(a, [1, 2.0]), f(a, a.sum() * xp.arange(3, device=a.device))),
     ),
     **each("sum_labels mean center_of_mass", lambda f, a: (f(a), f(a, positive(a), [1, 1]))),
+    **each(
+        "sum variance standard_deviation",
+        lambda f, a: f(a, xp.ones(a.shape, dtype=xp.int8, device=a.device), [1, 1]),
+    ),
+    **each(
+        "median minimum maximum minimum_position maximum_position extrema",
+        lambda f, a: f(xp.real(a), positive(a), [0, 1]),
+    ),
+    **each(
+        "fourier_gaussian fourier_uniform fourier_ellipsoid fourier_shift",
+        lambda f, a: f(a, xp.real(a).sum() / 9),
+    ),
     "zoom": lambda a: ndimage.zoom(a, 1.5, order=1),
     "shift": lambda a: ndimage.shift(a, xp.real(a).sum() / 9, order=1),
     "rotate": lambda a: ndimage.rotate(a, xp.real(a).sum(), reshape=False, order=1),
@@ -102,6 +114,9 @@ SMOOTH = {
     "map_coordinates": lambda a: ndimage.map_coordinates(a, [xp.real(a)] * 2, order=1, mode="wrap"),
     "block_diag": lambda a: dense.block_diag(a, vector(a)),
     "toeplitz": lambda a: dense.toeplitz(vector(a)),
+    "solve_banded": lambda a: dense.solve_banded(
+        (1, 1), xp.stack([a.sum(0), 9 + a.sum(1), a.sum(0)]), a
+    ),
     "solve_triangular": lambda a: dense.solve_triangular(definite(a), a, trans="C"),
     "cho_factor": lambda a: dense.cho_factor(definite(a))[0],
     "cho_solve": lambda a: dense.cho_solve(dense.cho_factor(definite(a)), vector(a)),
@@ -113,6 +128,10 @@ SMOOTH = {
     "csr_array": lambda a: (products(own(a), a), entries(own(a), a)),
     "csc_array": lambda a: products(sparse.csc_array(own(a)), a),
     "coo_array": lambda a: entries(sparse.coo_array(own(a)), a),
+    **{
+        name: lambda a, name=name: getattr(sparse, name.replace("sp", "csr_"))(own(a)) * a
+        for name in ("spmatrix", "csr_matrix", "csc_matrix", "coo_matrix")
+    },
     "LinearOperator": lambda a: (operator(a).H + 2 * operator(a)) @ a,
     "aslinearoperator": lambda a: linalg.aslinearoperator(own(a)).H @ a,
 }
@@ -124,7 +143,8 @@ ORDERED = {
     ),
     **each("rank_filter percentile_filter", lambda f, a: f(a, 2, 3)),
     **each(
-        "grey_erosion grey_dilation grey_opening grey_closing",
+        "grey_erosion grey_dilation grey_opening grey_closing white_tophat black_tophat "
+        "morphological_gradient morphological_laplace",
         lambda f, a: (
             f(a, 2),
             f(a, None, SLANTED, xp.stop_gradient(a).sum() * xp.eye(3, device=a.device)),
@@ -138,6 +158,11 @@ BINARY = {
         lambda f, a: (f(a > 0, SLANTED, 0, a.T > -0.1), f(a > 0, [[1, 0, 1]], 41)),
     ),
     "binary_propagation": lambda a: ndimage.binary_propagation(a > 1, mask=a > 0),
+    **each(
+        "binary_hit_or_miss distance_transform_edt distance_transform_cdt distance_transform_bf",
+        lambda f, a: f(a > -0.2),
+    ),
+    "histogram": lambda a: ndimage.histogram(a, -1, 1, 3, a > 0, [1, 0]),
     "binary_fill_holes": lambda a: ndimage.binary_fill_holes(a > -0.2),
     "integer images": lambda a: [
         ndimage.correlate1d(xp.astype(9 * a, xp.int32), a.sum() * xp.asarray(w, device=a.device))
@@ -156,12 +181,24 @@ NEW_PATTERNS = {
     "kron": lambda a: sparse.kron(own(a), shared(a)).toarray(),
     "eye_array": lambda a: (sparse.eye_array(len(a), device="cpu") * a.sum()) @ a,
     "diags_array": lambda a: sparse.diags_array([1.0] * len(a), device="cpu") @ a,
+    "diags": lambda a: sparse.diags([1.0] * len(a), device="cpu") * a,
+    "eye": lambda a: sparse.eye(len(a), k=1, device="cpu") * a,
+    "identity": lambda a: sparse.identity(len(a), device="cpu") * a,
+    "hstack": lambda a: sparse.hstack([own(a), shared(a)]).toarray(),
+    "vstack": lambda a: sparse.vstack([own(a), shared(a)]).toarray(),
     "indexing": lambda a: own(a)[1:, ::2].toarray(),
     "coordinates": lambda a: sparse.csr_array((a[0], ([1, 0, 1, 2], [2, 0, 2, 1]))) @ a[:3],
 }
 CASES = SMOOTH | ORDERED | BINARY | SOLVERS | NEW_PATTERNS
 REFUSED = {
     "label": (ndimage.label, "returns a count"),
+    "find_objects": (lambda a: ndimage.find_objects(a > 0), "each member has its own"),
+    "value_indices": (lambda a: ndimage.value_indices(xp.astype(a, xp.int8)), "member"),
+    "labeled_comprehension": (
+        lambda a: ndimage.labeled_comprehension(a, a > 0, 1, xp.sum, float, 0),
+        "each member has its own",
+    ),
+    "iterate_structure": (lambda a: ndimage.iterate_structure(a > 0, 2), "each member has its own"),
     "eigsh": (lambda a: linalg.eigsh(definite(a), 1), "shapes of its basis"),
     "svds": (lambda a: linalg.svds(a, 1), "shapes of its basis"),
     "from dense": (sparse.csr_array, "pattern depends on values"),
@@ -173,6 +210,7 @@ REFUSED = {
     "outside": (lambda a: setattr(shared(a), "data", own(a).data), "every member would give"),
 }
 WITHOUT_ARRAYS = {"generate_binary_structure", "issparse"}
+WITHOUT_ARRAYS |= {"isspmatrix", "isspmatrix_coo", "isspmatrix_csc", "isspmatrix_csr"}
 
 
 def test_every_function_has_a_case_or_a_reason():

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._core import image
 from .constants import constant
+from .distances import nearest_zero
 from .filters import filter_line, filter_window, pad
 from .interpolation import interpolate
 from .labels import label
@@ -17,5 +18,6 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     image.FilterWindow: filter_window,
     image.Interpolate: interpolate,
     image.Label: label,
+    image.NearestZero: nearest_zero,
     image.Pad: pad,
 }

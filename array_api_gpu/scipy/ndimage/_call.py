@@ -13,6 +13,7 @@ from ..._api.array_object import Array
 from ..._api.composite import warn
 from ..._api.host_data import as_host_array
 from ..._api.implicit import is_uploadable, not_an_array
+from ..._core import ops
 from ..._core.dtypes import (
     FLOAT32,
     FLOAT64,
@@ -28,7 +29,7 @@ from ..._core.dtypes import (
 from ..._core.errors import LimitError
 from ..._core.image import Boundary, Constant
 from ..._core.layout import Shape
-from ..._core.tensor import Tensor, where
+from ..._core.tensor import Tensor, apply, where
 from ..._devices.transfer import from_numpy, to_numpy
 
 Output: TypeAlias = Array | DTypeLike | None
@@ -228,3 +229,18 @@ def joined(real: Tensor, imag: Tensor) -> Tensor:
     result = Array(real.astype(complex_of(real.dtype)))
     result.imag = Array(imag)
     return result._tensor
+
+
+def along(vector: Tensor, axis: int, ndim: int) -> Tensor:
+    """A view of `vector` that broadcasts along `axis` of an image."""
+    return vector[(..., *[None] * (ndim - 1 - axis))]
+
+
+def unravelled(positions: Tensor, shape: Shape) -> list[Tensor]:
+    """The index along each axis, for row-major positions that are not negative."""
+    indices = []
+    for length in shape[:0:-1]:
+        rows = apply(ops.FLOOR_DIVIDE, positions, max(length, 1))
+        indices.append(positions - rows * length)
+        positions = rows
+    return [positions, *indices[::-1]] if shape else []

@@ -1,56 +1,24 @@
-"""Finding objects, and sums over them."""
+"""Sums and order statistics over the labels of an image."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from typing import Any
 
-import numpy as np
+import array_api_gpu as xp
 
+from ..._api.arguments import as_float, as_int
 from ..._api.array_object import Array
 from ..._api.lending import sharing_uploads
 from ..._api.precision import in_float64
 from ..._core import ops
-from ..._core.dtypes import BOOL, FLOAT64, INT32, SCALAR_TYPES, promote
-from ..._core.image import Label
-from ..._core.layout import broadcast_shapes
-from ..._core.primitives import Histogram, Search, Select, Sort
+from ..._core.checks import raise_where
+from ..._core.dtypes import FLOAT64, INT64
+from ..._core.primitives import Histogram, Select
 from ..._core.tensor import Tensor, apply, where
-from ._call import ImageCall, Output, joined, parts
-from ._morphology import neighbourhood
-
-
-def label(input: Array, structure: Any = None, output: Output = None) -> Any:
-    """Number the connected groups of non-zero elements from 1, in the order in which they start.
-
-    `structure` is a symmetric cube of side 3 that says which neighbours touch, by default those
-    that share a face. Returns the labels and their number, or only that if `output` is an array.
-    The number is a Python int, so the call waits for the device.
-    """
-    call = ImageCall("label", input, output, default=INT32, real=True)
-    x = call.x
-    touching = neighbourhood(x.ndim) if structure is None else call.on_host(structure, BOOL)
-    if touching.ndim != x.ndim:
-        raise RuntimeError(f"label: structure must have {x.ndim} axes, got shape {touching.shape}")
-    if touching.shape != (3,) * x.ndim or not np.array_equal(touching, np.flip(touching)):
-        raise ValueError("label: structure must have sides of 3, and be symmetric about its centre")
-    if call.target is not None and call.target.shape != x.shape:
-        raise ValueError(f"label: output must have shape {x.shape}, got {call.target.shape}")
-    if not x.size:
-        labels, count = x, 0
-    elif x.ndim:
-        labels, count = Label(touching.tobytes())(x.astype(BOOL))
-    else:
-        labels, count = Label(b"\1\1\1")(x.astype(BOOL)[None])
-    kind = call.dtype.kind
-    if kind == "f":
-        most = 2 ** (np.finfo(call.dtype).nmant + 1)
-    else:
-        most = 1 if kind == "b" else np.iinfo(call.dtype).max
-    if count > most:
-        raise RuntimeError(f"label: {call.dtype} cannot hold {count} labels; use a wider output")
-    result = call.result(labels.reshape(x.shape))
-    return (result, count) if call.target is None else count
+from ._call import ImageCall, along, unravelled
+from ._groups import Groups, groups_of
+from ._ranks import Extreme
 
 
 @in_float64
@@ -60,16 +28,31 @@ def sum_labels(input: Array, labels: Array | None = None, index: Any = None) -> 
 
     Without `index` it is one sum over the positive labels, and without `labels` over the image.
     """
-    x, total = _totals(ImageCall("sum_labels", input), labels, index)
-    return Array(total(x))
+    groups = groups_of(ImageCall("sum_labels", input), labels, index)
+    return Array(groups.wanted(groups.total(groups.x)))
 
 
 @in_float64
 @sharing_uploads
 def mean(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """`sum_labels` over the number of elements; NaN for a label that has none."""
-    x, total = _totals(ImageCall("mean", input), labels, index)
-    return Array(total(x) / total(None))
+    groups = groups_of(ImageCall("mean", input), labels, index)
+    return Array(groups.wanted(groups.total(groups.x)) / groups.wanted(groups.total()))
+
+
+@in_float64
+@sharing_uploads
+def variance(input: Array, labels: Array | None = None, index: Any = None) -> Array:
+    """The mean square of each label's deviations from its `mean`."""
+    return Array(_variance(groups_of(ImageCall("variance", input), labels, index)))
+
+
+@in_float64
+@sharing_uploads
+def standard_deviation(input: Array, labels: Array | None = None, index: Any = None) -> Array:
+    """The square root of `variance`."""
+    groups = groups_of(ImageCall("standard_deviation", input), labels, index)
+    return Array(apply(ops.SQRT, _variance(groups)))
 
 
 @in_float64
@@ -81,69 +64,152 @@ def center_of_mass(input: Array, labels: Array | None = None, index: Any = None)
     for each.
     """
     call = ImageCall("center_of_mass", input)
-    x, total = _totals(call, labels, index)
-    mass = total(x)
-    centres = x.backend.empty((*mass.shape, call.x.ndim), mass.dtype)
+    groups = groups_of(call, labels, index)
+    mass, centres = groups.wanted(groups.total(groups.x)), []
     for axis, length in enumerate(call.x.shape):
-        at = x.backend.arange(length).astype(FLOAT64)[(..., *[None] * (call.x.ndim - 1 - axis))]
-        centres[..., axis] = total(x * at) / mass
-    return Array(centres) if mass.ndim else tuple(Array(centres[k]) for k in range(call.x.ndim))
+        at = along(call.x.backend.arange(length).astype(FLOAT64), axis, call.x.ndim)
+        centres.append(groups.wanted(groups.total(groups.x * at)) / mass)
+    return _points(centres, mass)
 
 
-def _totals(
-    call: ImageCall, labels: Any, index: Any
-) -> tuple[Tensor, Callable[[Tensor | None], Tensor]]:
-    """The image in the labels' shape, and what sums such an array by group, or counts for None."""
-    backend = call.x.backend
-    if labels is None:
-        if index is not None:
-            raise ValueError(f"{call.name}: index needs labels")
-        names = backend.full((), True, BOOL)
+@sharing_uploads
+def minimum(input: Array, labels: Array | None = None, index: Any = None) -> Array:
+    """The least element of each label. NaN wins.
+
+    A label without elements gives 0 in a sequence, and raises `ValueError` alone.
+    """
+    return _extreme("minimum", "min", input, labels, index)[0]
+
+
+@sharing_uploads
+def maximum(input: Array, labels: Array | None = None, index: Any = None) -> Array:
+    """The greatest element of each label. See `minimum`."""
+    return _extreme("maximum", "max", input, labels, index)[0]
+
+
+@sharing_uploads
+def minimum_position(input: Array, labels: Array | None = None, index: Any = None) -> Any:
+    """The index of each label's first `minimum`, in the form that `center_of_mass` gives."""
+    return _extreme("minimum_position", "min", input, labels, index)[1]
+
+
+@sharing_uploads
+def maximum_position(input: Array, labels: Array | None = None, index: Any = None) -> Any:
+    """The index of each label's first `maximum`, in the form that `center_of_mass` gives."""
+    return _extreme("maximum_position", "max", input, labels, index)[1]
+
+
+@sharing_uploads
+def extrema(
+    input: Array, labels: Array | None = None, index: Any = None
+) -> tuple[Array, Array, Any, Any]:
+    """`minimum`, `maximum`, `minimum_position` and `maximum_position`."""
+    groups = groups_of(ImageCall("extrema", input, real=True), labels, index)
+    low, low_at = _first_extreme("extrema", groups, "min", labels is not None)
+    high, high_at = _first_extreme("extrema", groups, "max", False)
+    return low, high, low_at, high_at
+
+
+@in_float64
+@sharing_uploads
+def median(input: Array, labels: Array | None = None, index: Any = None) -> Array:
+    """The median of each label's elements, or NaN if it has none.
+
+    As in SciPy, NaN spoils the median of one group, and has the last rank for a sequence of labels.
+    """
+    groups = groups_of(ImageCall("median", input, real=True), labels, index)
+    x = xp.reshape(Array(groups.x), (-1,))
+    dtype = x.dtype if x.dtype.kind == "f" else FLOAT64
+    if not x.size:
+        return xp.full(groups.places.shape, math.nan, dtype=dtype, device=x.device)
+    order = xp.argsort(x)
+    order = _taken(order, xp.argsort(_taken(Array(groups.bins), order), stable=True))
+    every_size = xp.astype(Array(groups.total()), INT64)
+    stops = Array(groups.wanted(xp.cumulative_sum(every_size)._tensor))
+    sizes = Array(groups.wanted(every_size._tensor))
+    low, high, last = (
+        xp.astype(_taken(x, _taken(order, stops - back)), dtype)
+        for back in (sizes // 2 + 1, (sizes + 1) // 2, 1)
+    )
+    is_spoilt = sizes == 0 if sizes.ndim else (sizes == 0) | xp.isnan(last)
+    return xp.where(is_spoilt, math.nan, xp.where(sizes % 2 == 1, low, low / 2 + high / 2))
+
+
+@sharing_uploads
+def histogram(
+    input: Array, min: float, max: float, bins: int, labels: Array | None = None, index: Any = None
+) -> Array:
+    """How many of each label's elements lie in each of `bins` equal steps from `min` to `max`.
+
+    For a sequence of labels it is an array with a row for each.
+    """
+    call = ImageCall("histogram", input, real=True)
+    low, high = as_float(call.name, "min", min), as_float(call.name, "max", max)
+    if (bins := as_int(call.name, "bins", bins)) < 1 or not -math.inf < low <= high < math.inf:
+        raise ValueError(
+            f"{call.name}: needs a finite min <= max and a bin or more, got {min}, {max} and {bins}"
+        )
+    groups = groups_of(call, labels, index)
+    x = xp.astype(xp.reshape(Array(groups.x), (-1,)), FLOAT64)
+    edges = xp.linspace(low, high, bins + 1, dtype=FLOAT64, device=x.device)
+    rows, size = Array(groups.bins), groups.count * bins
+    cells = rows * bins + xp.searchsorted(edges[1:-1], x, side="right")
+    cells = xp.where((x >= low) & (x <= high) & (rows < groups.count), cells, size)
+    counts = call.x.backend.full((size + bins,), 0, INT64).copy()
+    if x.size:
+        counts[:size] = Histogram(size + 1)(cells._tensor.bounded((0, size)))[:size]
+    return Array(groups.wanted(counts.reshape((groups.count + 1, bins))))
+
+
+def _variance(groups: Groups) -> Tensor:
+    sizes = groups.total()
+    means = groups.total(groups.x) / apply(ops.MAXIMUM, sizes, 1)
+    deviations = groups.x - groups.spread(means)
+    squares = Array(deviations * deviations.conj()).real._tensor
+    return groups.wanted(groups.total(squares)) / groups.wanted(sizes)
+
+
+def _extreme(name: str, kind: Extreme, image: Array, labels: Any, index: Any) -> tuple[Array, Any]:
+    groups = groups_of(ImageCall(name, image, real=True), labels, index)
+    return _first_extreme(name, groups, kind, labels is not None)
+
+
+def _first_extreme(name: str, groups: Groups, kind: Extreme, checks: bool) -> tuple[Array, Any]:
+    """The extreme and its index. It is read from there, which gives it a derivative."""
+    x, is_alone = groups.x, not groups.places.ndim
+    message = f"{name}: no element has the label that is asked for"
+    if is_alone and not x.size:
+        raise ValueError(message)
+    fixed = xp.stop_gradient(Array(x))._tensor
+    best = groups.spread(groups.extreme(kind, fixed))
+    is_best = apply(ops.EQUAL, fixed, best) | apply(ops.NOT_EQUAL, fixed, fixed)
+    candidates = where(is_best, x.backend.arange(x.size).reshape(x.shape), x.size)
+    first = groups.wanted(groups.extreme("min", candidates))
+    is_missing = (first >= x.size) | (groups.places >= groups.count)
+    if is_alone and checks:
+        raise_where(is_missing, ValueError, message)
+    first = where(is_missing, 0, first)
+    if x.size:
+        found = _taken(Array(x.reshape((x.size,))), Array(first))
+        values = xp.where(Array(is_missing), xp.zeros_like(found), found)
     else:
-        names = call.on_device(labels)
-    shape = broadcast_shapes(call.name, call.x.shape, names.shape)
-    x, names = call.x.broadcast_to(shape), names.broadcast_to(shape)
-    if index is None:
-        add = _masked(names > 0)
-    elif type(index) in SCALAR_TYPES:
-        add = _masked(apply(ops.EQUAL, names, index))
-    elif (wanted := call.on_device(index)).ndim:
-        add = _binned(names, wanted)
-    else:
-        add = _masked(apply(ops.EQUAL, names, wanted))
-
-    def total(values: Tensor | None) -> Tensor:
-        if values is not None and values.dtype.kind == "c":
-            return joined(*map(total, parts(values)))
-        return add(None if values is None else values.astype(FLOAT64)).astype(FLOAT64)
-
-    return x, total
+        values = Array(first.astype(x.dtype))
+    return values, _points(unravelled(first, x.shape), first)
 
 
-def _masked(chosen: Tensor) -> Callable[[Tensor | None], Tensor]:
-    def add(values: Tensor | None) -> Tensor:
-        terms = where(chosen, 1.0 if values is None else values, 0.0)
-        return Array(terms).sum()._tensor
+def _taken(vector: Array, places: Array) -> Array:
+    """`vector[places]`, with the places clipped so that none has to be checked."""
+    if not places.size:
+        return xp.empty_like(places, dtype=vector.dtype)
+    last = vector.size - 1
+    return Array(Select()(vector._tensor, xp.clip(places, 0, last)._tensor.bounded((0, last))))
 
-    return add
 
-
-def _binned(names: Tensor, wanted: Tensor) -> Callable[[Tensor | None], Tensor]:
-    """A bin for each wanted label and one for the rest, so that no size depends on the data."""
-    if not wanted.size or not names.size:
-        return lambda values: names.backend.full(wanted.shape, 0, FLOAT64)
-    dtype, count = promote(names.dtype, wanted.dtype, INT32), wanted.size
-    names, wanted = names.astype(dtype).reshape((names.size,)), wanted.astype(dtype)
-    ordered = Sort()(wanted.reshape((count,)))
-
-    def bins_of(keys: Tensor) -> Tensor:
-        place = apply(ops.MINIMUM, Search()(ordered, keys), count - 1)
-        return where(apply(ops.EQUAL, Select()(ordered, place), keys), place, count)
-
-    bins, places = bins_of(names).bounded((0, count)), bins_of(wanted)
-
-    def add(values: Tensor | None) -> Tensor:
-        weights = [] if values is None else [values.reshape(bins.shape)]
-        return where(places < count, Select()(Histogram(count + 1)(bins, *weights), places), 0)
-
-    return add
+def _points(coordinates: list[Tensor], like: Tensor) -> Any:
+    """A tuple for one point, and else an array with the coordinates along its last axis."""
+    if not like.ndim:
+        return tuple(map(Array, coordinates))
+    points = like.backend.empty((*like.shape, len(coordinates)), like.dtype)
+    for axis, coordinate in enumerate(coordinates):
+        points[..., axis] = coordinate
+    return Array(points)

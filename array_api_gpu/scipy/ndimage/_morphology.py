@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,26 @@ def generate_binary_structure(rank: int, connectivity: int) -> Array:
     name = "generate_binary_structure"
     rank, connectivity = as_int(name, "rank", rank), as_int(name, "connectivity", connectivity)
     return asarray(neighbourhood(max(rank, 0), max(connectivity, 1)), device="cpu")
+
+
+def iterate_structure(structure: Any, iterations: int, origin: Any = None) -> Any:
+    """A structure on "cpu" that does in one step what `structure` does in `iterations`.
+
+    With an `origin`, it returns the new structure's origin too.
+    """
+    name = "iterate_structure"
+    iterations = as_int(name, "iterations", iterations)
+    held = structure.to_device("cpu") if isinstance(structure, Array) else structure
+    call = ImageCall(name, asarray(held, device="cpu"))
+    if iterations < 2:
+        return Array(call.x.copy())
+    one = call.on_host(Array(call.x), BOOL)
+    call.check_window(math.prod(iterations * (n - 1) + 1 for n in one.shape), "count of iterations")
+    margins = [((iterations - 1) * (n // 2), (iterations - 1) * ((n - 1) // 2)) for n in one.shape]
+    grown = binary_dilation(asarray(np.pad(one, margins), device="cpu"), one, iterations - 1)
+    if origin is None:
+        return grown
+    return grown, [iterations * shift for shift in call.each("origin", origin, one.ndim)]
 
 
 def neighbourhood(rank: int, connectivity: int = 1) -> np.ndarray:
@@ -116,6 +137,33 @@ def binary_closing(
     call = _binary_call("binary_closing", input, output)
     settings = structure, iterations, mask, border_value, origin, axes
     return call.result(_binary(call, call.x, ["max", "min"], *settings))
+
+
+@composite
+def binary_hit_or_miss(
+    input: Array,
+    structure1: Any = None,
+    structure2: Any = None,
+    output: Output = None,
+    origin1: int | Sequence[int] = 0,
+    origin2: int | Sequence[int] | None = None,
+    *,
+    axes: Any = None,
+) -> Array:
+    """True where the image is non-zero under all of `structure1` and zero under `structure2`.
+
+    By default the first is a cross, and the second is what the first leaves out.
+    """
+    call = _binary_call("binary_hit_or_miss", input, output)
+    rank = len(call.axes(axes))
+    hits = neighbourhood(rank) if structure1 is None else call.on_host(structure1, BOOL)
+    misses = ~hits if structure2 is None else structure2
+    origin2 = origin1 if origin2 is None else origin2
+    x = call.x.astype(BOOL)
+    return call.result(
+        _binary(call, x, ["min"], hits, 1, None, 0, origin1, axes)
+        & _binary(call, ~x, ["min"], misses, 1, None, 1, origin2, axes)
+    )
 
 
 @sharing_uploads
@@ -222,16 +270,21 @@ def grey_closing(
     return _grey(call, ["max", "min"], size, footprint, structure, mode, cval, origin, axes)
 
 
-def _grey(
+def _grey(call: ImageCall, kinds: list[Extreme], *settings: Any) -> Array:
+    return call.result(grey_steps(call, kinds, *settings))
+
+
+def grey_steps(
     call: ImageCall, kinds: list[Extreme], size: Any, footprint: Any, structure: Any, *rest: Any
-) -> Array:
+) -> Tensor:
+    """The image after an erosion for each "min" and a dilation for each "max"."""
     if size is None and footprint is None and structure is None:
         raise ValueError(f"{call.name}: needs a size, a footprint or a structure")
     x = call.x
     for kind in kinds:
         x = cast(x, call.x.dtype)
         x = extreme(call, x, kind, size, footprint, structure, *rest, flipped=kind == "max")  # type: ignore[misc]
-    return call.result(x)
+    return x
 
 
 def _binary_call(name: str, image: Array, output: Output) -> ImageCall:
