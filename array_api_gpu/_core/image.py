@@ -66,15 +66,16 @@ class FilterWindow(Primitive):
     """(x[, weights]) -> a reduction of every window of shape `window` that fits inside x.
 
     `footprint` has a byte for each element of the window, and those with 0 take no part. The vector
-    `weights` has an entry for each of the others: a factor in a sum, where 0 skips the element, and
-    an addend in a minimum or maximum. NaN wins those, and has the last `rank`. A sum's footprint is
-    the whole window.
+    `weights` has an entry for each of the others: a factor in a sum, where 0 skips the element if
+    `skips_zeros`, and an addend in a minimum or maximum. NaN wins those, and has the last `rank`. A
+    sum's footprint is the whole window.
     """
 
     kind: WindowKind
     window: Shape
     footprint: bytes
     rank: int = 0
+    skips_zeros: bool = True
 
     def abstract_eval(self, x: Typed, *weights: Typed) -> Type:
         return row_major(x.dtype, tuple([n - size + 1 for n, size in zip(x.shape, self.window)]))

@@ -86,6 +86,7 @@ def filter_window(
     window: Shape,
     footprint: bytes,
     rank: int,
+    skips_zeros: bool,
 ) -> Tensor:
     windows = sliding_window_view(as_numpy(x), window)
     chosen = np.frombuffer(footprint, bool).reshape(window)
@@ -100,7 +101,7 @@ def filter_window(
         result = _accumulate(_EXTREMES[kind], shifted)
     elif kind == "sum":
         for values, weight in zip(shifted, as_numpy(weights)):
-            if weight:
+            if weight or not skips_zeros:
                 result += values * weight
     else:
         result = _accumulate(_EXTREMES[kind], map(np.add, shifted, as_numpy(weights)))

@@ -185,11 +185,13 @@ def _batched_line(batch: Batching, line: FilterLine, x: Tensor, *weights: Tensor
 @batching_rule(FilterWindow)
 def _batched_window(batch: Batching, window: FilterWindow, x: Tensor, *weights: Tensor) -> Tensor:
     if not any(map(batch.follows, weights)):
-        flat = FilterWindow(window.kind, (1, *window.window), window.footprint, window.rank)
+        flat = FilterWindow(
+            window.kind, (1, *window.window), window.footprint, window.rank, window.skips_zeros
+        )
         return flat(batch.stacked(x), *weights)
     if window.kind != "sum":
         return batch.for_each(_window_extremes, window, x, weights[0])
-    return batch.for_each(_window_sums, x, window.window, weights[0], True)
+    return batch.for_each(_window_sums, x, window.window, weights[0], window.skips_zeros)
 
 
 @batching_rule(Interpolate)

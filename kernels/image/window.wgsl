@@ -12,7 +12,7 @@ fn run(group: u32, thread: u32) {
 {% if weighted %}
         let weight = load_weights(tap * p.step);
 {% endif %}
-{% if kind == "sum" %}
+{% if kind == "sum" and skips %}
         if iszero_T(weight) {
             continue;
         }

@@ -121,13 +121,19 @@ def _filter_line(
 
 
 def filter_window(
-    x: Tensor, *weights: Tensor, kind: WindowKind, window: Shape, footprint: bytes, rank: int
+    x: Tensor,
+    *weights: Tensor,
+    kind: WindowKind,
+    window: Shape,
+    footprint: bytes,
+    rank: int,
+    skips_zeros: bool,
 ) -> Tensor:
     taps = footprint.count(1)
     check_reach(x, (taps + 2) * (8 * x.dtype.itemsize + 1 if kind == "rank" else 1))
     if kind == "rank":
         return _rank(x, window, footprint, rank)
-    return _reduce(x, *weights, kind=kind, window=window, footprint=footprint)
+    return _reduce(x, *weights, kind=kind, window=window, footprint=footprint, skips=skips_zeros)
 
 
 def _windows(x: Tensor, window: Shape, footprint: bytes) -> tuple[Tensor, Tensor, dict[str, Any]]:
@@ -140,7 +146,7 @@ def _windows(x: Tensor, window: Shape, footprint: bytes) -> tuple[Tensor, Tensor
 
 @planned
 def _reduce(
-    x: Tensor, *weights: Tensor, kind: WindowKind, window: Shape, footprint: bytes
+    x: Tensor, *weights: Tensor, kind: WindowKind, window: Shape, footprint: bytes, skips: bool
 ) -> Tensor:
     out, taps, params = _windows(x, window, footprint)
     launch(
@@ -149,7 +155,13 @@ def _reduce(
         reads={"x": x, "taps": taps, **dict(zip(["weights"], weights))},
         writes={"out": out},
         params={**params, "step": weights[0].strides[0] if weights else 0},
-        options={"T": x.dtype, "kind": kind, "weighted": bool(weights), "items": _ITEMS},
+        options={
+            "T": x.dtype,
+            "kind": kind,
+            "weighted": bool(weights),
+            "skips": skips,
+            "items": _ITEMS,
+        },
         work=out.nbytes * (2 + taps.size * cost_of(x) // 4),
     )
     return out
