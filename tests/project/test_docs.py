@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # The one example of this page is a fragment of the library's own code.
-RUNNABLE = [x for x in PAGES if EXAMPLE.search(x.read_text("utf-8")) and x.name != "kernels.md"]
+RUNNABLE = [x for x in PAGES[1:] if EXAMPLE.search(x.read_text("utf-8")) and x.name != "kernels.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
@@ -26,6 +26,15 @@ def test_examples_run(page, tmp_path, monkeypatch):
         for example in EXAMPLE.findall(page.read_text("utf-8")):
             exec(compile(example, str(page), "exec"), names)
     assert "xp" in names
+
+
+def test_each_way_in_runs_by_itself(capsys):
+    """The first of the three is a command, which `test_runner.py` runs."""
+    examples = EXAMPLE.findall((ROOT / "README.md").read_text("utf-8"))
+    with sklearn.config_context():
+        for example in examples:
+            exec(example, {})
+    assert len(capsys.readouterr().out.splitlines()) == len(examples) == 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import textwrap
@@ -127,6 +128,13 @@ def test_a_loop_over_elements_moves_to_the_host(tmp_path):
     done = python(tmp_path, *RUN, "script.py")
     assert done.stdout == output(tmp_path, "script.py")
     assert "loops over single elements" in done.stderr
+
+
+def test_the_command_in_the_readme():
+    (line,) = re.findall(
+        r"^python (-m array_api_gpu run .*)", (ROOT / "README.md").read_text(), re.M
+    )
+    assert output(ROOT, *line.split()) == output(ROOT, line.split()[-1])
 
 
 def test_only_the_users_modules_and_named_packages_get_ours(tmp_path):
