@@ -1,7 +1,8 @@
-"""The primitive of recursive filters."""
+"""The primitives that are recurrences along an axis: filters, and tridiagonal systems."""
 
 from __future__ import annotations
 
+from .dtypes import UINT32
 from .primitives import Primitive, Type, Typed, row_major
 
 MOST_STATES = 32
@@ -18,3 +19,18 @@ class Recurrence(Primitive):
 
     def abstract_eval(self, x: Typed, taps: Typed, state: Typed) -> tuple[Type, Type]:
         return row_major(x.dtype, x.shape), row_major(x.dtype, state.shape)
+
+
+MOST_ROWS = 4096
+"""The size of the largest `SolveTridiagonal`, whose steps follow one another."""
+
+
+class SolveTridiagonal(Primitive):
+    """(bands, b) -> (x, a flag for each singular matrix), by elimination with partial pivoting.
+
+    `bands[..., 1 + i - j, j]` is the element [i, j] of a matrix, and b has a column for each
+    right-hand side. They are non-empty stacks of one shape and floating dtype.
+    """
+
+    def abstract_eval(self, bands: Typed, b: Typed) -> tuple[Type, Type]:
+        return row_major(b.dtype, b.shape), row_major(UINT32, b.shape[:-2])

@@ -11,7 +11,7 @@ from .._core.distances import Distances
 from .._core.layout import contiguous
 from .._core.lu import Lu, RowOrder
 from .._core.polyphase import Polyphase
-from .._core.recurrence import Recurrence
+from .._core.recurrence import Recurrence, SolveTridiagonal
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.tensor import Tensor
 from .._core.triangular import SolveUpper
@@ -22,7 +22,7 @@ from .distances import distances
 from .hardware import Costs, Hardware
 from .launch import Gpu, Planned, spell_out
 from .polyphase import polyphase
-from .recurrence import recurrence
+from .recurrence import recurrence, solve_tridiagonal
 from .reduce import reduce
 from .reduce.chosen import reduce_chosen
 from .sparse import row_sums
@@ -54,6 +54,7 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
+    SolveTridiagonal: solve_tridiagonal,
     SolveUpper: factorisations.solve_upper,
     primitives.Sort: ordering.sort,
     SparseProduct: row_sums,

@@ -1,14 +1,14 @@
-"""Recursive filters, in parallel along time.
+"""Recursive filters, in parallel along time, and stacks of tridiagonal systems.
 
-Each thread runs one chunk of a signal from a zero state. A scan with the powers of the state matrix
-turns the chunks' last states into their true first ones, from which the chunks run again.
+For a filter, each thread runs one chunk of a signal from a zero state. A scan with the powers of
+the state matrix turns the chunks' last states into their true first ones, and they run again.
 """
 
 from __future__ import annotations
 
 import math
 
-from .._core.dtypes import real_of
+from .._core.dtypes import UINT32, real_of
 from .._core.errors import LimitError
 from .._core.tensor import Tensor
 from .launch import axes, gpu_of, launch, planned, prepare
@@ -24,6 +24,8 @@ _TILE_BITS = 8
 _MOST_ELEMENTS = 1 << 31
 # What a term of a sum in extended precision costs, in bytes moved.
 _TERM_WORK = 8
+# Small workgroups spread a modest stack of systems over the whole device.
+_SYSTEMS = 32
 
 
 def recurrence(x: Tensor, taps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -114,3 +116,28 @@ def _scan(states: Tensor, taps: Tensor, stack: tuple[int, ...]) -> None:
             tiles, count = groups_for(chunks, 1 << (base + _TILE_BITS)), chunks // (1 << base)
             words = base, min(levels - base, _TILE_BITS), tiles, down
             sweep(rows * tiles, *words, work=rows * count * work)
+
+
+@planned
+def solve_tridiagonal(bands: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    gpu, stack, (size, columns) = gpu_of(b), b.shape[:-2], b.shape[-2:]
+    x, singular = gpu.empty(b.shape, b.dtype), gpu.empty(stack, UINT32)
+    lanes = math.prod(stack) * columns
+    launch(
+        "recurrence/tridiagonal",
+        groups_for(lanes, _SYSTEMS),
+        threads=_SYSTEMS,
+        reads={"bands": bands, "b": b},
+        writes={"x": x, "singular": singular, "factor": gpu.empty((size, 4, lanes), b.dtype)},
+        params={
+            "lanes": lanes,
+            "size": size,
+            "columns": columns,
+            "bands": bands.strides[-2:],
+            "b": b.strides[-2:],
+            "stack": axes(stack, bands=bands.strides[:-2], b=b.strides[:-2]),
+        },
+        options={"T": b.dtype, "R": real_of(b.dtype)},
+        work=16 * x.nbytes * gpu.hardware.types[b.dtype].cost,
+    )
+    return x, singular

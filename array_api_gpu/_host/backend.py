@@ -21,7 +21,7 @@ from .._core.operation import Op, Signature
 from .._core.polyphase import Polyphase
 from .._core.primitives import Range
 from .._core.program import Program
-from .._core.recurrence import Recurrence
+from .._core.recurrence import Recurrence, SolveTridiagonal
 from .._core.sparse import SegmentSum, SparseProduct
 from .._core.storage import Storage
 from .._core.tensor import AnyPrimitive, Tensor, check_devices
@@ -31,7 +31,7 @@ from .accumulation import scatter_add
 from .distances import distances
 from .memory import HostMemory, as_numpy
 from .polyphase import polyphase
-from .recurrence import recurrence
+from .recurrence import recurrence, solve_tridiagonal
 from .sparse import segment_sum, sparse_product
 from .triangular import lu, row_order, solve_upper
 
@@ -65,6 +65,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     primitives.Select: ordering.select,
     primitives.Slogdet: factorisations.slogdet,
     primitives.Solve: factorisations.solve,
+    SolveTridiagonal: solve_tridiagonal,
     SolveUpper: solve_upper,
     primitives.Sort: ordering.sort,
     SparseProduct: sparse_product,

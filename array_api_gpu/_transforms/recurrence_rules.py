@@ -1,14 +1,15 @@
-"""The derivative and the batching rule of recursive filters."""
+"""The derivatives and the batching rules of recursive filters and of tridiagonal systems."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .._core.layout import strided
-from .._core.recurrence import Recurrence
+from .._core.recurrence import Recurrence, SolveTridiagonal
 from .._core.tensor import Tensor
 from .batching import Batching, batching_rule
-from .rules import Call, rule
+from .batching_rules import on_stacks
+from .rules import RESULT, Call, rule
 
 
 @rule(Recurrence, needs={0: [1], 1: [0, 1, 2], 2: [1]})
@@ -69,3 +70,23 @@ def _sum(x: Tensor, axis: int) -> Tensor:
 def _batched(batch: Batching, run: Recurrence, x: Tensor, taps: Tensor, state: Tensor) -> Any:
     filters = batch.stacked(taps) if batch.follows(taps) else taps[None]
     return run(batch.stacked(x), filters, batch.stacked(state))
+
+
+@rule(SolveTridiagonal, needs={0: [0, RESULT], 1: [0]})
+def _tridiagonal(call: Call, g: list[Any], bands: Tensor, b: Tensor) -> Any:
+    # For each band, its columns that lie in the matrix, and the rows in which they do.
+    early, every, late = slice(None, -1), slice(None), slice(1, None)
+    places = list(enumerate([(late, early), (every, every), (early, late)]))
+    adjoint = bands.backend.full(bands.shape, 0, bands.dtype)
+    for band, (columns, rows) in places:
+        adjoint[..., 2 - band, rows] = bands[..., band, columns].conj()
+    back, _ = SolveTridiagonal()(adjoint, g[0])
+    if not call.wants(0):
+        return None, back
+    g_bands, x = bands.backend.full(bands.shape, 0, bands.dtype), call.result[0].conj()
+    for band, (columns, rows) in places if bands.shape[-1] > 1 else places[1:2]:
+        g_bands[..., band, columns] = -_sum(back[..., rows, :] * x[..., columns, :], -1)
+    return g_bands, back
+
+
+batching_rule(SolveTridiagonal)(on_stacks)
