@@ -38,10 +38,13 @@ __all__ = [
     "i0e",
     "i1",
     "i1e",
+    "iv",
     "j0",
     "j1",
+    "jv",
     "k0",
     "k1",
+    "kv",
     "log_ndtr",
     "logit",
     "logsumexp",
@@ -71,6 +74,13 @@ def _result_dtype(function: str, operands: list[Any]) -> DType:
 def _in_float64(op: Op, *values: Real) -> Array:
     operands = operands_of(op.name, *values)
     return Array(apply(op, *operands).astype(_result_dtype(op.name, operands)))
+
+
+def _sum_of(parts: tuple[Op, Op], *values: Real) -> Array:
+    name = parts[0].name
+    operands = operands_of(name, *values)
+    near, far = (apply(part, *operands) for part in parts)
+    return Array((near + far).astype(_result_dtype(name, operands)))
 
 
 def beta(a: Real, b: Real, /) -> Array:
@@ -173,6 +183,11 @@ def i1e(x: Array, /) -> Array:
     return unary(special_ops.I1E, x)
 
 
+def iv(v: Real, z: Real, /) -> Array:
+    """The modified Bessel function of the first kind and real order `v`. See `jv` for NaN."""
+    return _sum_of(special_ops.IV_PARTS, v, z)
+
+
 def j0(x: Array, /) -> Array:
     """The Bessel function of the first kind and order 0."""
     return unary(special_ops.J0, x)
@@ -183,6 +198,14 @@ def j1(x: Array, /) -> Array:
     return unary(special_ops.J1, x)
 
 
+def jv(v: Real, z: Real, /) -> Array:
+    """The Bessel function of the first kind and real order `v`.
+
+    It is NaN for a negative `z` unless the order is whole, and on a GPU for an order beyond 1e6.
+    """
+    return _sum_of(special_ops.JV_PARTS, v, z)
+
+
 def k0(x: Array, /) -> Array:
     """The modified Bessel function of the second kind and order 0."""
     return unary(special_ops.K0, x)
@@ -191,6 +214,14 @@ def k0(x: Array, /) -> Array:
 def k1(x: Array, /) -> Array:
     """The modified Bessel function of the second kind and order 1."""
     return unary(special_ops.K1, x)
+
+
+def kv(v: Real, z: Real, /) -> Array:
+    """The modified Bessel function of the second kind and real order `v`.
+
+    It is NaN for a negative `z`, and on a GPU for an order beyond 1e6.
+    """
+    return _in_float64(special_ops.KV, v, z)
 
 
 def log_ndtr(x: Array, /) -> Array:

@@ -51,6 +51,20 @@ def _bessel(name: str, cost: int) -> Op:
     return Op(name, REAL, FLOATING, compute, cost=cost)
 
 
+def _parts(name: str) -> tuple[Op, Op]:
+    """A Bessel function of any order is the sum of these, since one kernel would be too large.
+    The second is the function for finite arguments from 2 on, and the first is the rest."""
+
+    def part(suffix: str) -> Op:
+        def compute(v: np.ndarray, x: np.ndarray) -> Any:
+            serves = (np.isfinite(x) & (np.abs(x) >= 2)) == (suffix == "far")
+            return np.where(serves, _scipy(name, v, np.where(serves, x, 0)), 0)
+
+        return Op(name, REAL, DOUBLE, compute, cost=_ITERATIVE, wgsl=f"{name}_{suffix}")
+
+    return part("near"), part("far")
+
+
 def _signed_factorial(n: np.ndarray) -> Any:
     return np.where(n < 0, np.nan, (-1.0) ** (n + 1) * _scipy("gamma", n + 1))
 
@@ -76,10 +90,13 @@ I0 = _special("i0", 40)
 I0E = _special("i0e", 40)
 I1 = _special("i1", 40)
 I1E = _special("i1e", 40)
+IV_PARTS = _parts("iv")
 J0 = _bessel("j0", 70)
 J1 = _bessel("j1", 70)
+JV_PARTS = _parts("jv")
 K0 = _special("k0", 75)
 K1 = _special("k1", 75)
+KV = _special("kv", _ITERATIVE, DOUBLE)
 LOG_NDTR = _special("log_ndtr", 75)
 LOGIT = _special("logit", 50)
 NDTR = _special("ndtr", 28)

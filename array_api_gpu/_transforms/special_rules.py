@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from .._core import ops, rejection, special_ops as special
+from .._core.operation import Op
 from .._core.tensor import Tensor, apply, where
 from .algebra import equal, exp, horner, log, logistic_slope, sign, sqrt
 from .rules import constant, missing, partials
 
 _SHAPE = "its derivative by a shape parameter or by degrees of freedom is not built"
 _ORDER = "its derivative by the exponent is not built"
+_BESSEL_ORDER = "its derivative by the order is not built"
 _ROOT_PI = math.sqrt(math.pi)
 _ROOT_TAU = math.sqrt(math.tau)
 
@@ -149,6 +152,18 @@ partials(special.Y0, lambda g, x: -g * apply(special.Y1, x))
 partials(special.Y1, lambda g, x, out: g * (apply(special.Y0, x) - out / x))
 partials(special.K0, lambda g, x: -g * apply(special.K1, x))
 partials(special.K1, lambda g, x, out: -g * (apply(special.K0, x) + out / x))
+
+
+def _bessel_slope(op: Op, below: float, above: float) -> Callable[..., Tensor]:
+    """The derivative is a sum of the two neighbouring orders, with these weights."""
+    return lambda g, x, y: g * (below * apply(op, x - 1, y) + above * apply(op, x + 1, y))
+
+
+for _part in special.JV_PARTS:
+    partials(_part, _BESSEL_ORDER, _bessel_slope(_part, 0.5, -0.5))
+for _part in special.IV_PARTS:
+    partials(_part, _BESSEL_ORDER, _bessel_slope(_part, 0.5, 0.5))
+partials(special.KV, _BESSEL_ORDER, _bessel_slope(special.KV, -0.5, -0.5))
 
 missing(
     "a draw by rejection has no derivative by its parameters",

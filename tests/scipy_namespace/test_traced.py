@@ -287,7 +287,7 @@ def test_what_needs_values_is_refused(device, name):
 def test_special_functions_under_jit(name):
     x = xp.linspace(0.1, 0.9, 5, device="cpu")
     pairs = ["gammainc", "gammaincc", "beta", "betaln", "zeta", "chdtr", "chdtrc", "stdtr"]
-    pairs += ["xlogy", "xlog1py", "rel_entr"]
+    pairs += ["xlogy", "xlog1py", "rel_entr", "jv", "iv", "kv"]
     first = {"polygamma": [2], "betainc": [x + 1, x + 2], "betaincc": [x + 1, x + 2]}
     arguments = *first.get(name, [x + 1] * (name in pairs)), x
     assert_all_same(xp.jit(getattr(special, name))(*arguments), getattr(special, name)(*arguments))

@@ -82,6 +82,7 @@ REAL = cases("""
     betaincc(0.5, 3, x) | stdtr(4, x) | stdtr(1e7, x) | i0(x - 0.5) | i1(x - 0.5) | i0e(x - 0.5)
     gamma(x - 2) | beta(x, y) | betaln(x, y) | erfcx(x - 0.5) | erfcx(30 * x) | j0(9 * x)
     j1(x - 0.5) | y0(9 * x) | y1(9 * x) | k0(x) | k1(x)
+    jv(0.7, 4 * x) | iv(-1.3, 4 * x) | kv(2, x)
     i1e(x - 0.5) | onp.cbrt(x) | onp.exp2(x) | onp.ldexp(x, 3) ** 2 | onp.frexp(5 * x)[0] ** 2
 """)
 # These take arrays of shape (2, 3, 4).
