@@ -277,12 +277,45 @@ def test_bad_arguments(gpu, rng):
         (TypeError, "cg: needs an array", lambda: linalg.cg(A, b)),
         (xp.DeviceMismatchError, "cg: A is on", lambda: linalg.cg(A, B.to_device(gpu))),
         (NotImplementedError, "show", lambda: linalg.lsqr(A, B, show=True)),
-        (NotImplementedError, "mode", lambda: linalg.eigsh(A, sigma=1, mode="cayley")),
+        (ValueError, "other than 0", lambda: linalg.eigsh(A, sigma=0, mode="cayley")),
         (NotImplementedError, "solver", lambda: linalg.svds(A, solver="lobpcg")),
     ]
     for error, message, call in calls:
         with pytest.raises(error, match=message):
             call()
+
+
+@pytest.mark.parametrize("mode", ["normal", "buckling", "cayley"])
+def test_shifted_modes_keep_every_digit(rng, mode):
+    a, m = (x @ x.T + 0.1 * np.eye(6) for x in rng.random((2, 6, 6)))
+    w = scipy.linalg.eigvalsh(a, m)
+    sizes = abs({"normal": 1, "buckling": w, "cayley": w + 0.5}[mode] / (w - 0.5))
+    A, M = (xp.asarray(x, device="cpu") for x in (a, m))
+    values, vectors = linalg.eigsh(A, 2, M, sigma=0.5, mode=mode)
+    assert_close(values, np.sort(w[np.argsort(sizes)[-2:]]), 1e-13)
+    assert_close(A @ vectors, host(M @ vectors * values), 0, 2e-13)
+
+
+def test_a_tolerance_of_one_still_ranks_the_values():
+    A = sparse.diags_array(1.5 ** np.arange(30), device="cpu")
+    assert_close(linalg.svds(A, 2, tol=1)[1], 1.5 ** np.array([28, 29]), 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("largest", [False, True])
+def test_lobpcg(rng, dtype, largest):
+    a, b = banded(dtype).toarray(), np.diag(np.linspace(1, 2, N)).astype(dtype)
+    w, v = scipy.linalg.eigh(a, b)
+    w, v = (w[::-1], v[:, ::-1]) if largest else (w, v)
+    A, B, Y, X = (xp.asarray(x, device="cpu") for x in (a, b, v[:, :1], sample(rng, (N, 3), dtype)))
+    tol = 1e-4 if dtype == "float32" else 1e-11
+    values, vectors = linalg.lobpcg(A, X, B, Y=Y, tol=tol, maxiter=300, largest=largest)
+    assert_close(values, w[1:4], tol)
+    assert_close(A @ vectors, host(B @ vectors * values), 0, 2 * tol)
+    with pytest.warns(UserWarning, match="after 2 steps"):
+        assert len(linalg.lobpcg(A, X, M=B, maxiter=2, tol=tol, retLambdaHistory=True)[2]) == 3
+    with pytest.raises(ValueError, match="independent"):
+        linalg.lobpcg(A, xp.ones_like(X))
 
 
 def test_poisson_example_draws_the_direct_solution(tmp_path, monkeypatch):

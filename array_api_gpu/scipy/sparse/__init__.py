@@ -3,7 +3,18 @@
 from ..._api.names import missing_from as _missing_from
 from . import linalg
 from ._arrays import coo_array, csc_array, csr_array, issparse, sparray
-from ._construct import diags_array, eye_array, kron
+from ._construct import diags, diags_array, eye, eye_array, hstack, identity, kron, vstack
+from ._matrices import (
+    coo_matrix,
+    csc_matrix,
+    csr_matrix,
+    dia_matrix as dia_matrix,
+    isspmatrix,
+    isspmatrix_coo,
+    isspmatrix_csc,
+    isspmatrix_csr,
+    spmatrix,
+)
 
 __all__ = [
     "coo_array",
@@ -15,6 +26,19 @@ __all__ = [
     "kron",
     "linalg",
     "sparray",
+    "coo_matrix",
+    "csc_matrix",
+    "csr_matrix",
+    "isspmatrix",
+    "isspmatrix_coo",
+    "isspmatrix_csc",
+    "isspmatrix_csr",
+    "spmatrix",
+    "diags",
+    "eye",
+    "hstack",
+    "identity",
+    "vstack",
 ]
 
 for _name in set(__all__) - {"linalg"}:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..._api.joining import join
@@ -89,6 +90,17 @@ def _aligned(a: Rows, b: Rows) -> tuple[Pattern, Tensor, Tensor]:
     keys = take(keys, run_starts(keys)[:-1])
     pattern = Pattern.of_keys(keys, a.pattern.shape)
     return pattern, look_up(left, a.data, keys), look_up(right, b.data, keys)
+
+
+def stack(blocks: Sequence[Rows]) -> Rows:
+    """Matrices of one width, each beneath the last."""
+    starts = [0, *itertools.accumulate(block.pattern.size for block in blocks)]
+    width = blocks[0].pattern.shape[1]
+    check_size((sum(block.pattern.shape[0] for block in blocks), width), starts[-1])
+    ends = [block.pattern.indptr[1:] + start for block, start in zip(blocks, starts)]
+    indptr = join("stack", [blocks[0].pattern.indptr[:1], *ends], 0)
+    indices = join("stack", [block.pattern.indices for block in blocks], 0)
+    return Rows(Pattern(indptr, indices, width), join("stack", [block.data for block in blocks], 0))
 
 
 def select_rows(a: Rows, rows: Tensor) -> Rows:

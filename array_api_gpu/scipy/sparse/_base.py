@@ -19,20 +19,22 @@ from ._pattern import Pattern
 from ._shadows import Shadowed, shadowed
 from ._tracing import refuse_rebinding
 
-_FORMATS: dict[str, type[Any]] = {}
+# The classes by their format, and by whether `*` is their matrix product.
+_CLASSES: dict[tuple[str, bool], type[Any]] = {}
 
 
 class Stored(Shadowed):
     """Compressed rows: those of the matrix, or if `_flipped` those of its transpose."""
 
     format: ClassVar[str]
+    _is_matrix: ClassVar[bool] = False
     ndim = 2
     has_canonical_format = has_sorted_indices = True
     _flipped: bool
 
     def __init_subclass__(cls) -> None:
         if "format" in vars(cls):
-            _FORMATS.setdefault(cls.format, cls)
+            _CLASSES.setdefault((cls.format, cls._is_matrix), cls)
 
     def __init__(
         self,
@@ -63,7 +65,9 @@ class Stored(Shadowed):
                 shadow = self._like(algebra.from_dense(x.mT if self._flipped else x, True))
         data = rows.data.astype(element or rows.data.dtype)
         self._rows = Rows(rows.pattern, data.copy() if copy else data)
-        self._shadow = None if shadow is None else shadow.astype(self.dtype, copy=copy)
+        if shadow is not None:
+            shadow = self._of(self.format, shadow._rows, shadow._flipped)
+            self._shadow = shadow.astype(self.dtype, copy=copy)
         if shape is not None and shape != self.shape:
             raise ValueError(f"{name}: shape is {shape}, but the matrix has shape {self.shape}")
 
@@ -87,9 +91,9 @@ class Stored(Shadowed):
             name, data, first, second, shape[::-1] if shape and flipped else shape
         )
 
-    @staticmethod
-    def _of(format: str, rows: Rows, flipped: bool = False) -> Any:
-        result: Any = object.__new__(_FORMATS[format])
+    @classmethod
+    def _of(cls, format: str, rows: Rows, flipped: bool = False) -> Any:
+        result: Any = object.__new__(_CLASSES[format, cls._is_matrix])
         result._rows, result._flipped = rows, flipped
         return result
 
@@ -200,7 +204,7 @@ class Stored(Shadowed):
         if format in ("bsr", "dia", "dok", "lil"):
             raise NotImplementedError(f"format={format!r} is not built; use 'csr', 'csc' or 'coo'")
         if format is not None and format != self.format:
-            if format not in _FORMATS:
+            if (format, False) not in _CLASSES:
                 raise ValueError(f"format must be 'csr', 'csc' or 'coo', got {format!r}")
             flipped = self._flipped if format == "coo" else format == "csc"
             result = self._of(format, self._oriented(flipped), flipped)
@@ -258,15 +262,20 @@ class Stored(Shadowed):
 
     @shadowed
     def to_scipy(self) -> Any:
-        """A copy as SciPy's array of the same format. From a GPU this is a download."""
+        """A copy as SciPy's class of the same name. From a GPU this is a download."""
         from scipy import sparse
 
         pattern, data = self._rows
         parts = [
             np.array(Array(x).to_device("cpu")) for x in (data, pattern.indices, pattern.indptr)
         ]
-        kind = sparse.csc_array if self._flipped else sparse.csr_array
+        name = ("csc" if self._flipped else "csr") + ("_matrix" if self._is_matrix else "_array")
+        kind = getattr(sparse, name)
         return kind(tuple(parts), shape=self.shape).asformat(self.format)
+
+    def get(self, stream: Any = None) -> Any:
+        """CuPy's name for `to_scipy`."""
+        return self.to_scipy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.format == "coo":
@@ -297,5 +306,5 @@ def _from_scipy(function: str, matrix: Any, device: DeviceLike | None) -> Stored
     else:
         matrix = matrix.tocoo()
         parts = matrix.data, (matrix.row, matrix.col)
-    result = _FORMATS[matrix.format](parts, shape, device=device)
+    result = _CLASSES[matrix.format, False](parts, shape, device=device)
     return result.copy() if result.device == as_device(function, "cpu") else result

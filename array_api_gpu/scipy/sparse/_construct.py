@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._api.arguments import as_int, as_ints, tensors_of
@@ -12,8 +13,10 @@ from ..._core.primitives import Nonzero
 from ..._devices.placement import DeviceLike
 from . import _algebra as algebra
 from ._algebra import Rows
-from ._arrays import csr_array, sparray
+from ._arrays import csc_array, csr_array, sparray
 from ._inputs import as_matrix_shape, on_one_device
+from ._matrices import csc_matrix, csr_matrix
+from ._operations import Sparse
 from ._pattern import Pattern, take
 from ._shadows import shadowed
 
@@ -86,15 +89,86 @@ def eye_array(
     return diags_array(one, offsets=k, shape=shape, format=format, dtype=one.dtype)
 
 
+def diags(
+    diagonals: Any,
+    offsets: Any = 0,
+    shape: tuple[int, int] | None = None,
+    format: str | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Any:
+    """`diags_array`, by default as a `csr_matrix`."""
+    array = diags_array(diagonals, offsets=offsets, shape=shape, dtype=dtype, device=device)
+    return csr_matrix(array).asformat(format)
+
+
+def eye(
+    m: int,
+    n: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike = float,
+    format: str | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Any:
+    """`eye_array`, by default as a `csr_matrix`."""
+    return csr_matrix(eye_array(m, n, k=k, dtype=dtype, device=device)).asformat(format)
+
+
+def identity(
+    n: int, dtype: DTypeLike = float, format: str | None = None, *, device: DeviceLike | None = None
+) -> Any:
+    """The identity of order `n`, by default as a `csr_matrix`."""
+    return eye(n, dtype=dtype, format=format, device=device)
+
+
+def _alike(blocks: Sequence[Any], format: str | None) -> list[Any]:
+    """Sparse or dense blocks as sparse ones of one class. That is a `_matrix` class if one block
+    is of such a class and none of an `_array` class."""
+    ours = (Sparse, Array)
+    home = next((x.device for x in blocks if isinstance(x, ours)), None)
+    is_matrix = {x._is_matrix for x in blocks if isinstance(x, Sparse)} == {True}
+    kind = ((csr_array, csc_array), (csr_matrix, csc_matrix))[is_matrix][format == "csc"]
+    return [kind(x, device=None if isinstance(x, ours) else home) for x in blocks]
+
+
 def kron(A: Any, B: Any, format: str | None = None) -> Any:
-    """The Kronecker product of two sparse or dense matrices, by default as a `csr_array`."""
-    ours = (sparray, Array)
-    home = next((x.device for x in (A, B) if isinstance(x, ours)), None)
-    a, b = (csr_array(x, device=None if isinstance(x, ours) else home) for x in (A, B))
-    return _kron(a, b).asformat(format)
+    """The Kronecker product of two sparse or dense matrices, by default as compressed rows."""
+    return _kron(*_alike((A, B), "csr")).asformat(format)
 
 
 @shadowed
-def _kron(a: sparray, b: sparray) -> Any:
+def _kron(a: Sparse, b: Sparse) -> Any:
     tensors_of("kron", a.data, b.data)
-    return sparray._of("csr", algebra.kron(a._rows, b._rows))
+    return a._of("csr", algebra.kron(a._rows, b._rows))
+
+
+def hstack(blocks: Sequence[Any], format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Matrices side by side. The format is by default the one that they share, or else "coo"."""
+    return _stack("hstack", 1, list(blocks), format, dtype)
+
+
+def vstack(blocks: Sequence[Any], format: str | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Matrices one beneath another, in the format that `hstack` would choose."""
+    return _stack("vstack", 0, list(blocks), format, dtype)
+
+
+def _stack(
+    name: str, axis: int, blocks: list[Any], format: str | None, dtype: DTypeLike | None
+) -> Any:
+    if not blocks:
+        raise ValueError(f"{name}: needs at least one block")
+    formats = {getattr(block, "format", "coo") for block in blocks}
+    format = format or (formats.pop() if formats in ({"csr"}, {"csc"}) else "coo")
+    blocks = _alike(blocks, "csc" if axis else "csr")
+    if len({block.shape[1 - axis] for block in blocks}) > 1:
+        raise ValueError(f"{name}: shapes {[block.shape for block in blocks]} do not fit")
+    tensors_of(name, *[Array(block._rows.data) for block in blocks])
+    common = promote(*[block.dtype for block in blocks]) if dtype is None else as_dtype(name, dtype)
+    return _stacked(*[block.astype(common, copy=False) for block in blocks]).asformat(format)
+
+
+@shadowed
+def _stacked(*blocks: Sparse) -> Any:
+    return blocks[0]._like(algebra.stack([block._rows for block in blocks]))

@@ -4,6 +4,7 @@ from ...._api.names import missing_from as _missing_from
 from ._eigen import ArpackError, ArpackNoConvergence, eigsh, svds
 from ._gmres import gmres
 from ._krylov import bicgstab, cg, minres
+from ._lobpcg import lobpcg
 from ._lsqr import lsqr
 from ._operator import LinearOperator, aslinearoperator
 
@@ -16,6 +17,7 @@ __all__ = [
     "cg",
     "eigsh",
     "gmres",
+    "lobpcg",
     "lsqr",
     "minres",
     "svds",

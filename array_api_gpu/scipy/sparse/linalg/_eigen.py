@@ -32,6 +32,8 @@ from ._locking import Pairs, Search
 from ._operator import LinearOperator, Product, as_operator, dtype_of, multiplied
 
 _RESTART = 100
+# With a shift s, an eigenvalue w becomes (a w + b s + c) / (w - s). These are a, b and c.
+_MODES = {"normal": (0, 0, 1), "buckling": (1, 0, 0), "cayley": (1, 1, 0)}
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -47,7 +49,7 @@ class ArpackNoConvergence(ArpackError):
         self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
 
 
-def _needing_values(solver: Callable[_Arguments, Any]) -> Callable[_Arguments, Any]:
+def needing_values(solver: Callable[_Arguments, Any]) -> Callable[_Arguments, Any]:
     @functools.wraps(solver)
     def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Any:
         try:
@@ -61,7 +63,7 @@ def _needing_values(solver: Callable[_Arguments, Any]) -> Callable[_Arguments, A
     return call
 
 
-@_needing_values
+@needing_values
 @uploading
 def eigsh(
     A: Any,
@@ -82,16 +84,18 @@ def eigsh(
     """`k` ascending eigenvalues of a Hermitian `A`, or of `A @ x = w * M @ x`, and their vectors.
 
     `which` picks the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
-    both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`. `Minv` inverts the positive
-    definite `M`, and `OPinv` inverts `A - sigma * M`; without them those systems are iterated on.
+    both ends ("BE"). With `sigma` it applies to `1 / (w - sigma)`, to `w / (w - sigma)` in the
+    `mode` "buckling", which needs a positive definite `A`, and to `(w + sigma) / (w - sigma)` in
+    "cayley". `Minv` inverts the positive definite `M`, and `OPinv` inverts `A - sigma * M`; without
+    them those systems are iterated on.
     The basis has `ncv` vectors. A run of `maxiter` restarts raises `ArpackNoConvergence`.
     A repeated value is returned as often as it occurs.
     """
     name = "eigsh"
-    if mode in ("buckling", "cayley"):
-        raise NotImplementedError(f"eigsh: mode={mode!r} is not built")
-    if mode != "normal":
-        raise ValueError(f"eigsh: mode must be 'normal', got {mode!r}")
+    if mode not in _MODES:
+        raise ValueError(f"eigsh: mode must be 'normal', 'buckling' or 'cayley', got {mode!r}")
+    if mode != "normal" and sigma == 0:
+        raise ValueError(f"eigsh: mode={mode!r} needs a sigma other than 0")
     if which not in ("LM", "SM", "LA", "SA", "BE"):
         raise ValueError(f"eigsh: which must be 'LM', 'SM', 'LA', 'SA' or 'BE', got {which!r}")
     if Minv is not None and (M is None or sigma is not None):
@@ -112,7 +116,10 @@ def eigsh(
         weigh = metric or (lambda x: x)
         shifted = LinearOperator(A.shape, lambda x: A @ x - sigma * weigh(x), dtype=start.dtype)  # type: ignore
         invert = OPinv or _inverse("OPinv", shifted, gmres, restart=_RESTART)
-        operator: Product = lambda x: invert(weigh(x))  # noqa: E731
+        slope, offset = _MODES[mode][0], _MODES[mode][1] * sigma + _MODES[mode][2]
+        numerator = (lambda x: A @ x + offset * weigh(x)) if slope else weigh
+        metric = in_dtype(A.matvec, start.dtype) if mode == "buckling" else metric
+        operator: Product = lambda x: invert(numerator(x))  # noqa: E731
     elif M is not None:
         invert = Minv or _inverse("Minv", M, cg)
         operator = lambda x: invert(A @ x)  # noqa: E731
@@ -122,7 +129,7 @@ def eigsh(
     values, vectors, converged, is_drowned = _pairs(
         name, operator, metric, start, v0 is None, generator, k, which, ncv, maxiter, tol
     )
-    values = values if sigma is None else sigma + 1 / values
+    values = values if sigma is None else sigma + (slope * sigma + offset) / (values - slope)
     order = xp.argsort(values)
     values, vectors = values[order], vectors[order].T
     if not converged:
@@ -131,7 +138,7 @@ def eigsh(
     return (values, vectors) if return_eigenvectors else values
 
 
-@_needing_values
+@needing_values
 @uploading
 def svds(
     A: Any,
@@ -268,12 +275,19 @@ def _shortfall(function: str, what: str, found: int, k: int, is_drowned: bool) -
 
 
 def _inverse(name: str, operator: LinearOperator, solve: Any, **settings: Any) -> Product:
-    def apply(b: Array) -> Array:
-        x, info = solve(operator, b, rtol=float(np.finfo(b.dtype).eps) ** 0.75, **settings)
+    """Rounding keeps a residual from reaching `eps`, so one solve finds half of the digits, and a
+    second one corrects it."""
+
+    def roughly(b: Array) -> Array:
+        x, info = solve(operator, b, rtol=float(np.finfo(b.dtype).eps) ** 0.5, **settings)
         if info:
             raise ArpackError(
                 f"eigsh: {solve.__name__} did not converge in place of {name}; give it"
             )
         return x
+
+    def apply(b: Array) -> Array:
+        x = roughly(b)
+        return x + roughly(b - operator @ x)
 
     return apply

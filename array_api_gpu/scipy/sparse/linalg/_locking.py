@@ -28,6 +28,8 @@ _MOST_DOMINANT = 128
 _SPARE_ELEMENTS = 1 << 24
 # A Ritz value is known to be no better once its residual is this share of its distance.
 _CLEARANCE = 1e-3
+# Values whose errors may be as large as themselves cannot be ranked.
+_LOOSEST = 0.25
 
 
 class Pairs(NamedTuple):
@@ -59,7 +61,7 @@ class Search:
         tolerance: float,
     ) -> None:
         self.operator, self.metric, self.rng = operator, metric, rng
-        self.count, self.which, self.tolerance = count, which, tolerance
+        self.count, self.which, self.tolerance = count, which, min(tolerance, _LOOSEST)
         self.locked: list[_Pair] = []
         self.dominant = 0
         self.is_drowned = False

@@ -15,8 +15,8 @@ from ...._api.array_object import Array
 from ...._core.dtypes import DType, DTypeLike, as_dtype, promote
 from ...._core.sparse import SPARSE_PRODUCT
 from ...._devices.placement import DeviceLike, as_device
-from .._arrays import sparray
 from .._inputs import is_scipy_sparse
+from .._operations import Sparse
 
 Product = Callable[[Array], Array]
 Matrix = Product | Array | tuple[Array, ...]
@@ -131,7 +131,7 @@ class LinearOperator:
             return _composed(
                 self.shape, lambda v: x * (self @ v), lambda v: factor * (self.H @ v), self, x
             )
-        if isinstance(x, (LinearOperator, sparray)):
+        if isinstance(x, (LinearOperator, Sparse)):
             other = aslinearoperator(x)
             if other.shape[0] != self.shape[1]:
                 raise ValueError(f"dot: shapes {self.shape} and {other.shape} do not fit")
@@ -150,7 +150,7 @@ class LinearOperator:
         return self.dot(x)
 
     def __rmatmul__(self, x: Any) -> Any:
-        if isinstance(x, sparray):
+        if isinstance(x, Sparse):
             return aslinearoperator(x) @ self
         return (self.T @ array_of("matmul", x, self.device).T).T
 
@@ -228,7 +228,7 @@ class _Matrix(LinearOperator):
         return self.A @ x
 
     def _unchecked(self) -> Matrix:
-        if not isinstance(self.A, sparray):
+        if not isinstance(self.A, Sparse):
             return self.A
         if self.A._live_shadow() is not None:
             return self._matvec
@@ -256,7 +256,7 @@ def aslinearoperator(A: Any) -> LinearOperator:
 def as_operator(function: str, name: str, A: Any) -> LinearOperator:
     if isinstance(A, LinearOperator):
         return A
-    if isinstance(A, sparray):
+    if isinstance(A, Sparse):
         return _Matrix(A)
     if is_scipy_sparse(A):
         raise TypeError(f"{function}: {name} is SciPy's; convert it with csr_array({name})")
