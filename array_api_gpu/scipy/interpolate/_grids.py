@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +13,7 @@ import array_api_gpu as xp
 from ..._api.array_object import Array
 from ..._api.composite import composite
 from ...numpy._operands import ArrayLike, as_array, beside, device_of
-from ._knots import array_beside, at, floating, interval_of, padded, require
+from ._knots import array_beside, at, floating, interval_of, padded, require_each
 
 _METHODS = "linear", "nearest", "slinear"
 _NOT_BUILT = "cubic quintic pchip splinef2d slinear_legacy cubic_legacy quintic_legacy".split()  # noqa: SIM905
@@ -82,7 +84,7 @@ def interpn(
 
 @composite
 def _interpn(grid: tuple[Array, ...], *others: Any) -> Array:
-    """One program, so that all the checks share a wait."""
+    """One program, so that the checks can share a wait."""
     _check_order("interpn", grid)
     return _interpolated("interpn", grid, *others)
 
@@ -120,11 +122,10 @@ def _grid_of(
 
 @composite
 def _check_order(function: str, grid: tuple[Array, ...]) -> None:
-    for axis, x in enumerate(grid):
-        require(
-            xp.where(x[-1] < x[0], x[1:] < x[:-1], x[1:] > x[:-1]),
-            f"{function}: the points in dimension {axis} must be strictly ascending or descending",
-        )
+    require_each(
+        [xp.where(x[-1] < x[0], x[1:] < x[:-1], x[1:] > x[:-1]) for x in grid],
+        f"{function}: the points in dimension {{index}} must be strictly ascending or descending",
+    )
 
 
 def _fill_of(function: str, fill: ArrayLike, values: Array) -> Any:
@@ -171,16 +172,16 @@ def _interpolated(
     rank = len(grid)
     if method != "nearest" and rank > _MAX_LINEAR_RANK:
         raise ValueError(f"{function}: a linear grid has at most {_MAX_LINEAR_RANK} dimensions")
-    values, *reals = floating(function, values, *grid, *_coordinates(function, xi, rank))
-    extra, cells, outside, undefined = values.ndim - rank, [], [], []
-    for axis, (knots, x) in enumerate(zip(reals[:rank], reals[rank:])):
-        low, high = xp.minimum(knots[0], knots[-1]), xp.maximum(knots[0], knots[-1])
-        if bounds_error:
-            message = f"{function}: one of the requested xi is out of bounds in dimension {axis}"
-            require((low <= x) & (x <= high), message)
-        outside.append((x < low) | (x > high))
-        undefined.append(xp.isnan(x))
-        cells.append(_cell(knots, x))
+    widened, *reals = floating(function, values, *grid, *_coordinates(function, xi, rank))
+    if method != "nearest" or values.dtype.kind not in "fc":
+        values = widened
+    extra, axes = values.ndim - rank, list(zip(reals[:rank], reals[rank:]))
+    if bounds_error:
+        require_each(
+            [_is_inside(knots, x) for knots, x in axes],
+            f"{function}: one of the requested xi is out of bounds in dimension {{index}}",
+        )
+    cells = [_cell(knots, x) for knots, x in axes]
 
     def blended(*chosen: Array) -> Array:
         if len(chosen) == rank:
@@ -192,12 +193,18 @@ def _interpolated(
         return blended(*chosen, below) * (1 - share) + blended(*chosen, above) * share
 
     result = blended()
-    if not bounds_error:
-        for masks, value in (outside, fill), (undefined, math.nan):
-            if value is not None:
-                value = xp.astype(value, result.dtype) if type(value) is Array else value
-                result = xp.where(padded(sum(masks[1:], masks[0]), extra), value, result)
-    return result
+    if bounds_error:
+        return result
+    if fill is not None:
+        inside = functools.reduce(operator.and_, [_is_inside(knots, x) for knots, x in axes])
+        fill = xp.astype(fill, result.dtype) if type(fill) is Array else fill
+        result = xp.where(padded(inside, extra), result, fill)
+    undefined = functools.reduce(operator.or_, [xp.isnan(x) for _, x in axes])
+    return xp.where(padded(undefined, extra), math.nan, result)
+
+
+def _is_inside(knots: Array, x: Array) -> Array:
+    return ((knots[0] <= x) & (x <= knots[-1])) | ((knots[-1] <= x) & (x <= knots[0]))
 
 
 def _cell(knots: Array, x: Array) -> tuple[Array, Array, Array]:

@@ -33,6 +33,11 @@ def require(condition: Array, message: str) -> None:
     raise_where((~xp.all(condition))._tensor, ValueError, message)
 
 
+def require_each(conditions: list[Array], message: str) -> None:
+    """In one wait. The message has an `{index}` for the first condition that fails."""
+    raise_where((~xp.stack([xp.all(x) for x in conditions]))._tensor, ValueError, message)
+
+
 def interval_of(knots: Array, x: Array) -> Array:
     """The interval of ascending knots that holds each x, or else the nearer end's."""
     return xp.searchsorted(xp.stop_gradient(knots[1:-1]), xp.stop_gradient(x), side="right")

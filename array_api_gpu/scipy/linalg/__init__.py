@@ -6,11 +6,27 @@ input is overwritten, whatever `overwrite_a` and `overwrite_b` allow.
 
 from ..._api.names import missing_from as _missing_from
 from ..._core.errors import LinAlgError
+from ._banded import solve_banded
 from ._exponential import expm
 from ._matrices import block_diag, toeplitz
 from ._operands import LinAlgWarning
 from ._solvers import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
 from ._spectra import eigh
+from ._standard import (
+    cholesky,
+    det,
+    eig,
+    eigvals,
+    eigvalsh,
+    inv,
+    lstsq,
+    norm,
+    pinv,
+    qr,
+    solve,
+    svd,
+    svdvals,
+)
 
 __all__ = [
     "LinAlgError",
@@ -18,11 +34,25 @@ __all__ = [
     "block_diag",
     "cho_factor",
     "cho_solve",
+    "cholesky",
+    "det",
+    "eig",
     "eigh",
+    "eigvals",
+    "eigvalsh",
     "expm",
+    "inv",
+    "lstsq",
     "lu_factor",
     "lu_solve",
+    "norm",
+    "pinv",
+    "qr",
+    "solve",
+    "solve_banded",
     "solve_triangular",
+    "svd",
+    "svdvals",
     "toeplitz",
 ]
 
