@@ -9,6 +9,7 @@ import numpy as np
 import sklearn
 from matplotlib import image, pyplot
 from scipy.optimize import curve_fit
+from scipy.signal import sosfiltfilt
 from support import assert_close
 
 import array_api_gpu as xp
@@ -88,3 +89,13 @@ def test_the_chains_sample_their_distribution(tmp_path, monkeypatch):
     samples = names["samples"].get()
     np.testing.assert_allclose(samples.mean(axis=0), [0, 0.5], atol=0.05)
     np.testing.assert_allclose(samples.var(axis=0), [1, 1.5], atol=0.12)
+
+
+def test_the_recording_is_filtered_as_scipy_would(tmp_path, monkeypatch):
+    names = drawn("filter_recording.py", tmp_path, monkeypatch, "--seconds=2")
+    expected = sosfiltfilt(names["sections"], names["recording"].get().astype("float64"))
+    assert_close(names["filtered"], expected.astype("float32"), 0, 1e-4)
+    assert names["after"] < names["before"] / 10
+    loudest = np.argmax(names["pictures"]["filtered"].get(), axis=0) * names["RATE"] / 256
+    assert 850 < loudest.min() < 950
+    assert 1450 < loudest.max() < 1550

@@ -51,6 +51,7 @@ def test_convolutions(name, method):
     for (first, second), mode, (a, b) in itertools.product(shapes, MODES, dtypes):
         x, h = values(*first, dtype="float32").astype(a), values(*second, dtype=b)
         check(name, x, h.astype("float64") if b == "float32" else h, mode, method)
+    check(name, np.arange(3), np.arange(11), "same", method)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", "uint64"])

@@ -90,6 +90,8 @@ def _direct(x: Array, h: Array, region: _Region, boundary: str = "fill", fill: A
     """The convolution of floats of one precision, or of integers or bools of one dtype."""
     before = tuple([m - 1 - start for m, start in zip(h.shape, region.starts)])
     after = tuple([start + size - n for n, start, size in zip(x.shape, *region)])
+    x = x[tuple([slice(max(-a, 0), n + min(b, 0)) for a, n, b in zip(before, x.shape, after)])]
+    before, after = (tuple([max(n, 0) for n in widths]) for widths in (before, after))
     mode, edge = _BOUNDARIES[boundary]
     fits_kernel = x.dtype.kind in "fc" and h.size <= _MOST_TAPS
     if fits_kernel and x.dtype.kind == "f":
@@ -141,8 +143,6 @@ def _transforms(x: Array, h: Array, axes: Shape) -> tuple[Any, Any]:
 
 def _spectral(x: Array, h: Array, axes: Shape) -> Array:
     """The full convolution along `axes`, followed by what is left of the padding."""
-    if not axes:
-        return x * h
     there, back = _transforms(x, h, axes)
     return back(there(x) * there(h))
 
@@ -167,8 +167,6 @@ def _spectral_integers(x: Array, h: Array, region: _Region) -> Array:
 
 def _in_blocks(x: Array, h: Array, axes: Shape) -> Array:
     """`_spectral`, by overlap and add along the axis where the lengths differ most."""
-    if not axes:
-        return x * h
     axis = max(axes, key=lambda a: abs(math.log(x.shape[a] / h.shape[a])))
     x, h = (x, h) if x.shape[axis] > h.shape[axis] else (h, x)
     n, m = x.shape[axis], h.shape[axis]
@@ -192,12 +190,12 @@ def _by_spectra(name: str, method: Any, in1: Any, in2: Any, mode: str, axes: Any
         raise ValueError(f"{name}: when provided, axes cannot be empty")
     axes = tuple([axis for axis in sorted(axes) if 1 not in (x.shape[axis], h.shape[axis])])
     region = _region(name, x, h, mode, axes)
-    return _cut(method(floating(x), floating(h), axes), region)
+    return _cut(method(floating(x), floating(h), axes) if axes else x * h, region)
 
 
 @composite
 def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Array:
-    """The convolution along `axes` (all by default) as a product of spectra. The result is floats.
+    """The convolution along `axes` (all by default) as a product of spectra. Integers give floats.
 
     >>> xp.round(fftconvolve([1, 2, 3], [1, 1])).tolist()
     [1.0, 3.0, 5.0, 3.0]
@@ -220,7 +218,8 @@ def choose_conv_method(
     """Whether `convolve` would use "direct" or "fft". This is SciPy's choice for floats."""
     if measure:
         raise NotImplementedError("choose_conv_method: measure=True is not supported")
-    return _method(*[x.shape if type(x) is Array else np.shape(x) for x in (in1, in2)], mode)
+    first, second = (x.shape if type(x) is Array else np.shape(x) for x in (in1, in2))
+    return _method(first, second, mode)
 
 
 def _method(first: Shape, second: Shape, mode: str) -> str:
@@ -240,7 +239,7 @@ def _convolve(name: str, x: Array, h: Array, mode: str, method: str) -> Array:
     x, h = _alike(x, h)
     if method == "fft" and dtype.kind not in "fc":
         return _spectral_integers(x, h, region)
-    if h.size > x.size and (mode != "same" or x.ndim == 1):
+    if h.size > x.size:
         x, h = h, x
     if method == "fft":
         y = _cut(_spectral(x, h, tuple(range(x.ndim))), region)

@@ -16,7 +16,7 @@ from ..._api.composite import composite
 from ..._core.dtypes import FLOAT32, INT64, promote, real_of
 from ..._core.errors import LimitError
 from ..._core.layout import ceil_div
-from ...numpy._operands import ArrayLike
+from ...numpy._operands import ArrayLike, as_array, device_of
 from .._lines import floating, padded, steps
 from ._pieces import EXTENSIONS, coefficients, designs, extended, lines_of, polyphase, table
 
@@ -67,7 +67,7 @@ def upfirdn(
     [1.0, 1.0, 2.0, 2.0]
     """
     name = "upfirdn"
-    lines, axis = lines_of(name, x, axis)
+    lines, axis = lines_of(name, as_array(name, x, device_of(x, h)), axis)
     taps, up, down = _taps(name, "h", h, lines), _rate(name, "up", up), _rate(name, "down", down)
     if mode not in EXTENSIONS:
         raise ValueError(f"{name}: mode must be one of {', '.join(EXTENSIONS)}; got {mode!r}")
