@@ -242,3 +242,9 @@ def test_benchmark_runs_the_work_of_every_call(own):
     assert own.domain.stats().dispatches == before + 4
     assert timings.cpu_times.shape == (3,) and timings.gpu_times.shape == (1, 3)
     assert str(timings).startswith("add") and "GPU-0" in str(timings)
+
+
+def test_windows_under_cupys_name():
+    from array_api_gpu.cupyx.scipy.signal.windows import triang
+
+    assert triang(3, device="cpu").tolist() == [0.5, 1, 0.5]

@@ -82,6 +82,7 @@ def test_constructors():
         ("diags", ([1.0, 2.0, 3.0], 1, None, "csc")),
         ("eye", (3, 5, 1, "int32")),
         ("identity", (3, "complex64", "coo")),
+        ("random", (5, 7, 0.4, "csr", "float32", 3)),
     ]:
         ours = getattr(sparse, name)(*arguments, device="cpu")
         assert sparse.isspmatrix(ours)

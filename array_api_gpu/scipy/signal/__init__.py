@@ -4,6 +4,7 @@ Single precision stays single. Coefficients and windows may be host data, which 
 """
 
 from ..._api.names import missing_from as _missing_from
+from . import windows as windows
 from ._convolution import (
     choose_conv_method,
     convolve,

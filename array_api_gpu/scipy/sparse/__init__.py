@@ -3,7 +3,18 @@
 from ..._api.names import missing_from as _missing_from
 from . import linalg
 from ._arrays import coo_array, csc_array, csr_array, issparse, sparray
-from ._construct import diags, diags_array, eye, eye_array, hstack, identity, kron, vstack
+from ._construct import (
+    diags,
+    diags_array,
+    eye,
+    eye_array,
+    hstack,
+    identity,
+    kron,
+    rand,
+    random,
+    vstack,
+)
 from ._matrices import (
     coo_matrix,
     csc_matrix,
@@ -25,6 +36,8 @@ __all__ = [
     "issparse",
     "kron",
     "linalg",
+    "rand",
+    "random",
     "sparray",
     "coo_matrix",
     "csc_matrix",

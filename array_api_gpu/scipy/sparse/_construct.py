@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._api.arguments import as_int, as_ints, tensors_of
@@ -121,6 +121,39 @@ def identity(
 ) -> Any:
     """The identity of order `n`, by default as a `csr_matrix`."""
     return eye(n, dtype=dtype, format=format, device=device)
+
+
+def random(
+    m: int,
+    n: int,
+    density: float = 0.01,
+    format: str = "coo",
+    dtype: DTypeLike | None = None,
+    rng: Any = None,
+    data_rvs: Callable[[int], Any] | None = None,
+    *,
+    random_state: Any = None,
+    device: DeviceLike | None = None,
+) -> Any:
+    """A sparse matrix with this share of its entries at random places.
+
+    SciPy draws it on the host, so `rng` is a seed or NumPy's generator. `data_rvs(count)` may give
+    the entries, which are otherwise uniform in [0, 1).
+    """
+    from scipy import sparse
+
+    if rng is not None and random_state is not None:
+        raise TypeError("random: give rng or random_state, not both")
+    shape = as_matrix_shape("random", (m, n))
+    element = as_dtype("random", float if dtype is None else dtype)
+    seed = random_state if rng is None else rng
+    drawn = sparse.random(*shape, density, "coo", element, seed)
+    data = drawn.data if data_rvs is None else data_rvs(drawn.nnz)
+    matrix = csr_matrix((data, (drawn.row, drawn.col)), shape, element, device=device)
+    return matrix.asformat(format)
+
+
+rand = random
 
 
 def _alike(blocks: Sequence[Any], format: str | None) -> list[Any]:
