@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -328,7 +329,7 @@ def _lfilter(b: Array, a: Array, x: Array, state: Array | None) -> tuple[Array, 
 def _both_ways(x: Array, padtype: str | None, edge: int, *arrays: Array) -> Array:
     """`arrays` are the coefficients for `_cascade` or for `_lfilter`, and then the steady state."""
     *coefficients, steady = arrays
-    run = _cascade if steady.ndim == 2 else _lfilter
+    run: Callable[..., tuple[Array, Array]] = _cascade if steady.ndim == 2 else _lfilter
     y, length = x, x.shape[-1]
     if edge:
         ends = x[..., :1], x[..., -1:]
