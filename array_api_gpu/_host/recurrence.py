@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from types import ModuleType
 
 import numpy as np
@@ -12,15 +11,16 @@ from .._core.tensor import Tensor
 from .memory import as_numpy, as_tensor
 
 
-def _scipy(module: str, purpose: str) -> ModuleType:
+def _scipy(purpose: str) -> ModuleType:
     try:
-        return importlib.import_module(f"scipy.{module}")
+        import scipy  # whose submodules load on first use
     except ImportError:
         raise ImportError(f"{purpose} on the 'cpu' device need SciPy; pip install scipy") from None
+    return scipy
 
 
 def recurrence(x: Tensor, taps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    lfilter = _scipy("signal", "recursive filters").lfilter
+    lfilter = _scipy("recursive filters").signal.lfilter
     y, final, order = as_numpy(x).copy(), as_numpy(state).copy(), state.shape[-1]
     filters = np.insert(as_numpy(taps), order + 1, 1, axis=-1)
     for index in np.ndindex(taps.shape[:-2]):
@@ -33,7 +33,7 @@ def recurrence(x: Tensor, taps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
 
 def solve_tridiagonal(bands: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     matrices, x, singular = as_numpy(bands), as_numpy(b).copy(), np.empty(b.shape[:-2], UINT32)
-    gtsv = _scipy("linalg", "tridiagonal systems").get_lapack_funcs("gtsv", dtype=b.dtype)
+    gtsv = _scipy("tridiagonal systems").linalg.get_lapack_funcs("gtsv", dtype=b.dtype)
     # SciPy's wrapper wants an element beside the diagonal even if there is only one row.
     beside = max(bands.shape[-1] - 1, 1)
     for index in np.ndindex(singular.shape):

@@ -181,18 +181,21 @@ def _interpolated(
             [_is_inside(knots, x) for knots, x in axes],
             f"{function}: one of the requested xi is out of bounds in dimension {{index}}",
         )
-    cells = [_cell(knots, x) for knots, x in axes]
+    # With one index for all the axes, every corner is a gather from the same few arrays.
+    table = xp.reshape(values, (math.prod(values.shape[:rank]), *values.shape[rank:]))
+    strides = [math.prod(values.shape[axis + 1 : rank]) for axis in range(rank)]
+    cells = [_cell(knots, x, stride) for (knots, x), stride in zip(axes, strides)]
 
-    def blended(*chosen: Array) -> Array:
-        if len(chosen) == rank:
-            return at(values, *chosen)
-        below, above, share = cells[len(chosen)]
+    def blended(corner: Array, axis: int) -> Array:
+        if axis == rank:
+            return at(table, corner)
+        _, step, share = cells[axis]
         if method == "nearest":
-            return blended(*chosen, xp.where(share <= 0.5, below, above))
+            return blended(xp.where(share <= 0.5, corner, corner + step), axis + 1)
         share = padded(share, extra)
-        return blended(*chosen, below) * (1 - share) + blended(*chosen, above) * share
+        return blended(corner, axis + 1) * (1 - share) + blended(corner + step, axis + 1) * share
 
-    result = blended()
+    result = blended(functools.reduce(operator.add, [below for below, _, _ in cells]), 0)
     if bounds_error:
         return result
     if fill is not None:
@@ -207,15 +210,15 @@ def _is_inside(knots: Array, x: Array) -> Array:
     return ((knots[0] <= x) & (x <= knots[-1])) | ((knots[-1] <= x) & (x <= knots[0]))
 
 
-def _cell(knots: Array, x: Array) -> tuple[Array, Array, Array]:
-    """The indices of the knots below and above each x, and its share of the way between them."""
+def _cell(knots: Array, x: Array, stride: int) -> tuple[Array, Array | int, Array]:
+    """For each x: where the knot below is in the table, the step to the knot above, and its share
+    of the way between them."""
     if knots.size == 1:
-        index = xp.zeros_like(x, dtype=xp.int64)
-        return index, index, xp.zeros_like(x)
-    descends, last = knots[-1] < knots[0], knots.size - 1
+        return xp.zeros_like(x, dtype=xp.int64), 0, xp.zeros_like(x)
+    descends = knots[-1] < knots[0]
     knots = xp.where(descends, xp.flip(knots), knots)
     index = interval_of(knots, x)
     start = at(knots, index)
     share = (x - start) / (at(knots[1:], index) - start)
-    below, above = (xp.where(descends, last - i, i) for i in (index, index + 1))
-    return below, above, share
+    step = stride - 2 * stride * xp.astype(descends, xp.int64)
+    return (index - (knots.size - 1) * xp.astype(descends, xp.int64)) * step, step, share
