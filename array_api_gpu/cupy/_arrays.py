@@ -89,7 +89,11 @@ def asarray(
     copy: bool | None = None,
     device: Any = None,
 ) -> Array:
-    """`a` itself if it is such an array on the current device, else a converted or moved copy."""
+    """`a` itself if it is such an array on the current device, else a converted or moved copy.
+
+    As in CuPy, one of NumPy's masked arrays gives its data, without the mask.
+    """
+    a = np.asarray(a) if isinstance(a, np.ndarray) else a
     return ours.asarray(a, dtype, order, device=_destination("asarray", a, device), copy=copy)
 
 

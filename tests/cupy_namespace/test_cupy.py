@@ -248,3 +248,7 @@ def test_windows_under_cupys_name():
     from array_api_gpu.cupyx.scipy.signal.windows import triang
 
     assert triang(3, device="cpu").tolist() == [0.5, 1, 0.5]
+
+
+def test_asarray_takes_the_data_of_a_masked_array():
+    assert cp.asarray(np.ma.array([1, 2], mask=[False, True]), device="cpu").tolist() == [1, 2]

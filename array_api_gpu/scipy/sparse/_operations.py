@@ -115,7 +115,10 @@ class Sparse(Stored):
         self._check_shape("multiply", other)
         return self._compressed(algebra.multiply, other)
 
-    __mul__ = __rmul__ = _multiply
+    def __mul__(self, other: Any) -> Any:
+        return self._multiply(other)
+
+    __rmul__ = __mul__
 
     def multiply(self, other: Any) -> Any:
         """The elementwise product with a scalar, a dense array or a sparse one. It is sparse."""
