@@ -123,6 +123,19 @@ SMOOTH = {
     "lu_factor": dense.lu_factor,
     "lu_solve": lambda a: dense.lu_solve(dense.lu_factor(a), vector(a), trans=1),
     "expm": dense.expm,
+    "solve": lambda a: dense.solve(definite(a), vector(a), assume_a="her"),
+    "inv": lambda a: dense.inv(definite(a), assume_a="pos"),
+    "det": dense.det,
+    "cholesky": lambda a: dense.cholesky(definite(a)),
+    "qr": lambda a: [abs(x) for x in dense.qr(a)],
+    "svd": lambda a: [abs(x) for x in dense.svd(a)],
+    "svdvals": dense.svdvals,
+    "lstsq": lambda a: dense.lstsq(a, vector(a))[0],
+    "pinv": lambda a: dense.pinv(a, atol=1e-9),
+    "norm": lambda a: (dense.norm(a), dense.norm(vector(a))),
+    "eig": lambda a: [abs(x) for x in dense.eig(a)],
+    "eigvals": dense.eigvals,
+    "eigvalsh": lambda a: dense.eigvalsh(definite(a)),
     "eigh": lambda a: [abs(x) for x in dense.eigh(definite(a.T), definite(a))],
     "sparray": lambda a: products(shared(a), a),
     "csr_array": lambda a: (products(own(a), a), entries(own(a), a)),
@@ -182,7 +195,7 @@ NEW_PATTERNS = {
     "eye_array": lambda a: (sparse.eye_array(len(a), device="cpu") * a.sum()) @ a,
     "diags_array": lambda a: sparse.diags_array([1.0] * len(a), device="cpu") @ a,
     "diags": lambda a: sparse.diags([1.0] * len(a), device="cpu") * a,
-    "eye": lambda a: sparse.eye(len(a), k=1, device="cpu") * a,
+    "eye": lambda a: sparse.eye(len(a), device="cpu") * a,
     "identity": lambda a: sparse.identity(len(a), device="cpu") * a,
     "hstack": lambda a: sparse.hstack([own(a), shared(a)]).toarray(),
     "vstack": lambda a: sparse.vstack([own(a), shared(a)]).toarray(),
@@ -200,6 +213,7 @@ REFUSED = {
     ),
     "iterate_structure": (lambda a: ndimage.iterate_structure(a > 0, 2), "each member has its own"),
     "eigsh": (lambda a: linalg.eigsh(definite(a), 1), "shapes of its basis"),
+    "lobpcg": (lambda a: linalg.lobpcg(definite(a), a[:, :1]), "shapes of its basis"),
     "svds": (lambda a: linalg.svds(a, 1), "shapes of its basis"),
     "from dense": (sparse.csr_array, "pattern depends on values"),
     "diagonal": (lambda a: sparse.diags_array(a[0]), "pattern depends on values"),
@@ -210,6 +224,7 @@ REFUSED = {
     "outside": (lambda a: setattr(shared(a), "data", own(a).data), "every member would give"),
 }
 WITHOUT_ARRAYS = {"generate_binary_structure", "issparse"}
+WITHOUT_ARRAYS |= {"rand", "random"}
 WITHOUT_ARRAYS |= {"isspmatrix", "isspmatrix_coo", "isspmatrix_csc", "isspmatrix_csr"}
 
 
