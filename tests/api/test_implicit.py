@@ -314,7 +314,7 @@ def test_the_main_namespace_takes_host_indices(x):
         *[
             (f".scipy{module}", name, "If SciPy has it.*python -m array_api_gpu run")
             for module, name in [
-                ("", "signal"),
+                ("", "odr"),
                 (".linalg", "schur"),
                 (".ndimage", "watershed_ift"),
                 (".special", "airy"),
