@@ -45,6 +45,23 @@ def test_a_line_whose_squares_pass_32_bits(device):
     assert_same(found, scipy.ndimage.distance_transform_edt(mask.T))
 
 
+@pytest.mark.portable
+def test_many_short_lines(device, rng):
+    # The slabs are empty, sparse, dense and full, so the stacks reach every depth.
+    shares = np.resize([0, 0, 1e-4, 0.003, 0.05, 0.5, 1], 33)[:, None, None]
+    mask = rng.random((17, 33, 31, 32)) >= shares
+    found = ndimage.distance_transform_edt(xp.asarray(mask, device=device), None, True, True)
+    for ours, theirs in zip(found, scipy.ndimage.distance_transform_edt(mask, None, True, True)):
+        assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("metric", ["taxicab", "chessboard"])
+def test_chamfer_distances_of_many_short_lines(device, rng, metric):
+    mask = rng.random((16_411, 13)) >= 0.01
+    found = ndimage.distance_transform_cdt(xp.asarray(mask, device=device), metric)
+    assert_same(found, scipy.ndimage.distance_transform_cdt(mask, metric))
+
+
 def test_a_disc_in_which_every_zero_is_on_the_envelope(device):
     mask = np.hypot(*np.ogrid[-90:91, -130:131]) < 89
     found = ndimage.distance_transform_edt(xp.asarray(mask, device=device))

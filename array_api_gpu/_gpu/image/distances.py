@@ -1,6 +1,7 @@
 """The nearest zero of each element, found along one axis after another.
 
 The first axis takes a search among bits, and each other a lower envelope of the costs so far.
+Many short lines get a thread and a stack each; otherwise the threads of a line share a tree.
 """
 
 from __future__ import annotations
@@ -20,6 +21,10 @@ from .filters import check_reach, cost_of, fill_for
 _FAR = {UINT32: 1 << 31, FLOAT64: 1e300}
 # The kernel divides by the weights.
 _LEAST_WEIGHT = 1e-200
+# A thread for each line needs this many lines to fill a GPU, and its loops must stay short.
+_MANY_LINES = 1 << 14
+_SHORT_LINE = 1 << 10
+_STACK_THREADS = 64
 
 
 class _Sweep(NamedTuple):
@@ -43,8 +48,19 @@ def nearest_zero(mask: Tensor, *, metric: Metric, sampling: tuple[float, ...]) -
     state: tuple[Tensor, ...] = (mask.contiguous(),)
     for axis, weight in enumerate(weights, start):
         sweep = _Sweep(axis, (mask.shape[axis] - 1).bit_length(), metric, weight, dtype)
-        state = (_search_bits if axis == start else _search_envelopes)(*state, sweep=sweep)
+        if axis == start:
+            state = _search_bits(*state, sweep=sweep)
+        elif _suits_stacks(mask, sweep):
+            state = _search_stacks(*state, sweep=sweep)
+        else:
+            state = _search_trees(*state, sweep=sweep)
     return state[-1]
+
+
+def _suits_stacks(mask: Tensor, sweep: _Sweep) -> bool:
+    # Stacks and trees round float costs differently, so a batch's size would decide near ties.
+    outer, length, inner = _extents(mask, sweep.axis)
+    return sweep.dtype is UINT32 and length <= _SHORT_LINE and outer * inner >= _MANY_LINES
 
 
 @planned
@@ -70,7 +86,30 @@ def _search_bits(mask: Tensor, *, sweep: _Sweep) -> tuple[Tensor, ...]:
 
 
 @planned
-def _search_envelopes(costs: Tensor, positions: Tensor, *, sweep: _Sweep) -> tuple[Tensor, ...]:
+def _search_stacks(costs: Tensor, earlier: Tensor, *, sweep: _Sweep) -> tuple[Tensor, ...]:
+    outer, length, inner = _extents(costs, sweep.axis)
+    gpu, lines, last = costs.backend, outer * inner, sweep.axis == costs.ndim - 1
+    # The last axis is written transposed, so that adjacent threads store to adjacent words.
+    positions = gpu.empty((length, *costs.shape[:-1]) if last else costs.shape, INT32)
+    offers = {} if last else {"offers": gpu.empty(costs.shape, sweep.dtype)}
+    sizes = {"lines": lines, "length": length, "inner": inner, "across": lines if last else inner}
+    launch(
+        "image/nearest_stack",
+        groups_for(lines, _STACK_THREADS),
+        threads=_STACK_THREADS,
+        reads={"costs": costs, "earlier": earlier},
+        writes={"stacks": gpu.empty((length, lines), UINT32), "positions": positions, **offers},
+        params={**sizes, **_scalars(costs, sweep)},
+        options={"T": sweep.dtype, "metric": sweep.metric, "last": last},
+        work=32 * costs.size,
+    )
+    if last:
+        positions = positions.moveaxis(0, -1).contiguous()
+    return (*offers.values(), positions)
+
+
+@planned
+def _search_trees(costs: Tensor, positions: Tensor, *, sweep: _Sweep) -> tuple[Tensor, ...]:
     outer, length, inner = _extents(costs, sweep.axis)
     tree = costs.backend.empty((outer, 1 << sweep.height, inner), UINT32)
     shared = {"inner": inner, "leaves": 1 << sweep.height}
