@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+import numbers
 import operator
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -220,16 +221,24 @@ def _through(name: str, reflected: bool = False) -> _Method:
 
 
 def _comparison(op: Op) -> _Method:
-    """A comparison. Integers that may not share a dtype are left to the function."""
-    general = _through(op.name)
+    """A comparison. Integers that may not share a dtype are left to the function, and complex
+    numbers, to which the standard gives no order, go as in NumPy."""
+    general, orders = _through(op.name), op not in (ops.EQUAL, ops.NOT_EQUAL)
 
     def method(self: Array, other: Any, /) -> Array:
         x = self._tensor
+        if orders and x.dtype.kind == "c" and isinstance(other, (Array, numbers.Number)):
+            return getattr(namespaces.numpy.namespace, op.name)(self, other)
         if type(other) is Array:
-            if other._tensor.dtype is x.dtype:
+            if (dtype := other._tensor.dtype) is x.dtype:
                 return Array(x.backend.bind(op, x, other._tensor))
+            is_complex = dtype.kind == "c"
         elif type(other) is float or (type(other) is int and 0 <= other < 128):
             return Array(x.backend.bind(op, x, other))
+        else:
+            is_complex = isinstance(other, (complex, np.complexfloating))
+        if orders and is_complex:
+            return getattr(namespaces.numpy.namespace, op.name)(self, other)
         return general(self, other)
 
     return method

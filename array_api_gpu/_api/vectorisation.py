@@ -53,9 +53,7 @@ def vmap(
         raise ValueError(f"vmap: axis_size must not be negative, got {axis_size}")
 
     @functools.wraps(f, updated=())
-    def batched(*args: Any, **kwargs: Any) -> Any:
-        if has_uploadable(args, kwargs):
-            return call_on_device(batched, args, kwargs)
+    def on_device(*args: Any, **kwargs: Any) -> Any:
         axes = leaves_like("vmap: in_axes, like the arguments,", args, in_axes, prefix=True)
         axes += [0] * len(leaves(kwargs))
         items = leaves((args, kwargs))
@@ -71,6 +69,12 @@ def vmap(
             with batch.pushed():
                 result = f(*own_args, **own_kwargs)
             return _stacked_result(batch, result, out_axes, given)
+
+    @functools.wraps(f, updated=())
+    def batched(*args: Any, **kwargs: Any) -> Any:
+        if has_uploadable(args, kwargs):
+            return call_on_device(on_device, args, kwargs)
+        return on_device(*args, **kwargs)
 
     return batched
 

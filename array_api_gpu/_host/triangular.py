@@ -29,28 +29,29 @@ def _substitute(lower: np.ndarray, x: np.ndarray, unit: bool) -> None:
 def lu(a: Tensor) -> tuple[Tensor, Tensor]:
     *stack, rows, columns = a.shape
     work, steps = as_numpy(a).reshape(-1, rows, columns).copy(), min(rows, columns)
-    swaps, each = np.empty((len(work), steps), INT64), np.arange(len(work))
-
-    def factor(start: int, stop: int) -> None:
-        if stop - start > 1:
-            middle = (start + stop) // 2
-            factor(start, middle)
-            update(start, middle, stop)
-            factor(middle, stop)
-            return
-        column = work[:, start:, start]
-        swaps[:, start] = row = start + (abs(column.real) + abs(column.imag)).argmax(axis=1)
-        work[each, start], work[each, row] = work[each, row], work[each, start]
-        column[:, 1:] /= np.where(column[:, :1] == 0, 1, column[:, :1])
-
-    def update(start: int, middle: int, stop: int) -> None:
-        done, right = slice(start, middle), slice(middle, stop)
-        _substitute(work[:, done, done], work[:, done, right], unit=True)
-        work[:, middle:, right] -= work[:, middle:, done] @ work[:, done, right]
-
-    factor(0, steps)
-    update(0, steps, columns)
+    swaps = np.empty((len(work), steps), INT64)
+    _factor(work, swaps, 0, steps)
+    _update(work, 0, steps, columns)
     return as_tensor(work.reshape(a.shape), a), as_tensor(swaps.reshape(*stack, steps), a)
+
+
+def _factor(work: np.ndarray, swaps: np.ndarray, start: int, stop: int) -> None:
+    if stop - start > 1:
+        middle = (start + stop) // 2
+        _factor(work, swaps, start, middle)
+        _update(work, start, middle, stop)
+        _factor(work, swaps, middle, stop)
+        return
+    column, each = work[:, start:, start], np.arange(len(work))
+    swaps[:, start] = row = start + (abs(column.real) + abs(column.imag)).argmax(axis=1)
+    work[each, start], work[each, row] = work[each, row], work[each, start]
+    column[:, 1:] /= np.where(column[:, :1] == 0, 1, column[:, :1])
+
+
+def _update(work: np.ndarray, start: int, middle: int, stop: int) -> None:
+    done, right = slice(start, middle), slice(middle, stop)
+    _substitute(work[:, done, done], work[:, done, right], unit=True)
+    work[:, middle:, right] -= work[:, middle:, done] @ work[:, done, right]
 
 
 def row_order(swaps: Tensor, *, rows: int) -> Tensor:

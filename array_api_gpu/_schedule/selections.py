@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
 from collections.abc import Sequence
 
@@ -115,11 +114,14 @@ def _are_equal(window: Window, a: Tensor, b: Tensor) -> bool:
     def call(slot: int) -> object:
         return calls[slot].call, repr(window.values(calls[slot]))  # -0.0 is not 0.0
 
-    @functools.cache
-    def equal(i: int, j: int) -> bool:
-        if i == j:
-            return True
-        alike = i in calls and j in calls and call(i) == call(j)
-        return alike and all(map(equal, sources(i), sources(j)))
-
-    return equal(a.storage.slot, b.storage.slot)
+    pending = [(a.storage.slot, b.storage.slot)]
+    seen = set(pending)
+    while pending:
+        i, j = pending.pop()
+        if i != j:
+            if i not in calls or j not in calls or call(i) != call(j):
+                return False
+            new = {*zip(sources(i), sources(j))} - seen
+            seen |= new
+            pending += new
+    return True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -267,10 +267,16 @@ def multi_dot(arrays: Any, *, out: Array | None = None) -> Array:
         )
         return min(costs, default=(0, i))
 
-    def product(i: int, j: int) -> Array:
-        return chain[i] if j - i == 1 else product(i, best(i, j)[1]) @ product(best(i, j)[1], j)
+    return store("multi_dot", _product(chain, best, 0, len(chain)), out)
 
-    return store("multi_dot", product(0, len(chain)), out)
+
+def _product(
+    chain: Sequence[Array], best: Callable[[int, int], tuple[int, int]], i: int, j: int
+) -> Array:
+    if j - i == 1:
+        return chain[i]
+    _, split = best(i, j)
+    return _product(chain, best, i, split) @ _product(chain, best, split, j)
 
 
 def tensorinv(a: ArrayLike, ind: int = 2) -> Array:

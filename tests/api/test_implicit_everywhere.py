@@ -140,14 +140,15 @@ FUNCTIONS = {
     for module in (ndimage, dense, sparse.linalg)
     for name in module.__all__
     if name in scipy_table.CASES and inspect.isfunction(getattr(module, name))
-}
+} | {name: module for name, (module, _) in scipy_table.SIGNALS.items() if name.islower()}
+CASES = scipy_table.CASES | {name: case for name, (_, case) in scipy_table.SIGNALS.items()}
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_scipy(name, side, uploads, monkeypatch):
     """Each call that the case makes to the function of its name is compared."""
     monkeypatch.setitem(scipy_table.ON_GPU, side, scipy_table.banded(scipy_table.N, side))
-    a, case = scipy_table.members(device=side)[1], scipy_table.CASES[name]
+    a, case = scipy_table.members(device=side)[1], CASES[name]
     function = getattr(FUNCTIONS[name], name)
 
     def comparing(*args, **options):

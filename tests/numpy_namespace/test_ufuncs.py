@@ -1,6 +1,7 @@
 """The ufuncs of array_api_gpu.numpy, against NumPy's."""
 
 import itertools
+import operator
 import pickle
 
 import numpy as np
@@ -375,3 +376,14 @@ def test_folds_of_lcm_keep_their_order_when_it_overflows(dtype):
         np.lcm.at(expected, places, values)
         gnp.lcm.at(found, places, xp.asarray(values, device="cpu"))
         assert found.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("compare", [operator.lt, operator.le, operator.gt, operator.ge])
+def test_operators_order_complex_numbers(compare):
+    z = np.array([1 + 2j, 1 - 1j, 3j, 2, 1])
+    for other in (z[::-1], z.real, 1, 0.5, 1 + 1j, np.float32(1)):
+        theirs = xp.asarray(other, device="cpu") if np.ndim(other) else other
+        for values in (z, z.imag):
+            x = xp.asarray(values, device="cpu")
+            assert compare(x, theirs).tolist() == compare(values, other).tolist()
+            assert compare(theirs, x).tolist() == compare(other, values).tolist()

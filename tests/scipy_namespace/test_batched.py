@@ -8,8 +8,9 @@ import pytest
 from support import assert_close, assert_same, host, sample
 
 import array_api_gpu as xp
-from array_api_gpu.scipy import linalg as dense, ndimage, sparse
+from array_api_gpu.scipy import fft, interpolate, linalg as dense, ndimage, signal, sparse
 from array_api_gpu.scipy.sparse import linalg
+from array_api_gpu.scipy.spatial import distance
 
 sys.path.append(str(Path(__file__).parents[1] / "transforms"))
 from differences import check_forward
@@ -227,6 +228,48 @@ WITHOUT_ARRAYS = {"generate_binary_structure", "issparse"}
 WITHOUT_ARRAYS |= {"rand", "random"}
 WITHOUT_ARRAYS |= {"isspmatrix", "isspmatrix_coo", "isspmatrix_csc", "isspmatrix_csr"}
 
+SECTIONS = [[0.2, 0.4, 0.2, 1, -0.3, 0.2]]
+FILTER = SECTIONS[0][:3], SECTIONS[0][3:]
+
+
+def record(a):
+    return xp.tile(xp.reshape(a, (-1,)), (3,))
+
+
+def knots(a):
+    return xp.arange(len(a), dtype=a.dtype, device=a.device)
+
+
+def by(module, names, call):
+    return {
+        name: (module, lambda a, name=name: call(getattr(module, name), a))
+        for name in names.split()
+    }
+
+
+TRANSFORMS = " ".join(x for x in fft.__all__ if not x.endswith(("freq", "len")))
+# These have their own tests of other dtypes and of empty input.
+SIGNALS = (
+    by(fft, TRANSFORMS, lambda f, a: f(a))
+    | by(signal, "convolve correlate convolve2d correlate2d", lambda f, a: f(a, a[:2]))
+    | by(signal, "fftconvolve oaconvolve", lambda f, a: f(a, a[:2]))
+    | by(signal, "lfilter filtfilt", lambda f, a: f(*FILTER, record(a)))
+    | by(signal, "sosfilt sosfiltfilt", lambda f, a: f(SECTIONS, record(a)))
+    | by(signal, "decimate resample", lambda f, a: f(record(a), 3))
+    | by(signal, "upfirdn", lambda f, a: f(a[0], record(a), 2, 3))
+    | by(signal, "resample_poly", lambda f, a: f(record(a), 2, 3))
+    | by(signal, "savgol_filter", lambda f, a: f(record(a), 5, 2))
+    | by(signal, "detrend hilbert periodogram", lambda f, a: f(a))
+    | by(signal, "spectrogram stft welch", lambda f, a: f(record(a), nperseg=8))
+    | by(signal, "csd", lambda f, a: f(record(a), record(a.T), nperseg=8))
+    | by(signal, "istft", lambda f, a: f(a))
+    | by(distance, "cdist", lambda f, a: f(a, a.T))
+    | by(distance, "pdist", lambda f, a: f(a))
+    | by(distance, "squareform", lambda f, a: f(a[0, :3]))
+    | by(interpolate, "interpn", lambda f, a: f((knots(a), knots(a)), a, xp.sin(a[:, :2]) + 1))
+    | by(interpolate, "CubicSpline PchipInterpolator", lambda f, a: f(knots(a), a)(a[0]))
+)
+
 
 def test_every_function_has_a_case_or_a_reason():
     public = {
@@ -256,6 +299,11 @@ def test_a_batch_agrees_with_a_loop(name):
         check_against_loop(f, members(size=0), compiles=False)
     none, some = (xp.tree.leaves(xp.vmap(f)(members()[:n])) for n in (0, 1))
     assert [(y.shape, y.dtype) for y in none] == [(y[:0].shape, y.dtype) for y in some]
+
+
+@pytest.mark.parametrize("name", SIGNALS)
+def test_a_batch_of_signals_agrees_with_a_loop(name):
+    check_against_loop(SIGNALS[name][1], members())
 
 
 @pytest.mark.parametrize("name", SMOOTH | NEW_PATTERNS)

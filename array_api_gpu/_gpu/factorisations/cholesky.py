@@ -65,19 +65,21 @@ def _factor_large(a: Tensor, factor: Tensor, failed: Tensor) -> None:
     work, diagonal = workspace(a, size), a.diagonal().copy()
     work.assign(a)
     _balance(work, diagonal, diagonal=diagonal)
+    _factor_columns(work, factor, diagonal, failed, 0, size, width)
 
-    def factor_columns(start: int, end: int) -> None:
-        if end - start <= width:
-            _factor_panel(work, factor, diagonal, failed, start, width)
-            return
-        middle = start + (1 << (end - start - 1).bit_length() - 1)
-        factor_columns(start, middle)
-        left = work[:, middle:, start:middle]
-        rest, top = work[:, middle:, middle:end], left[:, : end - middle]
-        matmul_into(rest, left, top.mT, alpha=-1, beta=1, conj_b=True, lower=True)
-        factor_columns(middle, end)
 
-    factor_columns(0, size)
+def _factor_columns(
+    work: Tensor, factor: Tensor, diagonal: Tensor, failed: Tensor, start: int, end: int, width: int
+) -> None:
+    if end - start <= width:
+        _factor_panel(work, factor, diagonal, failed, start, width)
+        return
+    middle = start + (1 << (end - start - 1).bit_length() - 1)
+    _factor_columns(work, factor, diagonal, failed, start, middle, width)
+    left = work[:, middle:, start:middle]
+    rest, top = work[:, middle:, middle:end], left[:, : end - middle]
+    matmul_into(rest, left, top.mT, alpha=-1, beta=1, conj_b=True, lower=True)
+    _factor_columns(work, factor, diagonal, failed, middle, end, width)
 
 
 PANEL_BYTES = 256

@@ -185,17 +185,13 @@ def _interpolated(
     table = xp.reshape(values, (math.prod(values.shape[:rank]), *values.shape[rank:]))
     strides = [math.prod(values.shape[axis + 1 : rank]) for axis in range(rank)]
     cells = [_cell(knots, x, stride) for (knots, x), stride in zip(axes, strides)]
-
-    def blended(corner: Array, axis: int) -> Array:
-        if axis == rank:
-            return at(table, corner)
-        _, step, share = cells[axis]
-        if method == "nearest":
-            return blended(xp.where(share <= 0.5, corner, corner + step), axis + 1)
-        share = padded(share, extra)
-        return blended(corner, axis + 1) * (1 - share) + blended(corner + step, axis + 1) * share
-
-    result = blended(functools.reduce(operator.add, [below for below, _, _ in cells]), 0)
+    corner = functools.reduce(operator.add, [below for below, _, _ in cells])
+    if method == "nearest":
+        for _, step, share in cells:
+            corner = xp.where(share <= 0.5, corner, corner + step)
+        result = at(table, corner)
+    else:
+        result = _blended(table, corner, [(step, padded(share, extra)) for _, step, share in cells])
     if bounds_error:
         return result
     if fill is not None:
@@ -204,6 +200,15 @@ def _interpolated(
         result = xp.where(padded(inside, extra), result, fill)
     undefined = functools.reduce(operator.or_, [xp.isnan(x) for _, x in axes])
     return xp.where(padded(undefined, extra), math.nan, result)
+
+
+def _blended(table: Array, corner: Array, axes: Sequence[tuple[Array | int, Array]]) -> Array:
+    """The weighted sum of a cell's corners, given the step and the share along each axis."""
+    if not axes:
+        return at(table, corner)
+    (step, share), *rest = axes
+    below, above = _blended(table, corner, rest), _blended(table, corner + step, rest)
+    return below * (1 - share) + above * share
 
 
 def _is_inside(knots: Array, x: Array) -> Array:
