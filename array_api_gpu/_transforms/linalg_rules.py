@@ -172,20 +172,21 @@ def _qr(call: Call, g: list[Any], a: Tensor) -> Tensor:
     g_q = _through_complement("qr", q, g[0], k)
     g_r = g[1] and g[1][..., :k, :]
     q, r = q[..., :k], r[..., :k, :]
-    if g_r and n > k:
-        g_q = plus(g_q, product(q, product(r[..., k:], adjoint(g_r[..., k:]))))
-    inner = g_r and product(r[..., :k], adjoint(g_r[..., :k]))
-    if g_q:
-        inner = plus(inner, -product(adjoint(g_q), q))
-    top = plus(g_q, product(q, _hermitian(inner)))
-    left = adjoint(SolveUpper()(r[..., :k], adjoint(top)))
-    if n == k:
-        return left
-    both = q.backend.full(a.shape, 0, q.dtype)
-    both[..., :k] = left
-    if g_r:
-        both[..., k:] = product(q, g_r[..., k:])
-    return both
+    along = product(adjoint(q), g_q) if g_q else q.backend.full((k, k), 0, q.dtype)
+    turn = along - product(g_r, adjoint(r)) if g_r else along
+    turn, depth = turn - adjoint(turn), _depth(turn)
+    top, pivots = product(q, where(depth > 0, turn, where(depth < 0, 0, turn / 2))), r[..., :k]
+    if g_q and m > k:
+        top = top + g_q - product(q, along)
+    elif m == k and a.dtype.kind != "c":
+        # The other columns of Q fix its last, so the last pivot, maybe zero, plays no part.
+        pivots = where(equal(a.backend.arange(k), k - 1)[:, None] & equal(depth, 0), 1, pivots)
+    left = adjoint(SolveUpper()(pivots, adjoint(top)))
+    if n > k:
+        both = q.backend.full(a.shape, 0, q.dtype)
+        both[..., :k] = left
+        left = both
+    return plus(g_r and product(q, g_r), left)
 
 
 # Spectra. The values alone need the vectors for their derivative.

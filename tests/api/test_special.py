@@ -232,7 +232,7 @@ def test_dtypes_scalars_and_empty_arrays(device):
         xp.special.polygamma(10**400, x)
     with pytest.raises(ValueError, match="^logsumexp: "):
         xp.special.logsumexp(x, b=xp.ones((3, 1), device=device))
-    assert not hasattr(xp.special, "jv")
+    assert not hasattr(xp.special, "yv")
 
 
 def test_a_formula_is_one_dispatch(gpu):

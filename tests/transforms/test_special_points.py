@@ -106,9 +106,8 @@ SCALARS = [0.0, 1.0, -1.0, 0.5, 2.0, -30.0, 30.0]
 PAIRS = [*itertools.product([0.0, 1.0, -2.0, 2.0], repeat=2), (0.0, 0.5), (30.0, -30.0)]
 VECTORS = [[0, 0, 0], [1, 1, 1], [0, 2, -1], [2, -1, 0], [0, 1, 2]]
 MATRICES = [np.zeros((2, 2)), np.eye(2), np.ones((2, 2)), np.diag([2, 1]), [[0, 2], [1, 0]]]
-# The docs give NaN for dependent columns, and for second derivatives of repeated eigenvalues.
-UNDEFINED = {(name, str(np.ones((2, 2)))) for name in ("xp.linalg.qr", "np.linalg.qr")}
-UNDEFINED |= {("np.poly", str(a)) for a in (np.eye(2), np.zeros((2, 2)))}
+# The docs give NaN for second derivatives of repeated eigenvalues.
+UNDEFINED = {("np.poly", str(a)) for a in (np.eye(2), np.zeros((2, 2)))}
 OTHER = [0.0, 1.0, 3.0]
 # Ways to call a function, and the points for each.
 CALLS = [

@@ -52,7 +52,10 @@ def variance(input: Array, labels: Array | None = None, index: Any = None) -> Ar
 def standard_deviation(input: Array, labels: Array | None = None, index: Any = None) -> Array:
     """The square root of `variance`."""
     groups = groups_of(ImageCall("standard_deviation", input), labels, index)
-    return Array(apply(ops.SQRT, _variance(groups)))
+    spread = _variance(groups)
+    # That of one element is always 0, where the root has no slope.
+    alone = apply(ops.EQUAL, groups.wanted(groups.total()), 1)
+    return Array(where(alone, spread, apply(ops.SQRT, where(alone, 1.0, spread))))
 
 
 @in_float64

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 from ..._api.creation_functions import asarray
 from ..._core.dtypes import default_real
+from ._pieces import designs
 
 
 def __dir__() -> list[str]:
-    return list(importlib.import_module("scipy.signal.windows").__all__)
+    return list(designs().windows.__all__)
 
 
 def __getattr__(name: str) -> Any:
     if name.startswith("_") or name not in __dir__():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    design = getattr(importlib.import_module("scipy.signal.windows"), name)
+    design = getattr(designs().windows, name)
 
     def window(*args: Any, xp: Any = None, device: Any = None, **kwargs: Any) -> Any:
         def upload(values: Any) -> Any:
