@@ -95,6 +95,7 @@ def test_helpers():
     for real, n in itertools.product((False, True), [*range(200), 4001, 10**9 + 7]):
         assert fft.next_fast_len(n, real) == scipy.fft.next_fast_len(n, real)
     assert_close(fft.rfftfreq(9, 0.1, device="cpu"), scipy.fft.rfftfreq(9, 0.1), 1e-15)
+    assert_close(fft.fftfreq(9, 0.1, xp=xp), scipy.fft.fftfreq(9, 0.1), 1e-15)
     assert host(fft.fftshift(xp.arange(5, device="cpu"))).tolist() == [3, 4, 0, 1, 2]
 
 

@@ -5,11 +5,12 @@ overwritten, whatever `overwrite_x` allows, and `workers` has no effect.
 """
 
 from ..._api.names import missing_from as _missing_from
-from ...numpy.fft import fftfreq, fftshift, ifftshift, rfftfreq
+from ...numpy.fft import fftshift, ifftshift
 from ._cosine import dct, dctn, dst, dstn, idct, idctn, idst, idstn
 from ._fourier import (
     fft,
     fft2,
+    fftfreq,
     fftn,
     hfft,
     hfft2,
@@ -26,6 +27,7 @@ from ._fourier import (
     next_fast_len,
     rfft,
     rfft2,
+    rfftfreq,
     rfftn,
 )  # fmt: skip
 

@@ -11,6 +11,7 @@ from ..._api.arguments import as_axis, as_int, as_ints
 from ..._api.array_object import Array
 from ..._api.composite import composite
 from ..._core.layout import Shape
+from ...numpy import fft as numpy_fft
 from ...numpy._operands import ArrayLike, as_array
 from .._lines import floating
 
@@ -118,6 +119,16 @@ rfftn, rfft2 = _along_several(xp.fft.rfftn), _along_several(xp.fft.rfftn, (-2, -
 irfftn, irfft2 = _along_several(xp.fft.irfftn), _along_several(xp.fft.irfftn, (-2, -1))
 hfftn, hfft2 = _along_several(_hfftn), _along_several(_hfftn, (-2, -1))
 ihfftn, ihfft2 = _along_several(_ihfftn), _along_several(_ihfftn, (-2, -1))
+
+
+def fftfreq(n: int, d: Any = 1.0, *, xp: Any = None, device: Any = None) -> Array:
+    """The frequency of each term of `fft`, for `n` samples that are `d` apart. `xp` is ignored."""
+    return numpy_fft.fftfreq(n, d, device)
+
+
+def rfftfreq(n: int, d: Any = 1.0, *, xp: Any = None, device: Any = None) -> Array:
+    """The frequency of each term of `rfft`, for `n` samples that are `d` apart. `xp` is ignored."""
+    return numpy_fft.rfftfreq(n, d, device)
 
 
 def next_fast_len(target: int, real: bool = False) -> int:
