@@ -21,8 +21,9 @@ from .._devices.device import Device
 from .._transforms.batching import batches_after
 from .._transforms.traced import number_of
 from .._transforms.tracer import Tracer
-from .array_object import Array, as_operand, new
+from .array_object import Array, new
 from .implicit import is_uploadable, uploaded
+from .operands import as_operand
 
 _USUAL = {Array, *SCALAR_TYPES}
 

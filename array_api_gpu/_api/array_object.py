@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import math
 import numbers
 import operator
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
 
-import array_api_compat as compat
 import numpy as np
 
 from .._core import ops
@@ -21,10 +19,7 @@ from .._core.dtypes import (
     DType,
     DTypeLike,
     as_dtype,
-    precision_of,
-    promote,
     real_of,
-    weakened,
 )
 from .._core.layout import SCALAR, WEAK, Layout, Shape, cached, overlaps, strided
 from .._core.operation import Op
@@ -32,40 +27,20 @@ from .._core.selections import Selected
 from .._core.stack import active
 from .._core.tensor import Tensor, apply
 from .._devices.device import Device
-from .._devices.known import known_number
 from .._devices.placement import DeviceLike, as_device
 from .._devices.shared import host_view
 from .._devices.transfer import overwrite, transfer, transfer_async
-from .._transforms.numbers import OPERATORS
 from .base import namespaces
 from .exchange import DLPACK_CPU
 from .host_data import as_host_array
 from .host_values import HostValues
-from .implicit import is_allowed, is_uploadable, not_an_array, uploaded
+from .implicit import is_uploadable, uploaded
 from .methods import NumpyMethods
+from .operands import as_operand, as_parameter, with_foreign
 from .protocols import Protocols
 from .subscript import copy_at_known, getitem, setitem, view_at_known
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
-_EXACT_INTEGERS = 1 << 24
-
-_FOREIGN = (compat.is_numpy_array, compat.is_torch_array, compat.is_jax_array, compat.is_cupy_array)
-_OPERATORS = {op.name: f for op, f in OPERATORS.items()} | {"matmul": operator.matmul}
-
-
-def as_operand(value: Any, beside: Tensor) -> Any:
-    """`value` as a tensor or a Python scalar, or None if it is neither an array nor a scalar."""
-    if type(value) is Array:
-        return value._tensor
-    if type(value := weakened(value)) in SCALAR_TYPES:
-        return value
-    if (isinstance(value, np.generic) or type(value) is np.ndarray) and not value.ndim:
-        if value.dtype.kind not in "biufc":
-            return None
-        return beside.backend.full((), value.item(), as_dtype("operand", value.dtype))
-    if is_uploadable(value):
-        return uploaded("operand", value, beside.backend.device)
-    return next((base(value) for base in SCALAR_TYPES if isinstance(value, base)), None)
 
 
 def check_writable(function: str, tensor: Tensor) -> None:
@@ -79,44 +54,6 @@ def check_writable(function: str, tensor: Tensor) -> None:
             f"{function}: the array is a broadcast view or sliding windows, whose elements share "
             "memory, so it is read-only; write to x.copy()"
         )
-
-
-def _with_foreign(function: str, x: Array, other: Any, reflected: bool = False) -> Any:
-    """An operator whose other operand is neither one of our arrays nor a scalar.
-
-    A list is uploaded. The rest is left to the other operand, unless that would end in a download.
-    """
-    repeats = function == "multiply" and not x.ndim and x.dtype.kind in "iu"  # as in [0] * n
-    if isinstance(other, (list, tuple, range)) and not repeats:
-        with precision_of(x.dtype):
-            operands = x, namespaces.numpy.as_array(function, other, x.device)
-        return getattr(namespaces.standard, function)(*(operands[::-1] if reflected else operands))
-    if isinstance(other, (np.ndarray, np.generic)) and is_allowed():
-        # Only the host knows what to do with dates, masks and the like.
-        pair = (other, np.asarray(x)) if reflected else (np.asarray(x), other)
-        return _OPERATORS[function](*pair)
-    if any(is_array(other) for is_array in _FOREIGN) and not isinstance(other, np.generic):
-        raise not_an_array(function, other, "array_api_gpu arrays or scalars")
-    if function in ("equal", "not_equal"):
-        return _equality_with_object(function, x, other)
-    return NotImplemented
-
-
-def _equality_with_object(function: str, x: Array, other: Any) -> Any:
-    """`x == other` or `x != other`. Left to itself, Python would give one bool, by identity."""
-    unequal = function == "not_equal"
-    kind: Any = type(other)
-    if other is not None and not isinstance(other, (str, bytes, np.dtype)):
-        answer = (kind.__ne__ if unequal else kind.__eq__)(other, x)
-        if answer is not NotImplemented:
-            return answer
-        holds_numbers = isinstance(other, Sequence) or hasattr(other, "__array__")
-        if holds_numbers or kind.__eq__(other, 0) is not NotImplemented:
-            raise TypeError(
-                f"{function}: cannot compare an array with {kind.__qualname__}; convert it "
-                "with float(y) or asarray(y, device=x.device)"
-            )
-    return namespaces.standard.full(x.shape, unequal, device=x.device)
 
 
 def _has_indices(key: Any) -> bool:
@@ -157,21 +94,6 @@ new = object.__new__
 """Makes an array without the call to `__init__`, which is a tenth of an operation's time."""
 
 
-def _as_parameter(element: Tensor, beside: Tensor) -> Any:
-    """An element as a Python number, if the host knows it and the result would be the same."""
-    if not element.storage.facts or beside.backend is not element.backend:
-        return element
-    if type(beside.storage) is Selected or not beside.layout.shape:  # the first has no size yet
-        return element
-    value, dtype = known_number(element), beside.dtype
-    if value is None or dtype.kind not in "iuf":
-        return element
-    # The host and a kernel must agree on the converted value, so nothing may be rounded.
-    is_exact = abs(value) <= _EXACT_INTEGERS if type(value) is int else math.isfinite(value)
-    keeps_dtype = element.dtype is dtype or promote(dtype, element.dtype) is dtype
-    return value if is_exact and keeps_dtype else element
-
-
 def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
     """The plain, reflected and in-place methods of an operator."""
 
@@ -180,15 +102,15 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         if type(other) is Array:
             theirs = other._tensor
             if theirs.layout is SCALAR:
-                theirs = _as_parameter(theirs, x)
+                theirs = as_parameter(theirs, x)
             elif x.layout is SCALAR:
-                return Array(x.backend.bind(op, _as_parameter(x, theirs), theirs))
+                return Array(x.backend.bind(op, as_parameter(x, theirs), theirs))
         elif type(other) in _USUAL:
             theirs = other
         elif type(other) is x.dtype.type:  # a NumPy scalar that cannot change the result's dtype
             theirs = other.item()
         elif (theirs := as_operand(other, x)) is None:
-            return _with_foreign(op.name, self, other)
+            return with_foreign(op.name, self, other)
         result = new(Array)
         result._tensor = x.backend.bind(op, x, theirs)
         return result
@@ -198,7 +120,7 @@ def _operators(op: Op) -> tuple[_Method, _Method, _Method]:
         if type(other) not in SCALAR_TYPES:
             theirs = as_operand(other, x)
             if theirs is None:
-                return _with_foreign(op.name, self, other, True)
+                return with_foreign(op.name, self, other, True)
             return Array(apply(op, theirs, x))
         result = new(Array)
         result._tensor = x.backend.bind(op, other, x)
@@ -213,7 +135,7 @@ def _through(name: str, reflected: bool = False) -> _Method:
     def method(self: Array, other: Any, /) -> Array:
         is_usual = type(other) in _USUAL or is_uploadable(other)
         if not is_usual and as_operand(other, self._tensor) is None:
-            return _with_foreign(name, self, other, reflected)
+            return with_foreign(name, self, other, reflected)
         function = getattr(namespaces.standard, name)
         return function(other, self) if reflected else function(self, other)
 

@@ -50,12 +50,12 @@ from .arguments import (
 )
 from .array_object import Array
 from .composite import composite
-from .creation_functions import spaced
 from .data_type_functions import astype
 from .host_data import check_cast
 from .lending import sharing_uploads
 from .linear_algebra_functions import tensordot
 from .precision import in_float64
+from .ranges import spaced
 
 __all__ = [
     "allclose",

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ..._api.arguments import array_of, as_axes, as_int, tensor_of, tensors_of
-from ..._api.array_object import Array, as_operand
+from ..._api.array_object import Array
 from ..._api.implicit import is_uploadable
+from ..._api.operands import as_operand
 from ..._api.selection import checked
 from ..._api.subscript import as_index
 from ..._core.dtypes import INT64, DTypeLike, as_dtype, floating_of
