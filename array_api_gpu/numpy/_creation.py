@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import array_api_gpu as xp
 
 from .._api.arguments import as_shape
@@ -127,6 +129,10 @@ def _blank(make: Callable[..., Array], shape: Any, dtype: Any, order: Any, devic
 
 def _like(function: str, a: Any, dtype: Any, order: Any, shape: Any, device: Any) -> Any:
     """The shape, dtype, order and device of an array like `a`."""
+    if type(a) is np.ndarray and a.ndim and a.dtype.kind in "biufc":
+        # Its values play no part, so nothing has to move.
+        own_dtype, own_order = a.dtype.newbyteorder("="), "F" if a.flags.fnc else "C"
+        a = _blank(xp.zeros, a.shape, own_dtype, own_order, device)
     x = as_array(function, a, None if device is None else as_device(function, device))
     order = "F" if is_column_major(function, order, x) else "C"
     shape = x.shape if shape is None else shape

@@ -38,6 +38,15 @@ def test_transfers_are_explicit():
         cp.testing.assert_array_list_equal([x], [-HOST])
 
 
+def test_a_host_array_is_a_model_without_moving(own):
+    for model in HOST, HOST.T, HOST.astype(">i2"):
+        made, expected = cp.full_like(model, 3), np.full_like(model, 3)
+        assert made.device is own and made.dtype.name == model.dtype.name
+        assert made.flags.f_contiguous == expected.flags.f_contiguous
+        assert made.tolist() == expected.tolist()
+    assert own.domain.stats().uploaded_bytes == 0
+
+
 def test_get_set_and_base(device):
     x = cp.array(HOST, device=device)
     assert x.T.get().flags.c_contiguous and x.get(order="F").flags.f_contiguous
