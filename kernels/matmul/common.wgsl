@@ -15,6 +15,8 @@ alias Position_{{ x }} = vec2<u32>;
 struct Raw_{{ x }} {
     {% for input in expression.inputs %}
     {{ input.name }}: {{ input.type }},
+    {% else %}
+    unused: u32,  // A constant reads nothing, and a struct may not be empty.
     {% endfor %}
 }
 

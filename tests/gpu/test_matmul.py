@@ -203,3 +203,15 @@ def test_new_sizes_compile_nothing(gpu, rng):
             check_product(rng, gpu, (size, size + 4, size + 8))
     assert counts.kernels_compiled == 0
     assert counts.dispatches == 3
+
+
+@pytest.mark.parametrize("columns", [1, 12, 70])
+def test_a_large_constant_operand_reads_nothing(gpu, rng, columns):
+    thin = rng.integers(-3, 4, (1100, columns)).astype("float32")
+    x, expected = xp.asarray(thin, device=gpu), np.tile(2 * thin.sum(axis=0), (1100, 1))
+
+    def twos():
+        return xp.full((1100, 1100), 2, dtype=xp.float32, device=gpu)
+
+    assert np.array_equal((twos() @ x).get(), expected)
+    assert np.array_equal((x.T @ twos()).get(), expected.T)
