@@ -47,6 +47,11 @@ def test_a_host_array_is_a_model_without_moving(own):
     assert own.domain.stats().uploaded_bytes == 0
 
 
+def test_shifts_upload_as_in_cupy():
+    assert cp.fft.fftshift(HOST).tolist() == np.fft.fftshift(HOST).tolist()
+    assert cp.fft.ifftshift(HOST, axes=1).tolist() == np.fft.ifftshift(HOST, axes=1).tolist()
+
+
 def test_get_set_and_base(device):
     x = cp.array(HOST, device=device)
     assert x.T.get().flags.c_contiguous and x.get(order="F").flags.f_contiguous
