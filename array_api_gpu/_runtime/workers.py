@@ -31,17 +31,15 @@ def _jobs(process: int) -> queue.SimpleQueue[Any]:
 
 def _serve(jobs: queue.SimpleQueue[Any]) -> None:
     while True:
-        _run(*jobs.get())
-
-
-def _run(job: Callable[[], Any], outcome: list[Any], done: _thread.LockType) -> None:
-    unfinished.add(done)
-    try:
-        outcome += job(), None
-    except BaseException as error:
-        outcome += None, error
-    unfinished.discard(done)
-    done.release()
+        job, outcome, done = jobs.get()
+        unfinished.add(done)
+        try:
+            outcome += job(), None
+        except BaseException as error:
+            outcome += None, error
+        del job, outcome  # or they could keep a device alive after its user has dropped it
+        unfinished.discard(done)
+        done.release()
 
 
 def start(job: Callable[[], Any]) -> tuple[list[Any], _thread.LockType]:

@@ -116,6 +116,7 @@ def test_a_dropped_domain_is_freed_with_its_unsubmitted_work():
     for _ in range(6):
         xp.evaluate(xp.asarray(np.ones(1 << 10, "float32"), device=xp.Domain().gpu) + 1)
         gc.collect()
+        time.sleep(0.1)  # Linux lists a thread for a moment after it has been joined
         counts.append(len(os.listdir("/proc/self/task")))
     assert counts[-1] <= counts[1]
 
