@@ -12,7 +12,8 @@ import numpy as np
 
 from .._core.errors import OutOfMemoryError
 from .._devices.domain import Domain
-from ..scipy import ndimage, sparse
+from ..scipy import ndimage, signal, sparse
+from ..scipy.spatial.distance import cdist
 
 _Compute = Callable[[Any], list[Any]]
 
@@ -371,6 +372,26 @@ def _(xp: Any) -> list[Any]:
     filtered = [ndimage.gaussian_filter(x, 1.5), ndimage.correlate(x, x[:3, :4])]
     moved = ndimage.map_coordinates(x, 30 + 9 * x[:2], order=1)
     return [*filtered, ndimage.median_filter(x, 3), moved, ndimage.label(x > 0.3)[0]]
+
+
+@_case(FAMILIES, "recursive filters, resampling", roundings=32, normwise=True)
+def _(xp: Any) -> list[Any]:
+    x, taps = _noise(xp, 1000), _noise(xp, 9)
+    if xp is not np:
+        b, a = np.array([1], "float32"), np.array([1, -0.75], "float32")
+        return [signal.lfilter(b, a, x), signal.upfirdn(taps, x, 3, 2)]
+    decay = 0.75 ** np.arange(200, dtype="float32")
+    stuffed = np.kron(x, np.array([1, 0, 0], "float32"))[:-2]
+    return [np.convolve(x, decay)[: len(x)], np.convolve(stuffed, taps)[::2]]
+
+
+@_case(FAMILIES, "distances between points and to zeros", roundings=16)
+def _(xp: Any) -> list[Any]:
+    a, b, mask = _noise(xp, 70, 5), _noise(xp, 90, 5), _noise(xp, 30, 40) < 2
+    if xp is not np:
+        return [cdist(a, b), ndimage.distance_transform_edt(mask)]
+    offsets = np.indices(mask.shape)[..., None] - np.array(np.nonzero(~mask))[:, None, None]
+    return [np.linalg.norm(a[:, None] - b, axis=2), np.linalg.norm(offsets, axis=0).min(axis=2)]
 
 
 _POINTS = [0.001, 0.7, 3.5, 9.0]
