@@ -76,6 +76,23 @@ fn block_butterfly(at: u32, out: u32, j: u32, done: u32, radix: u32) -> bool {
     return key < SOFT_INFINITY;
 }
 
+// One thread's share of a stage: a whole butterfly if that has several `outputs`, or else one term.
+fn form(item: u32, outputs: u32, half: u32, done: u32, radix: u32) {
+    var k = item % p.length;
+    let start = half + item - k;
+    let destination = CAPACITY - half + item - k;
+    var formed = false;
+    if outputs > 1u {
+        let b = k >> (radix / 2u);
+        let j = b & (done - 1u);
+        k = (b - j) * radix + j;
+        formed = block_butterfly(start + b, destination + k, j, done, radix);
+    }
+    for (var i = k; !formed && i < k + outputs * done; i += done) {
+        terms[destination + i] = butterfly(start, i, done, radix);
+    }
+}
+
 {% endif %}
 fn run(group: u32, thread: u32) {
     let first = group * p.width;
@@ -101,19 +118,11 @@ fn run(group: u32, thread: u32) {
 {% else %}
         // Stages of radix 2 and 4 come first, so `done` is a power of two in them.
         let outputs = select(1u, radix, radix % 2u == 0u);
-        for (var item = thread * outputs; item < items; item += THREADS * outputs) {
-            var k = item % p.length;
-            let start = half + item - k;
-            let destination = CAPACITY - half + item - k;
-            var formed = false;
-            if outputs > 1u {
-                let b = k >> (radix / 2u);
-                let j = b & (done - 1u);
-                k = (b - j) * radix + j;
-                formed = block_butterfly(start + b, destination + k, j, done, radix);
-            }
-            for (var i = k; !formed && i < k + outputs * done; i += done) {
-                terms[destination + i] = butterfly(start, i, done, radix);
+        // Idle threads take each turn too, or FXC would refuse the barrier below.
+        for (var first_item = 0u; first_item < items; first_item += THREADS * outputs) {
+            let item = first_item + thread * outputs;
+            if item < items {
+                form(item, outputs, half, done, radix);
             }
         }
 {% endif %}
