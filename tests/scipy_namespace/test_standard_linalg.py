@@ -61,7 +61,12 @@ def test_oblong_matrices(shape):
     compare("svdvals", a)
     for b in matrix(shape[0]), matrix(shape[0], 2) ** 2:
         compare("lstsq", a, b)
-        compare("lstsq", a, b, cond=0.9)
+        # SciPy's residues for a lower rank changed in 1.18, from nothing to NaN.
+        x, residues, rank, _ = linalg.lstsq(xp.asarray(a), xp.asarray(b), cond=0.9)
+        expected, _, expected_rank, _ = scipy.linalg.lstsq(a, b, cond=0.9)
+        np.testing.assert_allclose(host(x), expected, 1e-10, 1e-10)
+        assert rank == expected_rank < 3 and np.isnan(host(residues)).all()
+        assert residues.shape == (b.shape[1:] if shape[0] > shape[1] else (0,))
     for options in {}, {"atol": np.linalg.svdvals(a)[1:].mean()}, {"rtol": 0.9}:
         compare("pinv", a, return_rank=True, **options)
     for order in None, 1, 2, np.inf:

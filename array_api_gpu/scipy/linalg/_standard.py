@@ -194,8 +194,9 @@ def lstsq(
 ) -> tuple[Array, Array, Array, Array | None]:
     """`(x, residues, rank, s)`, where x is the shortest that minimises the norm of `a @ x - b`.
 
-    `cond` and the residues are as `rcond` and the residuals of `xp.linalg.lstsq`, but one vector
-    `b` has one number as its residue. Every driver uses the singular values, which "gelsy" omits.
+    `cond` is the `rcond` of `xp.linalg.lstsq`. The residues are empty unless `a` is tall, and as in
+    SciPy 1.18 they are NaN if its columns are dependent. Every driver uses the singular values,
+    which "gelsy" omits.
     """
     if lapack_driver not in (None, "gelsd", "gelss", "gelsy"):
         raise ValueError(f"lstsq: there is no lapack_driver {lapack_driver!r}")
@@ -203,7 +204,14 @@ def lstsq(
     x, residues, rank, values = xp.linalg.lstsq(Array(a), Array(b), cond)
     if lapack_driver == "gelsy":
         return x, residues[..., :0], rank, None
-    return x, residues[..., 0] if b.ndim == 1 and residues.shape[-1] else residues, rank, values
+    rows, columns = a.shape[-2:]
+    if rows <= columns:
+        return x, residues, rank, values
+    if not residues.shape[-1]:
+        shape = *residues.shape[:-1], 1 if b.ndim == 1 else b.shape[-1]
+        residues = xp.zeros(shape, dtype=residues.dtype, device=residues.device)
+    residues = xp.where(rank[..., None] < columns, xp.nan, residues)
+    return x, residues[..., 0] if b.ndim == 1 else residues, rank, values
 
 
 def pinv(
