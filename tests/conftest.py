@@ -18,6 +18,8 @@ from wide_division import dividing_functions  # noqa: E402
 from workgroup_memory import workgroup_bytes  # noqa: E402
 
 import array_api_gpu as xp  # noqa: E402
+from array_api_gpu._api.implicit import is_allowed  # noqa: E402
+from array_api_gpu._devices.placement import open_default  # noqa: E402
 from array_api_gpu._runtime.native import Connection  # noqa: E402
 from array_api_gpu._transforms.memo import Memo  # noqa: E402
 
@@ -69,6 +71,13 @@ def no_function_remembers_earlier_tests():
     of plans and launches would then depend on which tests ran before."""
     for memo in _memos(len(sys.modules)):
         memo.__init__()
+
+
+@pytest.fixture(autouse=True)
+def no_test_changes_the_process_defaults():
+    before = is_allowed(), open_default()
+    yield
+    assert is_allowed() == before[0] and before[1] in (None, open_default())
 
 
 @pytest.fixture(scope="session")

@@ -84,8 +84,8 @@ def _without_runner(traceback: TracebackType | None) -> TracebackType | None:
 
 def load_extension(shell: Any) -> None:
     """Enter the mode in IPython, and replace the modules that it has imported already."""
+    shell.register_magic_function(lambda _: print(report.summary()), magic_name="gpu_report")
     mode.enter(Settings([os.getcwd()], []))
     for name, value in list(shell.user_ns.items()):
         if type(value) is ModuleType and value.__name__.partition(".")[0] in modules.OURS:
             shell.user_ns[name] = mode.find(value.__name__)
-    shell.register_magic_function(lambda _: print(report.summary()), magic_name="gpu_report")
