@@ -30,6 +30,8 @@ class Storage:
     recipe: Any = None
     failure: str | None = None
     """Why the recipe's kernel did not compile, when it was last tried."""
+    deferrals = 0
+    """How many windows in a row have left it a costly recipe."""
     window: Any = None
     """The last window that used the storage, as number `slot`."""
     slot: int = 0

@@ -68,6 +68,9 @@ class Backend(abc.ABC):
     def run(self, primitive: AnyPrimitive, operands: tuple[Argument, ...]) -> Any:
         """Compute a call or record it, beneath all interpreters."""
 
+    def note_trace(self) -> None:  # noqa: B027
+        """A function of the library has been compiled, which changes the windows around it."""
+
     # Shorthands for primitives
 
     def empty(self, shape: Shape, dtype: DType) -> Tensor:

@@ -36,6 +36,8 @@ class Deferred(NamedTuple):
     """For each tensor operand, the version that it reads: a kept one, or an earlier of these."""
     slot: int | None
     """The storage that ends up with it, if that is still referenced."""
+    is_costly: bool = False
+    """Whether computing it takes longer than reading it would."""
 
 
 def whole(backend: Backend, storage: Storage, dtype: DType) -> Tensor:
@@ -55,7 +57,7 @@ def recipe_updates(
     versions, updates = list(kept), list[Update]()
     made: list[tuple[Storage, Storage | None]] = []
     read_again = {version for each in deferred for version in each.sources}
-    for call, output, sources, slot in deferred:
+    for call, output, sources, slot, is_costly in deferred:
         node = calls[call]
         primitive, types, _, results = node.equation
         read = map(versions.__getitem__, sources)
@@ -84,6 +86,7 @@ def recipe_updates(
             made.append((version, owner))
         if owner:
             updates += (owner, "recipe", recipe), (owner, "allocation", None)
+            updates.append((owner, "deferrals", owner.deferrals + 1 if is_costly else 0))
         versions.append(version)
     return updates, made
 

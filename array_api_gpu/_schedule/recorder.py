@@ -29,6 +29,8 @@ from .window import Node, Window
 
 _new = object.__new__
 _ONE_OWNER = 2  # what `getrefcount` says of an attribute that nothing else refers to
+# A costly recipe that window after window reads is stored after all, unless it is vast.
+_MAX_DEFERRALS, _MAX_OVERDUE_BYTES = 3, 1 << 30
 
 
 def is_shared(storage: Storage) -> bool:
@@ -360,6 +362,9 @@ class Recorder(Backend):
         storage.window = window
         storage.slot = slot
         storage.recipe = storage.failure = None
+        is_overdue = storage.deferrals >= _MAX_DEFERRALS and storage.nbytes <= _MAX_OVERDUE_BYTES
+        if is_overdue and self.has_room_for(window.node.reserved):
+            window.overdue += (slot,)
 
     def _copy(self, x: Tensor) -> Storage:
         return self.record(COPIES[x.dtype], (x,), False).storage

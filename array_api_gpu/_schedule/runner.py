@@ -77,6 +77,9 @@ class Runner(Recorder):
             if nbytes >= _MAX_BYTES or not _is_expression(call.primitive):
                 self.refuse_impossible(nbytes)
 
+    def note_trace(self) -> None:
+        self.trie.replays_owed = 0  # The plans that follow do not show that a loop cannot settle.
+
     def evaluate(self, tensors: Iterable[Tensor]) -> None:
         with self.lock:
             self.store([x.storage for x in tensors])
@@ -157,7 +160,8 @@ class Runner(Recorder):
         window = self.window
         node, offsets = window.node, tuple(window.offsets)
         live = window.live()
-        request: Any = live, tuple([storage.slot for storage in demanded]), lazy
+        slots = tuple([storage.slot for storage in demanded])
+        request: Any = live, slots if lazy else slots + window.overdue, lazy
         cached = node.schedules.get(request)
         if cached is None:
             cached = node.schedules[request] = Cached(node)

@@ -183,6 +183,7 @@ class _Recipes:
                 self._calls[call].made.index(value),
                 tuple(versions[source] for source in self._calls[call].sources),
                 slots.get(value),
+                value.cost > _RECIPE_COST,
             )
             for value in ordered
         ]

@@ -140,13 +140,15 @@ class Node:
 class Window:
     """The key of the recorded calls, and the rest of their operands in order."""
 
-    __slots__ = ("node", "offsets", "scalars", "storages")
+    __slots__ = ("node", "offsets", "overdue", "scalars", "storages")
 
     def __init__(self, root: Node) -> None:
         self.node = root
         self.storages: list[Storage] = []
         self.offsets: list[int] = []
         self.scalars: list[Any] = []
+        self.overdue: tuple[int, ...] = ()
+        """The slots of recipes that have been computed so often that they should be stored."""
 
     def live(self) -> bytes:
         """For each slot, whether anything but the window refers to its storage."""

@@ -102,6 +102,8 @@ class Memo:
         except (TypeError, ValueError, IndexError, NotImplementedError, ArithmeticError):
             entry = None  # it needs values, or else the plain call will raise this too
         programs[key] = entry = entry if entry and _pays(entry[0], backend) else None
+        if entry:
+            backend.note_trace()
         return entry
 
 

@@ -5,6 +5,7 @@ import pytest
 from support import assert_same, counting
 
 import array_api_gpu as xp
+from array_api_gpu._schedule import trie
 
 
 def costs_of_runs(gpu, program, expected, runs):
@@ -65,6 +66,32 @@ def test_a_program_that_reads_at_each_step_compiles_nothing_after_its_second_run
         for _ in range(3):
             program()
     assert change.kernels_compiled == 0
+
+
+def test_a_costly_recipe_that_a_loop_keeps_reading_is_stored():
+    gpu, line = xp.Domain().gpu, np.linspace(1, 2, 4100, dtype=np.float32)
+    x = xp.asarray(line, device=gpu)
+    table = xp.sin(xp.exp(x[:, None] - x)) ** x
+    expected = (np.sin(np.exp(line[:, None] - line)) ** line).max()
+    held = []
+    for step in range(5):
+        assert float(xp.max(table + step)) == pytest.approx(expected + step)
+        held.append(gpu.domain.stats().bytes_in_use >= table.nbytes)
+    assert held == [False, False, False, True, True]
+
+
+def test_a_plan_that_a_trace_causes_does_not_cut_a_loop_into_steps(monkeypatch):
+    monkeypatch.setattr(trie, "_MAX_PLANS", 2)
+    gpu, launches = xp.Domain().gpu, []
+    x = xp.asarray(np.arange(9.0), device=gpu)
+    for _ in range(6):
+        with counting(gpu) as change:
+            y = xp.roll(x, 1)
+            for _ in range(15):
+                y *= 0.5
+            xp.evaluate(y)
+        launches.append(change.dispatches)
+    assert max(launches) == launches[0] < 15
 
 
 def test_slices_of_one_array_of_indices_are_checked_together(gpu):
