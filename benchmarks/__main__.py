@@ -38,6 +38,7 @@ from .libraries import LIBRARIES, OURS  # noqa: E402
 from .measure import growth, measure  # noqa: E402
 from .rows import Measured, Scale  # noqa: E402
 
+_GROWING = ("signals", "distances")
 _OWN_METHODS = {
     "host": host.measurements,
     "settled calls": compiled.measurements,
@@ -91,7 +92,11 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
                 seconds = measured["figures"].get(OURS, {}).get("seconds", math.inf)
                 # Elsewhere the host or the launches set the pace, and growth says nothing.
                 gpu_bound = row.nbytes >= 5e8 and row.nbytes / seconds >= 5e11
-                if options.growth and linear and (gpu_bound or options.scale < 1):
+                if (
+                    options.growth
+                    and linear
+                    and (gpu_bound or row.group in _GROWING or options.scale < 1)
+                ):
                     measured["growth"] = growth(measured, tenth, ours)
                 yield measured
     for group, measurements in _OWN_METHODS.items():

@@ -16,7 +16,7 @@ from .rows import Measured, Row
 _BATCH_SECONDS = 0.01
 _BATCHES = 5
 _WARM_UP_SECONDS = 0.5
-_SETTLING_CALLS = 4
+_SETTLING_CALLS = 6
 _SAMPLE = 50_000
 
 
@@ -60,8 +60,8 @@ def _settle(ours: NumPy, call: Callable[[], Any]) -> None:
     for call_number in range(_SETTLING_CALLS):
         with ours.xp.profile() as recorded:
             _time(ours, call, 1)
-        # The library compiles its own functions at their third call.
-        if call_number and all(event.kind != "compile" for event in recorded.events):
+        # The library compiles its own functions at their third call, or soon after.
+        if call_number >= 2 and all(event.kind != "compile" for event in recorded.events):
             return
 
 

@@ -77,7 +77,7 @@ def _arrays(values: list[Any]) -> list[Any]:
 
 def _agree(ours: list[np.ndarray], theirs: list[np.ndarray], info: dict[str, Any]) -> bool:
     """By NPBench's own bounds."""
-    return len(ours) == len(theirs) and all(
+    return [a.shape for a in ours] == [b.shape for b in theirs] and all(
         np.array_equal(a, b)
         or np.allclose(a, b, info.get("rtol", 1e-5), info.get("atol", 1e-8), equal_nan=True)
         or np.linalg.norm(a - b) < info.get("norm_error", 1e-5) * np.linalg.norm(b)

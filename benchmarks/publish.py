@@ -41,7 +41,8 @@ _SECTIONS = {
     "Arrays of several buffers": ("paging",),
     "Shared domains": ("sharing",),
 }
-_TITLES = {OURS: "Ours", "cupy": "CuPy", "torch": "PyTorch", "numpy": "NumPy"}
+_DRAWN = ("scripts", "pyhpc", "untuned", "libraries")
+_TITLES = {OURS: "Ours", "cupy": "CuPy", "torch": "PyTorch", "jax.jit": "JAX", "numpy": "NumPy"}
 _GENERATED = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
 
 
@@ -53,7 +54,7 @@ def _number(value: float | None) -> str:
 
 def _cells(row: Measured, peaks: tuple[float, float] | None) -> dict[str, str]:
     figures, cells = row["figures"], {"Work": row["name"].replace("*", r"\*")}
-    for name in (OURS, *PEERS, "numpy"):
+    for name in (OURS, *PEERS, "jax.jit", "numpy"):
         cells[_TITLES[name]] = outcome(figures.get(name, {}))
     first = figures.get(OURS, {}).get("first_seconds")
     cells["Our first run"] = duration(first) if first else ""
@@ -91,8 +92,8 @@ def tables(run: dict[str, Any]) -> str:
 
 
 def draw(run: dict[str, Any], path: Path) -> None:
-    """A bar for each program and library call, from parity to its ratio."""
-    shown = [row for row in run["rows"] if row["group"] in ("programs", "libraries")]
+    """A bar for each outside or untuned program and library call, from parity to its ratio."""
+    shown = [row for group in _DRAWN for row in run["rows"] if row["group"] == group]
     shown = [row for row in shown if all_ran(row, PEERS)]
     ratios = {row["name"].split(",")[0]: value for row in shown if (value := ratio(row))}
     figure = Figure(figsize=(7.5, 0.26 * len(ratios) + 1), layout="constrained")
@@ -102,8 +103,8 @@ def draw(run: dict[str, Any], path: Path) -> None:
     axes.bar_label(bars, [f"{value:.2g}" for value in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    ticks = [0.125, 0.25, 0.5, 1, 2, 4, 8, 16]
-    axes.set(xlim=(0.11, 20), xticks=ticks, xticklabels=map("{:g}".format, ticks))
+    ticks = [0.0625, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16]
+    axes.set(xlim=(0.025, 20), xticks=ticks, xticklabels=map("{:g}".format, ticks))
     axes.set_xlabel(f"Times faster than the faster of CuPy and PyTorch\n{run['adapter']}")
     axes.minorticks_off()
     axes.invert_yaxis()

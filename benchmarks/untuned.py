@@ -1,4 +1,4 @@
-"""Programs from twelve more fields, for which the library has never been tuned."""
+"""Programs from twelve more fields, which were written after the library's tuning."""
 
 from __future__ import annotations
 

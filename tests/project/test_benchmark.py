@@ -31,6 +31,7 @@ def test_a_run_is_saved_and_published(tmp_path):
 
     program = run["rows"][0]["figures"]
     program["torch"] = {"seconds": 3 * program["array_api_gpu"]["seconds"]}
+    run["rows"].append(run["rows"][0] | {"group": "untuned"})  # which the chart shows
     saved.write_text(json.dumps(run))
     page.write_text("before\n<!-- tables -->\nold\n<!-- end of tables -->\nafter\n")
     publish.main([str(saved), "--docs", str(tmp_path)])
