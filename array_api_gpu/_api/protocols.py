@@ -50,8 +50,9 @@ class Protocols(ArrayBase):
     def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
         # `alpha * x` arrives here if `alpha` is a NumPy scalar, which it often is in a loop.
         reflected = _REFLECTED.get(ufunc) if method == "__call__" and not options else None
-        dtype = self._tensor.dtype
-        if reflected and type(inputs[0]) is dtype.type and dtype.kind == "f":
+        dtype, kind = self._tensor.dtype, type(inputs[0])
+        is_absorbed = kind is dtype.type or (kind is np.int64 and dtype.itemsize == 8)
+        if reflected and is_absorbed and dtype.kind == "f":
             return getattr(self, reflected)(float(inputs[0]))
         return namespaces.numpy.array_ufunc(ufunc, method, inputs, options)
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Shape: TypeAlias = tuple[int, ...]
 
 MAX_RANK = 64
@@ -163,7 +165,7 @@ def expanded(layout: Layout, axes: Shape) -> Layout:
 
 
 def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
-    """The layout and the offset of a view, or None unless the key is a valid one of Python
+    """The layout and the offset of a view, or None unless the key is a valid one of
     integers, slices, None and an ellipsis."""
     sizes, steps = layout.shape, layout.strides
     if type(key) is int and sizes and -sizes[0] <= key < sizes[0]:
@@ -181,6 +183,9 @@ def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
                 axis += 1
             elif type(item) is int and -(size := sizes[axis]) <= item < size:
                 shift += item % size * steps[axis]
+                axis += 1
+            elif type(item) is np.int64 and -(size := sizes[axis]) <= (at := int(item)) < size:
+                shift += at % size * steps[axis]
                 axis += 1
             elif item is None:
                 shape += (1,)

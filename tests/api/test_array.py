@@ -278,3 +278,16 @@ def test_flat_compares_its_elements():
     for compare in (operator.eq, operator.ne, operator.lt, operator.ge):
         assert_same(compare(x.T.flat, 2), compare(A.T.flat, 2))
         assert_same(compare(x.T.flat, x.flat), compare(A.T.flat, A.flat))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_numpys_integers_as_factors_and_indices(device, dtype):
+    a = np.arange(1, 7, dtype=dtype).reshape(2, 3)
+    x, large, last = xp.asarray(a, device=device), np.int64(2**53 + 1), np.int64(-1)
+    for got, expected in (large * x, large * a), (last - x, last - a), (x[:, last], a[:, last]):
+        assert got.dtype == expected.dtype and got.tolist() == expected.tolist()
+    x[last, np.int64(0)] = 9
+    x[:, last][0] = 8
+    assert x.tolist() == [[1, 2, 8], [9, 5, 6]]
+    with pytest.raises(IndexError):
+        x[:, np.int64(3)]
