@@ -102,21 +102,25 @@ class NumpyMethods(ArrayBase):
 
     def argmax(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Self:
         """The position of the first largest element along `axis`."""
+        if self._tensor.dtype.kind == "c":
+            return _numpy("argmax", self, axis, out, keepdims=keepdims)
         return _call("argmax", out, self, axis=axis, keepdims=keepdims)
 
     def argmin(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Self:
         """The position of the first smallest element along `axis`."""
+        if self._tensor.dtype.kind == "c":
+            return _numpy("argmin", self, axis, out, keepdims=keepdims)
         return _call("argmin", out, self, axis=axis, keepdims=keepdims)
 
     def max(self, axis: Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> Self:
         """The largest element along `axis`."""
-        if more:
+        if more or self._tensor.dtype.kind == "c":  # which only NumPy orders
             return _numpy("max", self, axis, out, keepdims, **more)
         return _call("max", out, self, axis=axis, keepdims=keepdims)
 
     def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> Self:
         """The smallest element along `axis`."""
-        if more:
+        if more or self._tensor.dtype.kind == "c":  # which only NumPy orders
             return _numpy("min", self, axis, out, keepdims, **more)
         return _call("min", out, self, axis=axis, keepdims=keepdims)
 

@@ -13,7 +13,7 @@ from .._api.array_object import Array
 from .._devices.placement import as_device
 from ..scipy.sparse import issparse
 
-__all__ = ["array", "asanyarray", "asarray", "asnumpy", "get_array_module", "ndarray"]
+__all__ = ["array", "asanyarray", "asarray", "asnumpy", "diag", "get_array_module", "ndarray"]
 
 
 class _StandsForArray(type):
@@ -124,3 +124,8 @@ def is_ours(value: object) -> bool:
 def get_array_module(*args: object) -> ModuleType:
     """This namespace if any argument is one of its arrays, and else NumPy."""
     return sys.modules[__name__.rpartition(".")[0]] if any(map(is_ours, args)) else np
+
+
+def diag(v: Any, k: int = 0) -> Array:
+    """A diagonal of a matrix, or a matrix with that diagonal. As in CuPy, host data is uploaded."""
+    return ours.diag(v if isinstance(v, Array) else asarray(v), k)

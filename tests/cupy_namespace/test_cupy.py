@@ -47,7 +47,8 @@ def test_a_host_array_is_a_model_without_moving(own):
     assert own.domain.stats().uploaded_bytes == 0
 
 
-def test_shifts_upload_as_in_cupy():
+def test_shifts_and_diag_upload_as_in_cupy():
+    assert cp.diag(HOST[0], k=1).tolist() == np.diag(HOST[0], k=1).tolist()
     assert cp.fft.fftshift(HOST).tolist() == np.fft.fftshift(HOST).tolist()
     assert cp.fft.ifftshift(HOST, axes=1).tolist() == np.fft.ifftshift(HOST, axes=1).tolist()
 

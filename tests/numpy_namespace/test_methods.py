@@ -91,3 +91,11 @@ def test_files(device, tmp_path):
     assert path.read_bytes() == X.T.tobytes()
     x.dump(path)
     assert_same(pickle.loads(path.read_bytes()), X)
+
+
+@pytest.mark.parametrize("name", ["max", "min", "argmax", "argmin"])
+def test_extremes_of_complex_numbers(device, name):
+    a = np.array([[1 + 2j, 1 + 3j, 5j], [1 + 1j, -2, 4j]])
+    for axis in None, 0, 1:
+        got = getattr(xp.asarray(a, device=device), name)(axis, keepdims=True)
+        assert got.tolist() == getattr(a, name)(axis, keepdims=True).tolist()
