@@ -53,9 +53,9 @@ def standard_deviation(input: Array, labels: Array | None = None, index: Any = N
     """The square root of `variance`."""
     groups = groups_of(ImageCall("standard_deviation", input), labels, index)
     spread = _variance(groups)
-    # That of one element is always 0, where the root has no slope.
-    alone = apply(ops.EQUAL, groups.wanted(groups.total()), 1)
-    return Array(where(alone, spread, apply(ops.SQRT, where(alone, 1.0, spread))))
+    # The root has no slope at 0, where a group of one element, or of one value, always is.
+    flat = apply(ops.EQUAL, spread, 0)
+    return Array(where(flat, 0.0, apply(ops.SQRT, where(flat, 1.0, spread))))
 
 
 @in_float64
