@@ -100,6 +100,8 @@ class NumpyMethods(ArrayBase):
             return _numpy("any", self, axis, out, keepdims, **more)
         return _call("any", out, self, axis=axis, keepdims=keepdims)
 
+    # The standard gives complex numbers no order, so their extremes go by NumPy's namespace.
+
     def argmax(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Self:
         """The position of the first largest element along `axis`."""
         if self._tensor.dtype.kind == "c":
@@ -114,13 +116,13 @@ class NumpyMethods(ArrayBase):
 
     def max(self, axis: Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> Self:
         """The largest element along `axis`."""
-        if more or self._tensor.dtype.kind == "c":  # which only NumPy orders
+        if more or self._tensor.dtype.kind == "c":
             return _numpy("max", self, axis, out, keepdims, **more)
         return _call("max", out, self, axis=axis, keepdims=keepdims)
 
     def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False, **more: Any) -> Self:
         """The smallest element along `axis`."""
-        if more or self._tensor.dtype.kind == "c":  # which only NumPy orders
+        if more or self._tensor.dtype.kind == "c":
             return _numpy("min", self, axis, out, keepdims, **more)
         return _call("min", out, self, axis=axis, keepdims=keepdims)
 

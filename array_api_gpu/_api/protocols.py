@@ -51,8 +51,8 @@ class Protocols(ArrayBase):
         # `alpha * x` arrives here if `alpha` is a NumPy scalar, which it often is in a loop.
         reflected = _REFLECTED.get(ufunc) if method == "__call__" and not options else None
         dtype, kind = self._tensor.dtype, type(inputs[0])
-        is_absorbed = kind is dtype.type or (kind is np.int64 and dtype.itemsize == 8)
-        if reflected and is_absorbed and dtype.kind == "f":
+        keeps_dtype = kind is dtype.type or (kind is np.int64 and dtype.itemsize == 8)
+        if reflected and keeps_dtype and dtype.kind == "f":
             return getattr(self, reflected)(float(inputs[0]))
         return namespaces.numpy.array_ufunc(ufunc, method, inputs, options)
 

@@ -78,7 +78,8 @@ class Runner(Recorder):
                 self.refuse_impossible(nbytes)
 
     def note_trace(self) -> None:
-        self.trie.replays_owed = 0  # The plans that follow do not show that a loop cannot settle.
+        # A trace makes a loop be planned again, which is no sign that the loop will never settle.
+        self.trie.replays_owed = 0
 
     def evaluate(self, tensors: Iterable[Tensor]) -> None:
         with self.lock:

@@ -84,6 +84,7 @@ def _without_runner(traceback: TracebackType | None) -> TracebackType | None:
 
 def load_extension(shell: Any) -> None:
     """Enter the mode in IPython, and replace the modules that it has imported already."""
+    # This comes first, so that an argument which is no shell raises before anything has changed.
     shell.register_magic_function(lambda _: print(report.summary()), magic_name="gpu_report")
     mode.enter(Settings([os.getcwd()], []))
     for name, value in list(shell.user_ns.items()):
