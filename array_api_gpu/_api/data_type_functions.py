@@ -123,6 +123,11 @@ def iinfo(type: DTypeLike | Array, /) -> IntegerInfo:
     dtype = _dtype_of("iinfo", type)
     if dtype.kind not in INTEGER:
         raise ValueError(f"iinfo: needs an integer dtype, got {dtype}; for floats use finfo")
+    return _integer_info(dtype)
+
+
+@functools.cache
+def _integer_info(dtype: DType) -> IntegerInfo:
     info = np.iinfo(dtype)
     return IntegerInfo(info.bits, info.max, info.min, dtype)
 

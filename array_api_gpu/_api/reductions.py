@@ -13,7 +13,7 @@ from .._core.operation import REAL
 from .._core.primitives import (
     Reduction,
 )
-from .._core.selections import Selected, Uncounted, identity_of, is_selection, reduce_filled
+from .._core.selections import Selected, Uncounted, identity_of, ndim_of, reduce_filled
 from .._core.stack import current
 from .._core.tensor import Tensor, apply, where
 from .arguments import as_axes, as_axis, tensor_of
@@ -45,7 +45,7 @@ def log_of_sum(terms: Tensor, leading: Tensor, axes: Shape) -> tuple[Tensor, Ten
 
 
 def sorted_axes(function: str, axis: Axis, x: Tensor) -> Shape:
-    ndim = 1 if type(x.storage) is Selected and is_selection(x) else len(x.layout.shape)
+    ndim = ndim_of(x)
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
     return tuple(sorted(as_axes(function, axis, ndim)))

@@ -13,6 +13,7 @@ from .._core.dtypes import (
     convert_scalar,
     numpy_promote,
 )
+from .._core.masks import unravel
 from .._core.operation import WHERE
 from .._core.primitives import (
     Nonzero,
@@ -23,7 +24,7 @@ from .arguments import elementwise, operands_of, tensor_of
 from .array_object import Array
 from .composite import composite
 from .reductions import Axis, extreme, reduce_axes, sorted_axes
-from .selection import checked, pick, unravel
+from .selection import checked, pick
 from .subscript import as_index
 
 __all__ = ["argmax", "argmin", "count_nonzero", "nonzero", "searchsorted", "where"]

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-from .._core import ops
 from .._core.checks import CheckIndex
 from .._core.dtypes import INT64, UINT64
 from .._core.layout import MAX_RANK, Shape, broadcast_shapes
@@ -13,7 +11,7 @@ from .._core.primitives import (
     Select,
 )
 from .._core.stack import innermost
-from .._core.tensor import Tensor, apply, where
+from .._core.tensor import Tensor, where
 from .._transforms.tracer import Tracer
 
 
@@ -57,20 +55,3 @@ def to_front(x: Tensor, axes: Sequence[int]) -> Tensor:
 def pick(x: Tensor, index: Tensor, axis: int = 0) -> Tensor:
     """The slices of `x` along an axis, at trusted indices."""
     return Select(axis)(x.moveaxis(axis, 0) if axis else x, index)
-
-
-def unravel(positions: Tensor, shape: Shape) -> list[Tensor]:
-    """The index along each axis of some row-major positions."""
-    if len(shape) == 1:
-        return [positions]
-    indices = []
-    for axis, size in enumerate(shape):
-        index = apply(ops.FLOOR_DIVIDE, positions, max(math.prod(shape[axis + 1 :]), 1))
-        index = apply(ops.REMAINDER, index, max(size, 1)) if axis else index
-        indices.append(within(index, size))
-    return indices
-
-
-def within(index: Tensor, size: int) -> Tensor:
-    """Note that a new tensor holds indices below `size`, so that using them needs no check."""
-    return index.bounded((0, size - 1))

@@ -11,6 +11,7 @@ import numpy as np
 from .._core import ops
 from .._core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, numpy_promote
 from .._core.errors import LimitError
+from .._core.masks import within
 from .._core.primitives import (
     Argsort,
     Histogram,
@@ -26,7 +27,7 @@ from .arguments import tensor_of
 from .array_object import Array
 from .lending import sharing_uploads
 from .searching_functions import comparable
-from .selection import pick, within
+from .selection import pick
 
 __all__ = [
     "UniqueAllResult",

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, Scalar, convert_scalar
-from .._core.layout import WEAK, Shape, reshaped
+from .._core.layout import WEAK, Shape
+from .._core.masks import as_indices, compressed, unravel
 from .._core.primitives import (
     Compress,
     Nonzero,
@@ -17,7 +18,7 @@ from .._core.primitives import (
     Select,
 )
 from .._core.selections import selections_for
-from .._core.stack import active, innermost
+from .._core.stack import active, current, innermost
 from .._core.tensor import Tensor, device_mismatch, where
 from .._devices.device import CPU
 from .._devices.known import copy_of_element, known_integer
@@ -29,11 +30,10 @@ from .._transforms.trees import leaves
 from .base import ArrayBase, namespaces
 from .host_data import as_host_array
 from .implicit import is_allowed, is_uploadable, not_an_array
-from .selection import check_rank, checked, to_front, unravel
+from .selection import check_rank, checked, to_front
 
 _NAME = "indexing"
 _ALL = slice(None)
-_MOST_KEPT_BYTES = 1 << 18
 
 
 class _Selection(NamedTuple):
@@ -70,8 +70,8 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
             return (Compress() if selections is None else selections.select)(tensor, key._tensor)
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
-            result = _read(_select(tensor, items)).as_scalar()
-            if active and result.ndim and (noted := _in_place_of_view(tensor, items)):
+            result = _read(_select(tensor, items))
+            if active and (noted := _in_place_of_view(tensor, items)) and result.ndim:
                 noted[0].add(result.storage, tensor.storage, noted[1])
             return result
         view = tensor[items]
@@ -106,11 +106,7 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
                 _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
                 return
             mask, values = key._tensor, as_values("assignment", value, tensor)
-            selections = selections_for(tensor.backend)
-            if selections and (whole := selections.spread(values, mask)):
-                _write_where(tensor, mask, whole.astype(tensor.dtype))
-            else:
-                _write(_Selection(tensor, [mask], [*range(tensor.ndim)], 0), values)
+            _write(_Selection(tensor, [mask], [*range(tensor.ndim)], 0), values)
             return
         items = _normalised(tensor, key if type(key) is tuple else (key,))
         if Tensor in map(type, items):
@@ -308,42 +304,33 @@ def _as_integers(selection: _Selection) -> tuple[Tensor, list[Tensor]]:
     """The view, and an index for each of its leading axes."""
     view = selection.view
     if (mask := selection.mask) is not None:
-        positions = _positions(mask)
-        if merged := reshaped(view.layout, (mask.size, *selection.others)):
-            return view.view(merged), [positions]
-        return view, unravel(positions, mask.shape)
+        return as_indices(view, mask)
     indices = []
     for array in selection.arrays:
         indices += unravel(Nonzero()(array), array.shape) if array.dtype is BOOL else [array]
     return view, checked(_NAME, indices, view.shape, selection.axes)
 
 
-def _positions(mask: Tensor) -> Tensor:
-    """Where a mask is true. A short answer is kept until the mask is written, for the next step."""
-    backend: Any = mask.backend
-    if active or backend.on_host or backend.careful:
-        return Nonzero()(mask)
-    with backend.lock:
-        view, facts = (mask.layout, mask.offset), mask.storage.facts
-        if facts and (kept := facts.get("positions")) and kept[0] == view:
-            return kept[1]
-        positions = Nonzero()(mask)
-        if (facts := mask.storage.facts) and positions.nbytes <= _MOST_KEPT_BYTES:
-            facts["positions"] = view, positions
-        return positions
-
-
 def _read(selection: _Selection) -> Tensor:
-    if not selection.others and (mask := selection.mask) is not None:
-        return Compress()(selection.view, mask)
+    view, mask = selection.view, selection.mask
+    if mask is not None and not (selection.place and selection.others):
+        selections = selections_for(view.backend)
+        if selections is not None and not (selection.others and current()):
+            return selections.select(view, mask)
+        return compressed(view, mask)
     view, indices = _as_integers(selection)
-    return Select(selection.place)(view, *indices)
+    return Select(selection.place)(view, *indices).as_scalar()
 
 
 def _write(selection: _Selection, values: Tensor) -> None:
     view, others, place = selection.view, selection.others, selection.place
+    mask, selections = selection.mask, selections_for(view.backend)
+    if selections and mask is not None and not (place and others):
+        whole = selections.spread(values, mask, view.ndim)
+        if whole and whole.shape == view.shape:
+            _write_where(view, mask[(..., *[None] * len(others))], whole.astype(view.dtype))
+            return
     values = values.astype(view.dtype)
-    mask = selection.mask
     after = len(others) - place
     alike = values.ndim <= after or values.shape[-after - 1] == 1
     if mask is not None and alike:

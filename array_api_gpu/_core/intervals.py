@@ -12,6 +12,7 @@ import numpy as np
 from . import ops
 from .activations import CLIP_ABOVE, CLIP_BELOW
 from .dtypes import BOOL, DType
+from .layout import cached
 from .operation import COPY, WHERE, Op, Signature
 from .primitives import Argsort, Primitive, Range, Search, Select, Sort
 from .tensor import Tensor
@@ -64,10 +65,17 @@ def of_operation(
         return UNKNOWN
     intervals = []
     for x, wanted in [*zip(operands, signature.inputs)][op is WHERE :]:
-        if hasattr(x, "layout"):
-            intervals.append(_cast((0, 1) if x.dtype is BOOL else of(x), x.dtype, dtype))
-        else:
+        if not hasattr(x, "layout"):
             intervals.append((int(x), int(x)) if wanted is dtype else UNKNOWN)
+        elif x.dtype is dtype:
+            intervals.append(of(x))
+        else:
+            intervals.append(_cast((0, 1) if x.dtype is BOOL else of(x), x.dtype, dtype))
+    return _applied(op, dtype, *intervals)
+
+
+@cached
+def _applied(op: Op, dtype: DType, *intervals: Interval) -> Interval:
     interval = _RULES[op](*intervals)
     return interval if not is_finite(interval) or _fits(interval, dtype) else UNKNOWN
 
@@ -88,8 +96,9 @@ def of_primitive(
     return (0, operands[0].size) if isinstance(primitive, Search) else None
 
 
+@cached
 def _cast(interval: Interval, source: DType, target: DType) -> Interval:
-    keeps_values = source is target or np.can_cast(source, target) or _fits(interval, target)
+    keeps_values = np.can_cast(source, target) or _fits(interval, target)
     return interval if keeps_values else UNKNOWN
 
 

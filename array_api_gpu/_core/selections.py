@@ -8,6 +8,7 @@ at its shape too, compresses it first.
 from __future__ import annotations
 
 import abc
+import itertools
 import math
 import weakref
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ import numpy as np
 from . import stack
 from .abstract import operand_type
 from .dtypes import DType, Scalar
-from .layout import Layout, contiguous
+from .layout import Layout, Shape, contiguous
 from .operation import Op, Signature
 from .primitives import ReduceChosen, Reduction
 from .storage import Storage
@@ -26,7 +27,7 @@ from .tensor import AnyPrimitive, Argument, Backend, Tensor, where
 
 
 class Selected(Storage):
-    """The elements of `whole` that `mask` chooses. Compressing makes it a plain storage."""
+    """The elements or rows of `whole` that `mask` chooses. Compressing makes it a plain storage."""
 
     whole: Tensor
     mask: Tensor
@@ -35,6 +36,11 @@ class Selected(Storage):
     broadcasts = False
     """Whether a 0-d float array went into it. The gradient of that would be a sum over the whole
     array, whose last bits differ from those of a sum over the selection."""
+
+    @property
+    def row(self) -> Shape:
+        """The shape of what each element of the mask stands for."""
+        return self.whole.layout.shape[len(self.mask.layout.shape) :]
 
     def __getattr__(self, name: str) -> Any:
         if name == "nbytes" and self.whole:
@@ -45,15 +51,16 @@ class Selected(Storage):
 class _Uncounted(Layout):
     """The layout of a selection, which fills itself in when it is first looked at."""
 
-    __slots__ = ("_itemsize", "_storage")
+    __slots__ = ("_itemsize", "_row", "_storage")
 
     def __init__(self, storage: Selected) -> None:
         self._storage: Storage | None = storage
-        self._itemsize = storage.whole.dtype.itemsize
+        self._itemsize, self._row = storage.whole.dtype.itemsize, storage.row
 
     def __getattr__(self, name: str) -> Any:
         if storage := self._storage:
-            known = contiguous((storage.nbytes // self._itemsize,))
+            count = storage.nbytes // (self._itemsize * math.prod(self._row))
+            known = contiguous((count, *self._row))
             super().__init__(known.shape, known.strides)
             self._storage = None
         return object.__getattribute__(self, name)
@@ -64,12 +71,21 @@ def is_selection(x: object) -> bool:
     return type(x) is Tensor and type(x.storage) is Selected and x.storage.tensor() is x
 
 
+def ndim_of(x: Tensor) -> int:
+    """The number of axes, which a selection has without its count."""
+    if type(storage := x.storage) is Selected:
+        with x.backend.lock:
+            if is_selection(x):
+                return 1 + len(storage.row)
+    return len(x.layout.shape)
+
+
 class Selections(list[weakref.ref[Selected]], abc.ABC):
     """The selections of one device, or of one trace, that may not have been compressed yet."""
 
     @abc.abstractmethod
     def select(self, x: Tensor, mask: Tensor) -> Tensor:
-        """`x[mask]`, for a mask of the same shape."""
+        """`x[mask]`, for a mask of the same shape. A device also takes one of the leading axes."""
 
     @abc.abstractmethod
     def are_equal(self, a: Tensor, b: Tensor) -> bool:
@@ -83,11 +99,11 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
     def compress(self, storages: Sequence[Storage]) -> None:
         """Compress those of the storages that are selections."""
 
-    def is_cheap(self, signature: Signature, mask: Tensor) -> bool:
+    def is_cheap(self, signature: Signature, selected: Selected) -> bool:
         """Whether to apply an operation to the elements that are not chosen too."""
         return True
 
-    def can_pack(self, whole: Tensor) -> bool:
+    def can_pack(self, selected: Selected) -> bool:
         """Whether to spend a copy of the whole array on a reduction, to save the count."""
         return True
 
@@ -103,19 +119,21 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         self.append(weakref.ref(storage))
         return x
 
-    def spread(self, x: Tensor, mask: Tensor) -> Tensor | None:
-        """An array of which `x` is the selection by `mask`, if that is known without counting."""
+    def spread(self, x: Tensor, mask: Tensor, ndim: int) -> Tensor | None:
+        """An array with `ndim` axes of which `x` is the selection by `mask`, if that is known
+        without counting."""
         storage: Any = x.storage
         with x.backend.lock:
             alike = is_selection(x) and storage.owner is self and self.are_equal(storage.mask, mask)
-            return storage.whole if alike else None
+            return storage.whole if alike and storage.whole.ndim == ndim else None
 
     def update(self, target: Tensor, value: Tensor) -> bool:
         """Give a selection the values of another, if that needs no count. It has no views yet."""
         storage: Any = target.storage
         with target.backend.lock:
             alike = is_selection(target) and target.dtype is value.dtype
-            if alike and (whole := self.spread(value, storage.mask)):
+            whole = alike and self.spread(value, storage.mask, storage.whole.ndim)
+            if whole and whole.shape == storage.whole.shape:
                 storage.whole, storage.facts = whole, None
                 storage.broadcasts = _broadcasts(value)
                 return True
@@ -126,7 +144,7 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         used = [x.storage for x in operands if type(x) is Tensor and type(x.storage) is Selected]
         if used:
             mask = used[0].mask
-            if wholes := self._on_whole_arrays(primitive, operands, mask):
+            if wholes := self._on_whole_arrays(primitive, operands, used[0]):
                 broadcasts = any(map(_broadcasts, operands))
                 result = self.new(mask.backend.bind(primitive, *wholes), mask)
                 vars(result.storage)["broadcasts"] = broadcasts
@@ -141,22 +159,30 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
         return None
 
     def _on_whole_arrays(
-        self, op: AnyPrimitive, operands: Sequence[Any], mask: Tensor
+        self, op: AnyPrimitive, operands: Sequence[Any], first: Selected
     ) -> list[Argument]:
         if not isinstance(op, (Op, Signature)):
             return []
-        wholes = []
+        wholes, mask, row = [], first.mask, first.row
         for x in operands:
             if type(x) is Tensor and type(x.storage) is Selected:
-                x = self.spread(x, mask)
-            elif isinstance(x, Layout) or (type(x) is Tensor and x.layout.shape):
+                x = self.spread(x, mask, len(mask.layout.shape) + len(row))
+            elif isinstance(x, Layout) or (type(x) is Tensor and x.ndim > len(row)):
                 return []
             if x is None:
                 return []
             wholes.append(x)
+        if row and not _rows_broadcast(wholes, len(row)):
+            return []  # the error must name the shapes that the user knows
         signature = op.resolve(list(map(operand_type, wholes))) if isinstance(op, Op) else op
         # A user's kernel may not end on the elements that were left out.
-        return wholes if signature.op.source is None and self.is_cheap(signature, mask) else []
+        return wholes if signature.op.source is None and self.is_cheap(signature, first) else []
+
+
+def _rows_broadcast(operands: Sequence[Argument], ndim: int) -> bool:
+    rows = [x.shape[: -ndim - 1 : -1] for x in operands if type(x) is Tensor]
+    lengths = [{*each} - {1} for each in itertools.zip_longest(*rows, fillvalue=1)]
+    return all(len(each) < 2 and 0 not in each for each in lengths)
 
 
 def _broadcasts(x: object) -> bool:
@@ -174,13 +200,13 @@ class Uncounted(NamedTuple):
 
     @classmethod
     def of(cls, x: Tensor) -> Uncounted | None:
-        """None unless `x` is a selection that this thread can reduce without counting it."""
+        """None unless `x` is a selected vector that this thread can reduce without counting it."""
         storage: Any = x.storage
         owner = selections_for(x.backend)
-        if owner is not None and is_selection(x) and storage.owner is owner:
+        if owner is not None and is_selection(x) and storage.owner is owner and not storage.row:
             whole, device = storage.whole, x.backend.selections
             is_reached = device is None or device.reaches(whole)
-            fits = whole.size and is_reached and owner.can_pack(whole)
+            fits = whole.size and is_reached and owner.can_pack(storage)
             return cls(whole, storage.mask, storage.broadcasts) if fits else None
         return None
 

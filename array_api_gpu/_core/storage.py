@@ -11,6 +11,8 @@ VALUES = "values"
 """The fact that gives the elements themselves: their dtype, and a function of their offset."""
 EXTREMES = "extremes"
 """The fact that gives the exact range of the views that were measured last."""
+COUNTED = "counted"
+"""The fact that names the view of a mask whose count is known."""
 ORDERS = "orders"
 """The fact that holds the sorted orders of indices that come from the storage."""
 
@@ -37,8 +39,8 @@ class Storage:
     slot: int = 0
     shared = False
     """Whether a recipe may hold the same allocation, so that a write must copy it first."""
-    unused: tuple[dict[int, int], int] | None = None
-    """A dict of results that nothing has needed, and its key, to be removed once something does."""
+    unused: tuple[Any, int] | None = None
+    """Until something needs the result, the `Usage` that wants to know of that, and its slot."""
     facts: Any = None
     """A dict of what has been found out about the contents, such as the range of their integers.
     A write clears it."""
@@ -53,6 +55,13 @@ class Storage:
         storage.nbytes = nbytes
         storage.allocation = allocation
         return storage
+
+    def note(self, key: Any, fact: Any) -> None:
+        """Add a fact. Those that another thread has just cleared stay so."""
+        if facts := self.facts:
+            facts[key] = fact
+        else:
+            self.facts = {key: fact}
 
     @property
     def identity(self) -> int:

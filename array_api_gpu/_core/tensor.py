@@ -197,11 +197,8 @@ class Tensor:
 
     def bounded(self, bounds: Range | None) -> Tensor:
         """Note a range that holds the whole storage's integers, and return this tensor."""
-        facts = self.storage.facts
-        if not facts:
-            self.storage.facts = bounds and {self.dtype: bounds}
-        elif bounds:  # in place, so that facts which another thread has just cleared stay so
-            facts[self.dtype] = bounds
+        if bounds:
+            self.storage.note(self.dtype, bounds)
         return self
 
     # Views

@@ -43,7 +43,6 @@ ALGORITHMS: dict[type, Callable[..., Any]] = {
     Polyphase: polyphase,
     primitives.QR: factorisations.qr,
     Recurrence: recurrence,
-    primitives.ReduceChosen: reduce_chosen,
     primitives.Rfft: fourier.real_to_half,
     RowOrder: factorisations.row_order,
     primitives.Scan: ordering.scan,
@@ -67,6 +66,7 @@ _PLANS = {
     **ALGORITHMS,
     primitives.Matmul: contraction.matmul,
     primitives.Reduce: reduce,
+    primitives.ReduceChosen: reduce_chosen,
     Planned: spell_out,
 }
 

@@ -51,6 +51,8 @@ class Place(NamedTuple):
     slot: int = -1
     writes: bool = False
     fuses: bool = False
+    opaque: bool = False
+    """Whether it is an algorithm that takes no later call into its kernels."""
 
 
 def is_elementwise(primitive: object) -> bool:
@@ -106,7 +108,11 @@ def ends_before(
     if resized:
         # One step of such a loop can be planned for all sizes. A run of steps hardly ever recurs.
         return not rank[0] or (resizes and rank[0] == 1 and work > 0)
-    return work >= _ENOUGH_WORK and not (rank[0] and after.fuses)
+    if work < _ENOUGH_WORK:
+        return False
+    # An algorithm may compute its operand as it reads it, so the window ends after it instead.
+    takes_expression = after.opaque and before.fuses and rank[0] == 2
+    return before.opaque or not (takes_expression or (rank[0] and after.fuses))
 
 
 def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -> Place:
@@ -123,6 +129,7 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         parts = [each.primitive for each in primitive.equations]
         name = " ".join([part.name for part in parts[:_NAMED_PARTS]])
     statement = 0 if place.writes else place.statement
+    fusing = [is_elementwise(x) or type(x) in (Assign, Reduce) for x in (parts[0], parts[-1])]
     return Place(
         place.length + 1 + len(parts) // _EQUATIONS_PER_CALL,
         (place.history << 5 ^ zlib.crc32(name.encode())) & 0xFFFFFFFF,
@@ -132,5 +139,6 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         rank,
         slot,
         bool(primitive.written),
-        is_elementwise(parts[0]) or type(parts[0]) in (Assign, Reduce),
+        fusing[0],
+        not fusing[1] and type(parts[-1]) is not Matmul,
     )

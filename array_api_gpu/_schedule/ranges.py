@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._core.dtypes import DType
 from .._core.intervals import UNKNOWN, Interval, is_finite, of_operation
 from .._core.layout import contiguous
 from .._core.operation import POSITION, Signature
 from .._core.primitives import Range
-from .._core.program import Operand
+from .._core.program import Parameter
 from .._core.tensor import Backend, Tensor
 from .window import Node, Window
 
@@ -29,25 +27,27 @@ class _History:
     def __init__(self, backend: Backend, window: Window) -> None:
         self._backend, self._window = backend, window
         self._written = window.node.pattern.place.written
-        self._found: dict[tuple[int, DType], Interval] = {}
+        self._unknown: dict[tuple[int, DType], Interval] = {}
+        """The intervals with an infinite end. The others are noted on their storages."""
         self.missing: list[Tensor] = []
 
     def of_slot(self, slot: int, dtype: DType, depth: int) -> Interval:
         # What is known of a storage that is written may not hold for an earlier read.
         if dtype.kind not in "iu" or self._written >> slot & 1 or not depth:
             return (0, 1) if dtype.kind == "b" else UNKNOWN
-        if (slot, dtype) not in self._found:
-            storage, node = self._window.storages[slot], self._maker(slot)
+        storage = self._window.storages[slot]
+        if storage.facts and (known := storage.facts.get(dtype)):
+            return known
+        if (slot, dtype) in self._unknown or (node := self._maker(slot)) is None:
+            return self._unknown.get((slot, dtype), UNKNOWN)
+        interval = UNKNOWN if node.is_input else self._of_call(node, dtype, depth - 1)
+        if is_finite(interval):
+            storage.note(dtype, interval)
+            return interval
+        if node.is_input:
             layout = contiguous((storage.nbytes // dtype.itemsize,))
-            whole = Tensor(self._backend, storage, dtype, layout)
-            interval: Interval = whole.bounds or UNKNOWN
-            if interval is UNKNOWN and node is not None:
-                if node.is_input:
-                    self.missing.append(whole)
-                elif is_finite(interval := self._of_call(node, dtype, depth - 1)):
-                    whole.bounded(interval)
-            self._found[slot, dtype] = interval
-        return self._found[slot, dtype]
+            self.missing.append(Tensor(self._backend, storage, dtype, layout))
+        return self._unknown.setdefault((slot, dtype), interval)
 
     def _maker(self, slot: int) -> Node | None:
         """The entry whose first storage this is. It is usually a recent one."""
@@ -62,6 +62,6 @@ class _History:
             return UNKNOWN
         if primitive is POSITION:
             return 0, results[0].layout.size - 1
-        values = self._window.values(node)
-        operands: list[Any] = [x if type(x) is Operand else v for x, v in zip(atoms, values)]
+        scalars = self._window.scalars
+        operands = [scalars[x.number] if type(x) is Parameter else x for x in atoms]
         return of_operation(primitive, operands, lambda x: self.of_slot(x.slot, x.dtype, depth))

@@ -320,8 +320,9 @@ class Recorder(Backend):
             storage = waiting.pop()
             if storage.window is window:
                 continue
-            if storage.unused:
-                storage.unused[0].pop(storage.unused[1], None)
+            if unused := storage.unused:
+                storage.unused = None
+                unused[0].note_use(unused[1])
             if storage.recipe is None:
                 self._enter_from_memory(storage)
                 continue

@@ -166,7 +166,7 @@ class Runner(Recorder):
         cached = node.schedules.get(request)
         if cached is None:
             cached = node.schedules[request] = Cached(node)
-            if node.reserved >= LEAST_BYTES and demanded and not lazy:
+            if node.reserved >= LEAST_BYTES and not lazy:
                 cached.usage = Usage(window, live, request[1])
         if (usage := cached.usage) and (idle := usage.idle()):
             request += (idle,)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import weakref
 from collections.abc import Sequence
 
+from .._core.masks import compressed
 from .._core.operation import Signature
-from .._core.primitives import Compress, Range
+from .._core.primitives import Range
 from .._core.program import Program
 from .._core.selections import Selected, Selections
 from .._core.stack import seen_by
-from .._core.storage import EXTREMES, Storage
+from .._core.storage import COUNTED, EXTREMES, Storage
 from .._core.tensor import Backend, Tensor
 from .window import Node, Window
 
@@ -22,6 +23,8 @@ _MAX_OPEN = 8
 _MAX_PACKED = 1 << 27
 # Two masks are compared through this many calls.
 _RECENT_CALLS = 48
+# A fact says how often a mask has been packed. So many times cost more than the wait for its count.
+_PACKED, _MAX_PACKINGS = "packed", 12
 
 
 class WindowSelections(Selections):
@@ -30,9 +33,8 @@ class WindowSelections(Selections):
 
     def select(self, x: Tensor, mask: Tensor) -> Tensor:
         small = 0 < x.nbytes <= _MAX_BYTES >= max(x.storage.nbytes, mask.storage.nbytes)
-        counted = mask.storage.facts
-        if counted or not small or self._recorder.careful:
-            return Compress()(x, mask).bounded(_known_range(x))
+        if not small or _is_worth_counting(mask) or self._recorder.careful:
+            return compressed(x, mask).bounded(_known_range(x))
         with self._recorder.lock:
             return self.new(x, mask).bounded(_known_range(x))
 
@@ -41,17 +43,23 @@ class WindowSelections(Selections):
             self.compress(self.open()[: 1 - _MAX_OPEN])
         return super().new(whole, mask)
 
-    def is_cheap(self, signature: Signature, mask: Tensor) -> bool:
+    def is_cheap(self, signature: Signature, selected: Selected) -> bool:
         recorder = self._recorder
-        return not recorder.careful and mask.size * recorder.limits.costs[signature] <= _MAX_WORK
+        work = selected.whole.layout.size * recorder.limits.costs[signature]
+        return work <= _MAX_WORK and not (recorder.careful or _is_worth_counting(selected.mask))
 
     def reaches(self, whole: Tensor) -> bool:
         """Whether one launch can pack the array, and two can reduce it, without the count."""
         return whole.size <= min(self._recorder.limits.page_bytes // 8, _MAX_PACKED)
 
-    def can_pack(self, whole: Tensor) -> bool:
-        is_free = whole.dtype.kind not in "fc"
-        return not self._recorder.careful and (is_free or whole.nbytes <= _MAX_BYTES)
+    def can_pack(self, selected: Selected) -> bool:
+        whole, mask = selected.whole, selected.mask.storage
+        if self._recorder.careful:
+            return False
+        if whole.dtype.kind not in "fc":
+            return True
+        mask.note(_PACKED, (mask.facts or {}).get(_PACKED, 0) + 1)
+        return whole.nbytes <= _MAX_BYTES
 
     def are_equal(self, a: Tensor, b: Tensor) -> bool:
         return _are_equal(self._recorder.window, a, b)
@@ -67,7 +75,7 @@ class WindowSelections(Selections):
             for storage in storages:
                 if type(storage) is not Selected:
                     continue
-                made = recorder.run(Compress(), (storage.whole, storage.mask))
+                made = compressed(storage.whole, storage.mask)
                 state = vars(made.storage) | {"whole": None, "mask": None, "owner": None}
                 state["facts"] = storage.facts or made.storage.facts
                 window, x, adopt = recorder.window, storage.tensor(), vars(storage).update
@@ -78,6 +86,12 @@ class WindowSelections(Selections):
                     x.layout = made.layout
                 storage.__class__ = Storage  # type: ignore[assignment]
                 adopt(state)
+
+
+def _is_worth_counting(mask: Tensor) -> bool:
+    """Whether the count is known already, or the mask has served so long that it will again."""
+    facts = mask.storage.facts
+    return bool(facts) and (COUNTED in facts or facts.get(_PACKED, 0) >= _MAX_PACKINGS)
 
 
 def _known_range(x: Tensor) -> Range | None:

@@ -1,7 +1,7 @@
-"""Which large results of a window are only named, and never used.
+"""Which large results of a window are only named, and hardly ever used.
 
-A loop at the top level of a script keeps the names of all its temporaries. Once one has been
-dropped unused a few times, it stays a recipe. If it is ever needed, it is stored from then on.
+A loop keeps the names of its temporaries, and may use one of them only after its last step. A
+result that is dropped unused far more often than it is needed stays a recipe.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from .window import Window
 
 # Storing less than this takes a fast GPU less time than its recipe takes the host.
 LEAST_BYTES = 1 << 24
-_UNUSED_TIMES = 2
+# A result's score rises by one each time that it is dropped unused, and falls when it is needed.
+_IDLE_SCORE, _MAX_SCORE, _PENALTY = 2, 6, 4
 
 
 class Usage:
@@ -23,7 +24,7 @@ class Usage:
 
     def __init__(self, window: Window, live: bytes, demanded: Collection[int]) -> None:
         calls = [x for x in window.node.calls() if x.call.tree == 0]
-        self.unused = {
+        self._scores = {
             x.slot: 0
             for x in calls
             if x.call.nbytes >= LEAST_BYTES
@@ -31,21 +32,28 @@ class Usage:
             and x.slot not in demanded
             and is_elementwise(x.call.primitive)
         }
-        """For each slot that has not been needed, how often its result was dropped."""
         self._watched: dict[int, weakref.ref[Storage]] = {}
 
     def idle(self) -> tuple[int, ...]:
         """The slots that need not be stored."""
-        for slot, last in list(self._watched.items()):
-            if slot in self.unused and last() is None:
-                self.unused[slot] += 1
-                del self._watched[slot]
-        return tuple([slot for slot, count in self.unused.items() if count >= _UNUSED_TIMES])
+        scores = self._scores
+        for slot in [slot for slot, last in self._watched.items() if last() is None]:
+            del self._watched[slot]
+            scores[slot] = min(scores[slot] + 1, _MAX_SCORE)
+        return tuple([slot for slot, score in scores.items() if score >= _IDLE_SCORE])
 
     def watch(self, storages: list[Storage]) -> None:
         """See the storages of a window that has just run."""
-        for slot in self.unused:
+        for slot in self._scores:
             storage = storages[slot]
             # One that may be shared enters the next window by the slow way, which notes the use.
-            storage.unused, storage.shared = (self.unused, slot), True
+            storage.unused, storage.shared = (self, slot), True
             self._watched.setdefault(slot, weakref.ref(storage))
+
+    def note_use(self, slot: int) -> None:
+        """One whose score has fallen below zero is stored from then on."""
+        self._watched.pop(slot, None)
+        if (score := self._scores.get(slot, 0) - _PENALTY) >= 0:
+            self._scores[slot] = score
+        else:
+            self._scores.pop(slot, None)

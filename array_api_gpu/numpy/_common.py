@@ -12,9 +12,9 @@ import array_api_gpu as xp
 from .._api.arguments import as_axes, as_axis
 from .._api.array_object import Array
 from .._api.implicit import not_an_array
-from .._api.selection import within
 from .._core.checks import raise_where
 from .._core.layout import Shape
+from .._core.masks import within
 from .._devices.transfer import to_numpy
 from ._operands import as_places
 

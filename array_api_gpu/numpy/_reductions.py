@@ -10,7 +10,7 @@ import array_api_gpu as xp
 from .._api.array_object import Array
 from .._api.composite import composite
 from .._core.dtypes import as_dtype
-from .._core.selections import Uncounted, is_selection
+from .._core.selections import Uncounted, ndim_of
 from ._common import Axes, flat_unless, rows_of, trusted
 from ._operands import ArrayLike, as_array, cast_to, numpy_for_scalars, store
 
@@ -44,7 +44,7 @@ def _masked(function: str, a: ArrayLike, where: ArrayLike, neutral: bool) -> Arr
 def _axis(x: Array, axis: Axes) -> Axes:
     """NumPy lets a 0-d array be reduced along axis 0 or -1."""
     is_only_axis = type(axis) is int and axis in (0, -1)
-    return None if is_only_axis and (is_selection(x._tensor) or not x.ndim) else axis
+    return None if is_only_axis and ndim_of(x._tensor) <= 1 else axis
 
 
 def _total(

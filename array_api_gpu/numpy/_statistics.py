@@ -60,13 +60,13 @@ def cov(
     freedom: Any
     if fweights is None and aweights is None:
         gaps = data - xp.mean(data, axis=1, keepdims=True)
-        products, freedom = gaps @ xp.conj(gaps).T, max(data.shape[1] - ddof, 0)
+        products, freedom = gaps @ gaps.conj().T, max(data.shape[1] - ddof, 0)
     else:
         importance: Any = 1.0 if aweights is None else _weights("aweights", aweights, data)
         weights = importance * (1.0 if fweights is None else _weights("fweights", fweights, data))
         total = xp.sum(weights)
         gaps = data - xp.sum(data * weights, axis=1, keepdims=True) / total
-        products = gaps @ xp.conj(gaps * weights).T
+        products = gaps @ (gaps * weights).conj().T
         freedom = xp.maximum(total - ddof * xp.sum(weights * importance) / total, 0.0)
     return (products / freedom).squeeze()
 

@@ -2,6 +2,7 @@
 //
 // It combines them exactly as `reduce.wgsl` would a vector of that length, so `order_of` here must
 // agree with `_gpu/reduce/order.py`. The second pass merges the chunks that the first one left.
+// A short vector is not packed first: the kernel reads its mask, and looks each term up.
 
 {% include "reduce/states.wgsl" %}
 
@@ -18,17 +19,54 @@ fn order_of(terms: u32, depth: u32) -> Order {
     return Order(team, chunk, max(divided_up(terms, chunk), 1u));
 }
 
+{% if masked %}
+{% include "scan/prefix.wgsl" %}
+
+// For each 16 elements, the number chosen before them, and a bit for each in the lower half.
+var<workgroup> entries: array<u32, THREADS>;
+
+fn count_terms(thread: u32) -> u32 {
+    var bits = 0u;
+    for (var i = 0u; i < 16u; i++) {
+        let at = 16u * thread + i;
+        bits |= u32(at < p.size && load_mask(at)) << i;
+    }
+    entries[thread] = (sum_before(countOneBits(bits), thread) << 16u) | bits;
+    workgroupBarrier();
+    let last = entries[THREADS - 1u];
+    return (last >> 16u) + countOneBits(last & 0xffffu);
+}
+
+fn load_term(number: u32) -> T {
+    var entry = 0u;
+    for (var step = THREADS / 2u; step > 0u; step /= 2u) {
+        entry += select(0u, step, entries[entry + step] >> 16u <= number);
+    }
+    var bits = entries[entry] & 0xffffu;
+    for (var earlier = entries[entry] >> 16u; earlier < number; earlier++) {
+        bits &= bits - 1u;
+    }
+    return load_x(16u * entry + countTrailingZeros(bits));
+}
+{% else %}
+fn count_terms(thread: u32) -> u32 {
+    return {{ "order_of(load_count(0u), %du).chunks" % lanes if second else "load_count(0u)" }};
+}
+
+fn load_term(number: u32) -> T { return load_x(number); }
+{% endif %}
+
 fn term(at: u32, end: u32) -> State {
     var state = nothing();
     if at < end {
-        state = State(load_x(at));
+        state = State(load_term(at));
     }
     return state;
 }
 
 fn run(group: u32, thread: u32) {
 {% set depth = 1 if second else lanes %}
-    let terms = {{ "order_of(load_count(0u), %du).chunks" % lanes if second else "load_count(0u)" }};
+    let terms = count_terms(thread);
     let order = order_of(terms, {{ depth }}u);
     let end = select(0u, min((group + 1u) * order.chunk, terms), thread < order.team);
     var state = nothing();
@@ -53,7 +91,7 @@ fn run(group: u32, thread: u32) {
     if thread == 0u {
         // A lone term is copied, which keeps the sign of a zero.
         if terms == 1u {
-            state = State(load_x(0u));
+            state = State(load_term(0u));
         }
         finish(group, state);
     }

@@ -256,7 +256,8 @@ def test_host_waits(gpu, rng):
 
     assert waits(lambda: x.__setitem__(x < -1, 0)) == 0
     assert waits(lambda: x.__setitem__(column > 1, x[0])) == 0
-    assert waits(lambda: x[column > 0]) == 1
+    assert waits(lambda: x[column > 0]) == 0
+    assert waits(lambda: x[column > 0].shape) == 1
     assert waits(lambda: x[[3, -1]]) == 0
     assert waits(lambda: x[xp.argsort(column)[:9]]) == 0
     assert waits(lambda: x[xp.arange(200, device=gpu), xp.argmax(x, axis=1)]) == 0

@@ -21,6 +21,11 @@ UPDATES = [
     "x[x < y] += y[0, 0]",
     "y[x > 0.5] = np.sqrt(x[x > 0.5] - 0.5)",
     "x[(x > 0.2) & (y < 0.7)] = y[(x > 0.2) & (y < 0.7)].astype('float32')",
+    "m = x[:, 0] > 0.5; x[m] = y[m]",
+    "m = x[:, 0] > 0.5; x[m] *= -1",
+    "m = x[:, 0] > 0.5; x[m, 0] = 1 - x[m, 0]",
+    "m = x[0] > 0.5; y[3, m] += x[4, m]",
+    "m = x[:, 0] > 0.5; x[m, :] += y[m, :1] * x[m, 2, None] - y[0]",
 ]
 
 
@@ -75,6 +80,8 @@ def test_an_unchanged_mask_is_counted_once(gpu, rng):
         "x[1 / (x * 0.0) > 0] = y[1 / (x * -0.0) > 0]",
         "t = y[x > 3]; x += 1; x[x > 3] = t",
         "x[x > 3] + y[y > 4]",
+        "x[x > 3] = y[:, None][x > 3]",
+        "x.reshape(4, 2)[x[:4] > 1] + y[:3]",
     ],
 )
 def test_selections_of_different_sizes_are_refused_at_the_call(gpu, update):
@@ -107,6 +114,8 @@ def test_any_use_gives_what_an_ordinary_array_would(gpu, use):
     x = xp.asarray([1, -2, 5, -4, 3], dtype=xp.float32, device=gpu)
     plain = xp.asarray([1, 5, 3], dtype=xp.float32, device=gpu)
     assert outcome(use, x[x > 0]) == outcome(use, (x - 1)[x > 0] + 1) == outcome(use, plain)
+    rows, plain = xp.stack([x, x + 1], axis=1), xp.stack([plain, plain + 1], axis=1)
+    assert outcome(use, (rows - 1)[x > 0] + 1) == outcome(use, plain)
 
 
 def test_a_selection_keeps_the_values_that_it_was_made_of(gpu):
@@ -158,12 +167,16 @@ STATEMENTS = [
     *("x[m] = s", "y[m] = t", "y[x > 0] = t", "x[m] -= y[m]", "x[x > 0] = -y[x > 0]", "t = s"),
     *("m = x > y", "m = x > 0", "m[3] = ~m[3]", "x += 1", "y[::2] = x[1::2]", "x, y = y[::-1], x"),
     *("v = s[:]", "v += 1", "s[:1] = 7", "len(t)", "x[m] = x[::-1][m]", "m[m] = x[m] > 1"),
+    *("r = p[m]", "p[m] = r", "r = r * p[0] - 1", "r += p[m, :1]", "p[m] -= q[m]", "p[x > 0] = r"),
+    *("p[m, 1] = s", "s = q[m, 2]", "r = r + s[:, None]", "q[m] = r[:, :1]", "t = r.sum(axis=-1)"),
+    *("p, q = q[::-1], p", "r = p[m, :1] * q[m]", "q[m] = p[m, 0]", "r = r + s", "p += 1"),
 ]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SELECTION_SEEDS", 20))))
 def test_random_programs(gpu, seed):
     theirs = dict(zip("xystv", np.random.default_rng(seed).integers(-9, 9, (5, 12), "int32")))
+    theirs |= zip("pqr", np.random.default_rng(seed).integers(-9, 9, (3, 12, 3), "int32"))
     theirs["m"] = theirs["x"] > 0
     ours = {name: xp.asarray(a, device=gpu) for name, a in theirs.items()}
     for statement in random.Random(seed).choices(STATEMENTS, k=40):
@@ -211,7 +224,11 @@ def test_a_reduction_of_a_selection_does_not_wait(gpu, rng, formula, share):
 @pytest.mark.numeric
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
 def test_a_sum_has_the_same_bits_whether_or_not_its_mask_is_counted(gpu, rng, dtype):
-    for size, counts in [(999, [0, 1, 2, 16, 17, 130, 999]), (70_001, [1, 4097, 16_385, 69_003])]:
+    for size, counts in [
+        (4096, [0, 1, 2, 16, 17, 130, 999, 4096]),
+        (4097, [1, 17, 999]),
+        (70_001, [1, 4097, 16_385, 69_003]),
+    ]:
         a = rng.standard_normal(size).astype(dtype)
         x = xp.asarray(a + 1j * a[::-1] if dtype == "complex64" else a, device=gpu)
         for count in counts:
@@ -220,6 +237,24 @@ def test_a_sum_has_the_same_bits_whether_or_not_its_mask_is_counted(gpu, rng, dt
             assert len(chosen) == count
             assert_same(early[0], host(xp.sum(chosen)))
             assert_same(early[1], host(xp.mean(chosen)))
+
+
+def test_a_short_selection_is_reduced_in_one_launch(gpu, rng):
+    a = rng.random(501)
+    x, mask = xp.asarray(a, device=gpu), xp.asarray(a > 0.5, device=gpu)
+    with counting(gpu) as change:
+        xp.evaluate(total := xp.sum(x[mask]))
+    assert change.dispatches == 1 and float(total) == pytest.approx(a[a > 0.5].sum(), rel=1e-14)
+
+
+def test_a_selection_that_is_reduced_again_and_again_is_counted_at_last(gpu, rng):
+    a = rng.random(9001)
+    x = xp.asarray(a, device=gpu)
+    chosen = x[x > 0.5]
+    with counting(gpu) as change:
+        xp.evaluate(*(totals := [xp.sum(chosen * n) for n in range(100)]))
+    assert change.host_syncs == 1 and change.dispatches < 200
+    np.testing.assert_allclose(host(xp.stack(totals)), a[a > 0.5].sum() * np.arange(100))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8", "int64"])

@@ -19,6 +19,7 @@ _SMALL = 1 << 28
 # A row of more bytes takes longer to walk than a second launch does.
 _UNSPLIT_BYTES = 1 << 12
 _FEW_CHUNKS = 16
+_DEEP = 8
 
 
 class Tile(NamedTuple):
@@ -58,8 +59,10 @@ class Tile(NamedTuple):
         )
 
     def needed(self, product: Product) -> int:
-        """How many such tiles cover the results."""
+        """How many such tiles cover the results, leaving out those that are mirrored."""
         down, across = ceil_div(product.rows, self.rows), ceil_div(product.columns, self.columns)
+        if product.symmetric and self.rows == self.columns:
+            return product.count * down * (down + 1) // 2
         return product.count * down * across
 
 
@@ -135,7 +138,9 @@ def choose(hardware: Hardware, product: Product) -> tuple[Tile, int]:
     else:
         tile = _USUAL
     groups = tile.needed(product)
-    full = 4 if hardware.software else (6 if groups < CORES // 4 else 2) * CORES
+    # Where the inner axis dwarfs the result, adding up the chunks costs next to nothing.
+    is_deep = product.depth >= _DEEP * max(product.rows, product.columns)
+    full = 4 if hardware.software else (6 if groups < CORES // 4 or is_deep else 2) * CORES
     return tile, max(min(full // groups, product.depth // shortest_chunk), 1)
 
 

@@ -21,6 +21,8 @@ from .stacks import (
 )
 
 LEAF = THREADS
+# With so many columns, arithmetic outweighs launches, and products do it many times faster.
+_MANY_COLUMNS, _SHORT_LEAF = 2048, 64
 
 
 @planned
@@ -37,12 +39,13 @@ def solve_triangular(a: Tensor, b: Tensor, *, lower: bool, unit: bool = False) -
     size = a.shape[-1]
     if not b.size:
         return
-    if size <= LEAF:
+    leaf = _SHORT_LEAF if b.size >= _MANY_COLUMNS * size else LEAF
+    if size <= leaf:
         if not lower:
             a, b = a[:, ::-1, ::-1], b[:, ::-1]
         _substitute(b, a=a, unit=unit)
         return
-    middle = ceil_div(size, 2 * LEAF) * LEAF
+    middle = ceil_div(size, 2 * leaf) * leaf
     first, second = (slice(middle), slice(middle, size))[:: 1 if lower else -1]
     solve_triangular(a[:, first, first], b[:, first], lower=lower, unit=unit)
     matmul_into(b[:, second], a[:, second, first], b[:, first], alpha=-1, beta=1)

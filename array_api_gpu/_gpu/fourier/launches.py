@@ -20,8 +20,9 @@ MAX_LENGTH = 1 << 31
 """Bluestein's way pads to over twice the length, and positions have 32 bits."""
 FUSE_FROM = 1 << 22
 """A smaller input is stored in less time than a launch takes, and is not worth fusing."""
-# A kernel holds a copy of the expression for each term of a thread.
-_MAX_FUSED_COST = 100
+# A kernel holds a copy of the expression for each term of a thread. A complex exponential in each
+# takes seconds to compile, and pushes the terms out of their registers.
+_MAX_FUSED_COST = 32
 # With more, a thread is left too few registers.
 _MAX_THREADS = 512
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core.dtypes import INT64, UINT32
 from ..._core.layout import Layout, contiguous
+from ..._core.storage import COUNTED
 from ..._core.tensor import Tensor
 from ..launch import gpu_of, launch, planned
 from .pieces import THREADS, flat, groups_for, piece_length, pieces, widened
@@ -45,8 +46,8 @@ def _compact(mask: Tensor, x: Tensor | None) -> Tensor:
         return mask.backend.empty((0,), INT64 if x is None else x.dtype)
     facts = mask.storage.facts = mask.storage.facts or {}
     view = mask.layout, mask.offset
-    if facts.get("counted") != view:
-        facts.update(mask_counts=_count_mask(flat(mask)), counted=view)
+    if facts.get(COUNTED) != view:
+        facts.update({"mask_counts": _count_mask(flat(mask)), COUNTED: view})
     counts, directories = facts["mask_counts"]
     chosen = [contiguous((count,)) for count in counts]
     return _chosen(*directories, *chosen, contiguous((mask.size,)) if x is None else x)
