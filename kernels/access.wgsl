@@ -3,7 +3,7 @@
 //
 // Memory is declared as cells of one, two or four raw words: as wide as `lanes` elements, if that
 // is possible. Elements narrower than a word share it, so a lone store to one is atomic, unless
-// whole vectors belong to one thread.
+// whole vectors belong to one thread, or the element is the whole array.
 {% set per_cell = 4 * words // T.size %}
 {% set Cell = "u32" if words == 1 else "vec%d<u32>" % words %}
 {% set cells_per_page = page_bytes // (4 * words) %}
@@ -62,20 +62,21 @@ fn store_{{ name }}(position: u32, value: T) {
     let at = index / {{ per_cell }}u;
     let word = index % {{ per_cell }}u * {{ T.size }}u / 4u;
     let raw = encode_T(value);
-{% if T.size < 4 %}
+{% set is_part = T.size < 4 and not owns_word %}
+{% if is_part %}
     let shift = index * {{ T.bits }}u % 32u;
     let others = ~({{ 2 ** T.bits - 1 }}u << shift);
 {% endif %}
 {% call(cell) in_page() %}
     {% set target = cell if words == 1 else cell ~ "[word]" %}
-    {% if T.size < 4 and atomic %}
+    {% if is_part and atomic %}
     atomicAnd(&{{ cell }}, others);
     atomicOr(&{{ cell }}, raw << shift);
-    {% elif T.size < 4 %}
+    {% elif is_part %}
     {{ target }} = ({{ target }} & others) | (raw << shift);
     {% elif atomic %}
     atomicStore(&{{ cell }}, raw);
-    {% elif per_cell == 1 %}
+    {% elif per_cell == 1 or owns_word %}
     {{ cell }} = raw;
     {% elif T.size == 4 %}
     {{ target }} = raw;

@@ -86,6 +86,8 @@ def _compiling(function: _Function, traced: Callable[..., Any]) -> _Function:
             trace = functools.partial(_trace, function, args, kwargs, tensors)
             if (entry := memo.miss(backend, signature, tensors, trace)) is None:
                 return function(*args, **kwargs)
+        else:
+            entry[0].is_reused = True
         compiled, build, is_direct = entry
         if not is_direct:
             values = compiled(tensors, objects)

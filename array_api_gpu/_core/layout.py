@@ -137,6 +137,9 @@ def strided(shape: Shape, strides: Shape) -> Layout:
     return _intern(shape, strides)
 
 
+_strided = cached(strided)  # for views, which a stencil makes more of than it makes results
+
+
 @cached
 def contiguous(shape: Shape) -> Layout:
     """The row-major layout of `shape`."""
@@ -199,7 +202,7 @@ def indexed(layout: Layout, key: Any) -> tuple[Layout, int] | None:
     except IndexError:
         return None
     shape += sizes[axis:]
-    return (strided(shape, strides + steps[axis:]), shift) if len(shape) <= MAX_RANK else None
+    return (_strided(shape, strides + steps[axis:]), shift) if len(shape) <= MAX_RANK else None
 
 
 def _end_of_ellipsis(key: Any, ndim: int) -> int:

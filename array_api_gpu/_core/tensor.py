@@ -50,10 +50,6 @@ class Backend(abc.ABC):
     """For each signature, its program, or a count of its calls while it is not yet compiled."""
     windows = 0
     """How many windows have run."""
-    full_windows = 0
-    """How many windows have run that ended for their length."""
-    loop_start = 0
-    """That count when the latest of them to be repeated had last run."""
 
     def bind(self, primitive: AnyPrimitive, *operands: Argument) -> Any:
         """Apply a primitive to tensors of this device, scalars and layouts. Every call comes here.

@@ -29,9 +29,16 @@ class Port(NamedTuple):
         return min(max(self.region.dtype.itemsize * self.lanes // 4, 1), 4)
 
     @property
+    def owns_word(self) -> bool:
+        """Whether it is written, and narrower than a word, but all that its buffer holds."""
+        size = self.region.dtype.itemsize
+        is_narrow = self.mode == "write" and self.lanes == 1 and size < 4
+        return is_narrow and bool(self.region.buffer.nbytes == size)
+
+    @property
     def atomic(self) -> bool:
         """A lone store to an element that shares its word must be atomic too."""
-        narrow = self.region.dtype.itemsize * self.lanes < 4
+        narrow = self.region.dtype.itemsize * self.lanes < 4 and not self.owns_word
         return self.mode == "atomic" or (self.mode == "write" and narrow)
 
 
@@ -54,6 +61,7 @@ class BoundArray(NamedTuple):
     """The number of each page's binding. They are all declared alike."""
     starts_early: bool = False
     """Whether some positions lie before its buffer, as in a slice that was stretched."""
+    owns_word: bool = False
 
 
 class Bindings:
@@ -85,4 +93,6 @@ class Bindings:
             numbers.append(number)
         lowest = port.region.offset + port.region.layout.low
         is_early = type(lowest) is int and lowest < 0
-        return BoundArray(port.name, dtype, port.mode, port.lanes, tuple(numbers), is_early)
+        return BoundArray(
+            port.name, dtype, port.mode, port.lanes, tuple(numbers), is_early, port.owns_word
+        )

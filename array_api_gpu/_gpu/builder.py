@@ -189,7 +189,9 @@ class Builder:
             fields.append(Field(f"{port.name}_offset"))
             words.append(offset & _WORD)
             # A store to part of a word reads that word too.
-            self._accesses[buffer] += 1 + (port.atomic or dtype.itemsize < 4)
+            self._accesses[buffer] += 1 + (
+                port.atomic or (dtype.itemsize < 4 and not port.owns_word)
+            )
 
         arguments = []
         for field, dtype, value in scalars:

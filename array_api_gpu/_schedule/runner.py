@@ -47,8 +47,6 @@ class Cached:
         self.by_offsets: dict[tuple[int, ...], Any] = {}
         self.calls: list[Node] | None = None
         self.usage: Usage | None = None
-        self.last_run = 0
-        """The device's count of full windows when this one last ran."""
 
 
 class Runner(Recorder):
@@ -168,7 +166,7 @@ class Runner(Recorder):
             cached = node.schedules[request] = Cached(node)
             if node.reserved >= LEAST_BYTES and not lazy:
                 cached.usage = Usage(window, live, request[1])
-        if (usage := cached.usage) and (idle := usage.idle()):
+        if (usage := cached.usage) and (idle := usage.idle(self.windows)):
             request += (idle,)
             cached = node.schedules.get(request) or node.schedules.setdefault(request, Cached(node))
         sized = cached.by_offsets.get(offsets)
@@ -179,10 +177,6 @@ class Runner(Recorder):
             self.trie.replays_owed -= 1
         storages = window.storages
         self.execute(sized, window, cached, short)
-        if node.pattern.place.length >= policy.LENGTH:
-            self.loop_start = max(self.loop_start, cached.last_run)
-            cached.last_run = self.full_windows
-            self.full_windows += 1
         if usage:
             usage.watch(storages)
         self._uploaded = 0

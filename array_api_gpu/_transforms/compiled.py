@@ -31,6 +31,9 @@ def _tensor(subject: Subject, arguments: Sequence[Tensor]) -> Tensor:
 class Compiled:
     """The program of one trace, and the conditions under which it holds."""
 
+    is_reused = False
+    """For one of the library's functions: whether its signature has come again."""
+
     def __init__(self, tracer: Tracer, host: HostProgram, results: Sequence[Tensor]) -> None:
         arrays = [x for x in results if not number_of(x)]
         self.program, self.captured, scalars, views = tracer.finish(arrays)

@@ -1,67 +1,54 @@
 """When the library compiles one of its own functions.
 
-A signature runs as plain Python until it has come a few times, so one that comes only once, as in a
-loop over shrinking slices, costs no trace. Compiling a call changes the windows around it, which
-must then be planned again. So signatures that first come together are compiled together, and one
-that only leads up to a long loop is left alone.
+Compiling a call changes the windows around it, which must then be planned again and may need new
+kernels. So a signature is traced at its first call, when those windows are new anyway. A function
+whose signatures do not come again, as in a loop over shrinking slices, soon loses that trust, and
+each must then come often enough to repay its trace.
 """
 
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Hashable, Sequence
+from types import NoneType
 from typing import Any
 
 from .._core.dtypes import is_single
 from .._core.layout import Layout
 from .._core.operation import Signature
-from .._core.primitives import Select, Sort
+from .._core.primitives import Argsort, Select, Sort
+from .._core.program import Equation
 from .._core.stack import current
 from .._core.storage import Storage
 from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
 from .compiled import Compiled, compile_body
 from .trees import leaves, map_leaves
 
-TRACE_AFTER = 2
-"""How many calls with one signature run before it is traced."""
+MAX_TRIALS = 24
+"""How many of a function's traces may be waiting for their second call."""
+TRACE_AFTER = 32
+"""Past that, how many calls with one signature run before it is traced."""
+# A function that has missed no trace for so many windows is trusted again.
+_QUIET_WINDOWS = 64
 _MAX_SIGNATURES = 4096
-# Each so many traces of a function, its new signatures must come once more to be traced.
-_TRACES_PER_CALL = 32
 # After so many new signatures in a row, as many calls again and again are not even looked up.
 _MISSES, _MAX_REST = 32, 256
-_MANY_WINDOWS = 16
 _MAX_EQUATIONS = 400
 # Looking up a derivative rule costs the host as much as so many calls.
 _LOOKUP_COST = 4
+_FEW_KEYS = 1 << 12
 _BOUNDED = Signature, Select, Sort
-
-
-class _Count:
-    """The calls of a signature that has no trace yet."""
-
-    __slots__ = ("calls", "last", "last_window", "needed")
-
-    def __init__(self, needed: int, backend: Backend) -> None:
-        self.calls, self.needed = 0, needed
-        self.note(backend)
-
-    def note(self, backend: Backend) -> None:
-        """Keep the device's counts of windows at this call."""
-        self.last, self.last_window = backend.full_windows, backend.windows
-
-    def is_rare(self, backend: Backend) -> bool:
-        """Whether a loop of many windows has run since. A trace would save nothing beside that,
-        and would change those windows, which takes new kernels."""
-        return backend.loop_start > self.last or backend.windows - self.last_window > _MANY_WINDOWS
 
 
 class Memo:
     """One function's record of what has paid. Its traces are in each back end's `programs`."""
 
-    __slots__ = ("_misses", "_traces", "rest")
+    __slots__ = ("_is_trusted", "_last_window", "_misses", "_trials", "rest")
 
     def __init__(self) -> None:
-        self._traces = self._misses = 0
+        self._is_trusted, self._trials = True, list[Callable[[], Compiled | None]]()
+        self._misses = self._last_window = 0
         self.rest = 0
         """How many of the next calls should not be looked up."""
 
@@ -73,38 +60,38 @@ class Memo:
         `trace` gives a tuple that starts with a `Compiled`.
         """
         programs, limit = backend.programs, backend.largest_compiled
-        count = programs.get(key, 0)
-        if count is None or not all(type(x.layout) is Layout for x in tensors):
+        calls = programs.get(key, 0)
+        if calls is None or not all(type(x.layout) is Layout for x in tensors):
             return None
-        if count:
-            self._misses = 0
-        else:
-            if len(programs) >= _MAX_SIGNATURES:
-                programs.clear()
-            self._misses += 1
-            if self._misses > _MISSES:
-                # An odd number does not keep step with a loop.
-                self.rest = min(self._misses, _MAX_REST) | 1
+        if abs(backend.windows - self._last_window) > _QUIET_WINDOWS:
+            self._is_trusted, self._trials, self._misses = True, [], 0
+        self._last_window = backend.windows
+        self._misses = 0 if calls else self._misses + 1
+        if self._misses > _MISSES and not self._is_trusted:
+            self.rest = min(self._misses, _MAX_REST) | 1  # odd, so as not to keep step with a loop
         if any(x.backend is not backend or x.storage.nbytes > limit for x in tensors):
             return None
-        if not count:
-            needed = TRACE_AFTER + self._traces // _TRACES_PER_CALL
-            count = programs[key] = _Count(needed, backend)
-        elif count.is_rare(backend):
-            count.calls = 0
-        if count.calls < count.needed:
-            count.calls += 1
-            count.note(backend)
+        if len(programs) >= _MAX_SIGNATURES:
+            programs.clear()
+        if calls < TRACE_AFTER and (calls or not self._has_room_for_trial()):
+            programs[key] = calls + 1
             return None
-        self._traces += 1
         try:
             entry = trace()
         except (TypeError, ValueError, IndexError, NotImplementedError, ArithmeticError):
             entry = None  # it needs values, or else the plain call will raise this too
         programs[key] = entry = entry if entry and _pays(entry[0], backend) else None
+        if not calls:
+            self._trials.append(weakref.ref(entry[0]) if entry else NoneType)
         if entry:
             backend.note_trace()
         return entry
+
+    def _has_room_for_trial(self) -> bool:
+        if self._is_trusted:
+            self._trials = [each for each in self._trials if not ((x := each()) and x.is_reused)]
+            self._is_trusted = len(self._trials) < MAX_TRIALS
+        return self._is_trusted
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -131,6 +118,8 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
                 if backend.programs.get(signature, 0) is None:
                     memo.rest = _MAX_REST + 1
                 return function(*arguments)
+        else:
+            entry[0].is_reused = True
         if (results := entry[0](tensors, ())) is None:
             return function(*arguments)
         return map_tensors(functools.partial(next, iter(results)), entry[1])
@@ -173,6 +162,14 @@ def _trace(
     return (traced, results) if is_plain and len(traced.program.equations) > _LOOKUP_COST else None
 
 
+def _sorts_many_integers(equation: Equation) -> bool:
+    """A plain call would find their range, and then skip most of their digits."""
+    if not isinstance(equation.primitive, (Sort, Argsort)):
+        return False
+    x: Any = equation.operands[0]
+    return x.dtype.kind in "iu" and x.layout.size > _FEW_KEYS
+
+
 def _pays(compiled: Compiled, backend: Backend) -> bool:
     """Whether calling the program is as good as calling the function, in every way."""
     program = compiled.program
@@ -182,6 +179,8 @@ def _pays(compiled: Compiled, backend: Backend) -> bool:
         return False
     kinds = [*program.types.values()]
     if any(kind.nbytes > backend.largest_compiled for kind in kinds):
+        return False
+    if any(map(_sorts_many_integers, program.equations)):
         return False
     # The window works out the range of integers from their history, which a program would hide.
     bounded = {place - len(program.inputs) for place, _ in compiled.facts}

@@ -76,9 +76,10 @@ def tree_segments(combine: Combine, totals: Array, x: Array, start: Array, stop:
     """Each of `totals` combined with its rows `x[start:stop]`, which may overlap or be none.
 
     This walks up a segment tree: at each level a range gives up its odd ends, and what remains of
-    it is a range of the pairs.
+    it is a range of the pairs. It waits for the length of the longest, which sets the height.
     """
-    while len(x):
+    longest = len(x) if is_unreadable(start) or is_unreadable(stop) else _longest(start, stop)
+    for _ in range(min(longest, len(x)).bit_length()):
         for end, at in ((start, start), (stop, stop - 1)):
             taken = _each_row((end & 1 == 1) & (start < stop), x)
             totals = xp.where(taken, combine(totals, rows(x, xp.clip(at, 0, len(x) - 1))), totals)
@@ -115,10 +116,13 @@ def serial_segments(combine: Combine, totals: Array, x: Array, start: Array, sto
         after = combine(totals, rows(x, xp.minimum(at, len(x) - 1)))
         return xp.where(_each_row(at < stop, x), after, totals)
 
-    lengths = stop - start
-    if is_unreadable(lengths):
+    if is_unreadable(lengths := stop - start):
         return xp.fori_loop(0, xp.max(lengths), turn, totals)
-    ((_, longest),) = x._tensor.backend.ranges([lengths._tensor], exact=True)
-    for step in range(longest):
+    for step in range(_longest(start, stop)):
         totals = turn(step, totals)
     return totals
+
+
+def _longest(start: Array, stop: Array) -> int:
+    lengths = (stop - start)._tensor
+    return max(lengths.backend.ranges([lengths], exact=True)[0][1], 0) if lengths.size else 0

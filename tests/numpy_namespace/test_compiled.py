@@ -99,7 +99,7 @@ def fuzzed(number, device):
 def compiling(device, is_on):
     """The library compiles each of its functions at the first call, or else never."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(memo, "TRACE_AFTER", -(10**9))
+        patch.setattr(memo, "TRACE_AFTER", 0)
         patch.setattr(memo, "_MISSES", 10**9)
         patch.setattr(device._backend, "programs", {}, raising=False)
         patch.setattr(device._backend, "largest_compiled", 1 << 16 if is_on else -1)

@@ -194,13 +194,13 @@ def test_a_result_that_is_only_named_is_stored_once_it_is_needed(backend):
 
 
 def test_a_result_that_is_needed_only_after_its_loop_stays_unstored(backend):
-    u = backend.array(1 << 24)
+    table, value = backend.array(1 << 12, 1 << 12), backend.array(1 << 12)
     for _ in range(3):
         for _ in range(12):
-            flux = u * u
-            backend.evaluate([u := u + flux * 0.1])
-        assert flux.storage.allocation is None
-        backend.evaluate([flux])
+            choices = table + value
+            backend.evaluate([value := choices[0] * 0.5])
+        assert choices.storage.allocation is None
+        backend.evaluate([choices])
 
 
 def test_differences_in_slices_of_zeros_fuse_with_their_use(backend):
