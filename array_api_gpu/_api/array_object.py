@@ -38,7 +38,7 @@ from .implicit import is_uploadable, uploaded
 from .methods import NumpyMethods
 from .operands import as_operand, as_parameter, with_foreign
 from .protocols import Protocols
-from .subscript import copy_at_known, getitem, setitem, view_at_known
+from .subscript import copy_at_known, getitem, set_view, setitem, view_at_known
 
 API_VERSIONS = ("2023.12", "2024.12", "2025.12")
 
@@ -353,6 +353,14 @@ class Array(NumpyMethods, HostValues, Protocols):
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         check_writable("__setitem__", self._tensor)
+        if not set_view(self._tensor, key, value):
+            if _has_indices(key) and type(value) in _USUAL and not active:
+                self._put_at_indices(key, value)
+            else:
+                setitem(self._tensor, key, value)
+
+    def _put_at_indices(self, key: Any, value: Any) -> None:
+        """Writing at integer arrays, which becomes a composite function too."""
         setitem(self._tensor, key, value)
 
     def fill(self, value: Any) -> None:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from .._core.dtypes import FLOAT32, is_single, may_be_single
 from .._core.errors import callers_frame
+from .._core.program import Program
 from .._core.stack import active, innermost, thread
 from .._core.tensor import Backend, Tensor
 from .._devices.device import Device
@@ -35,7 +36,7 @@ def composite(function: _Function) -> _Function:
     """For a function whose work follows from its arrays' types and its other arguments' values.
 
     It has no side effect but on arrays and generators. If it turns out to need the values of an
-    array, to upload one or to write to an argument, that signature simply stays uncompiled.
+    array or to upload one, that signature simply stays uncompiled.
 
     Under `jit` it sees the value of each traced float, for which that trace is then made.
     """
@@ -90,7 +91,7 @@ def _compiling(function: _Function, traced: Callable[..., Any]) -> _Function:
             entry[0].is_reused = True
         compiled, build, is_direct = entry
         if not is_direct:
-            values = compiled(tensors, objects)
+            values = compiled(tensors, objects) if _may_write(compiled.program, tensors) else None
             if values is None:
                 return function(*args, **kwargs)
             given = is_direct is None and [*filter(is_passed_by_reference, leaves((args, kwargs)))]
@@ -105,6 +106,15 @@ def _compiling(function: _Function, traced: Callable[..., Any]) -> _Function:
         return result
 
     return cast(_Function, call)
+
+
+def _may_write(program: Program, tensors: Sequence[Tensor]) -> bool:
+    """Whether what it writes is writable, and shares no memory with another argument."""
+    for place in program.written:
+        storage = tensors[place].storage
+        if storage.is_read_only or [x.storage for x in tensors].count(storage) > 1:
+            return False
+    return True
 
 
 def _describe(
@@ -175,4 +185,8 @@ def _trace(
 
     compiled = compile_body(body, tensors, is_library=True)
     build, is_direct = found
-    return compiled, build, is_direct and compiled.returns_its_output
+    return (
+        compiled,
+        build,
+        is_direct and compiled.returns_its_output and not compiled.program.written,
+    )

@@ -90,3 +90,4 @@ def _along(function: str, x: Tensor, index: Tensor, axis: Any) -> list[Tensor]:
 
 
 Array._at_indices = composite_of_numbers(Array._at_indices)  # type: ignore[method-assign]
+Array._put_at_indices = composite(Array._put_at_indices)  # type: ignore[method-assign]

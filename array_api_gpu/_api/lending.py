@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -72,7 +73,7 @@ def writes_to(parameter: str) -> Callable[[_Function], _Function]:
     """For a function that writes to an argument, which may then be an implicit upload."""
 
     def decorate(f: _Function) -> _Function:
-        place = f.__code__.co_varnames.index(parameter)
+        place = [*inspect.signature(f).parameters].index(parameter)
 
         @functools.wraps(f)
         def lending(*args: Any, **kwargs: Any) -> Any:

@@ -18,8 +18,15 @@ from .._transforms.trees import leaves, map_leaves, rebuilt
 from .array_object import Array
 
 NUMBERS = frozenset({*SCALAR_TYPES, *[dtype.type for dtype in ALL]})
+
+
+class Immutable:
+    """An object of the library's that never changes, and so can be part of a signature."""
+
+
 IMMUTABLE = (
     NoneType, EllipsisType, str, bytes, range, type, np.dtype, Device, enum.Enum, frozenset,
+    Immutable,
 )  # fmt: skip
 CALLABLES = FunctionType, BuiltinFunctionType, ModuleType, np.ufunc, functools.partial
 

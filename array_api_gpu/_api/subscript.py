@@ -97,25 +97,33 @@ def copy_at_known(view: Tensor) -> Tensor:
     return view.copy().bounded(view.bounds) if view.layout.shape else copy_of_element(view)
 
 
+def set_view(tensor: Tensor, key: Any, value: Any) -> bool:
+    """`tensor[key] = value`, if the key names a view. Otherwise that is for `setitem`."""
+    if view := tensor.plain_view(key) or view_at_known(tensor, key):
+        _assign(view, value)
+    return view is not None
+
+
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
-    view = tensor.plain_view(key) or view_at_known(tensor, key)
-    if view is None:
-        if _is_whole_mask(key, tensor):
-            if type(value) in SCALAR_TYPES:
-                _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
-                return
-            mask, values = key._tensor, as_values("assignment", value, tensor)
-            _write(_Selection(tensor, [mask], [*range(tensor.ndim)], 0), values)
-            return
-        items = _normalised(tensor, key if type(key) is tuple else (key,))
-        if Tensor in map(type, items):
-            values = as_values("assignment", value, tensor)
-            if active and (noted := _in_place_of_view(tensor, items)):
-                noted[0].store(values.storage, tensor.storage, noted[1])
-            _write(_select(tensor, items), values)
-            return
-        view = tensor[items]
+    if _is_whole_mask(key, tensor):
+        if type(value) in SCALAR_TYPES:
+            _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
+        else:
+            selection = _Selection(tensor, [key._tensor], [*range(tensor.ndim)], 0)
+            _write(selection, as_values("assignment", value, tensor))
+        return
+    items = _normalised(tensor, key if type(key) is tuple else (key,))
+    if Tensor not in map(type, items):
+        _assign(tensor[items], value)
+        return
+    values = as_values("assignment", value, tensor)
+    if active and (noted := _in_place_of_view(tensor, items)):
+        noted[0].store(values.storage, tensor.storage, noted[1])
+    _write(_select(tensor, items), values)
+
+
+def _assign(view: Tensor, value: Any) -> None:
     shape = view.layout.shape
     own = value._tensor if isinstance(value, ArrayBase) else None
     if (
@@ -126,12 +134,12 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     ):
         value = own
     elif type(value) in SCALAR_TYPES:
-        value = tensor.backend.full(
+        value = view.backend.full(
             shape, convert_scalar("assignment", value, view.dtype), view.dtype
         )
     else:
-        value = stretched("assignment", as_values("assignment", value, tensor), shape)
-    tensor.backend.assign(view, value)
+        value = stretched("assignment", as_values("assignment", value, view), shape)
+    view.backend.assign(view, value)
 
 
 def scatter_operands(function: str, tensor: Tensor, key: Any, values: Tensor) -> list[Tensor]:

@@ -72,11 +72,11 @@ def is_selection(x: object) -> bool:
 
 
 def ndim_of(x: Tensor) -> int:
-    """The number of axes, which a selection has without its count."""
+    """The number of axes, for a reduction. A selected vector need not be counted for that."""
     if type(storage := x.storage) is Selected:
         with x.backend.lock:
-            if is_selection(x):
-                return 1 + len(storage.row)
+            if is_selection(x) and not storage.row:
+                return 1
     return len(x.layout.shape)
 
 

@@ -36,6 +36,11 @@ class Interpreter:
     def refuse_in_other_thread(self, storage: Storage) -> None:
         """Raise if it must see every use of this storage, since another thread is using it."""
 
+    def before_upload(self) -> None:
+        """Raise if this thread may not upload now."""
+        if self.parent:
+            self.parent.before_upload()
+
     def checkpoint(self) -> contextlib.AbstractContextManager[None]:
         """A block that a tape should compute again instead of keeping."""
         return self.parent.checkpoint() if self.parent else contextlib.nullcontext()

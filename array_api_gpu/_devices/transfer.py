@@ -111,7 +111,8 @@ def is_on_host(tensor: Tensor) -> bool:
 
 def from_numpy(array: np.ndarray, device: Device, *, copy: bool = False) -> Tensor:
     """A NumPy array on `device`. On "cpu" it shares the array's memory, if it can and may."""
-    if current():
+    if interpreter := current():
+        interpreter.before_upload()
         with seen_by(None):
             tensor = from_numpy(array, device, copy=copy)
         return Uploaded()(tensor) or tensor

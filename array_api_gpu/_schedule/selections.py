@@ -44,8 +44,10 @@ class WindowSelections(Selections):
         return super().new(whole, mask)
 
     def is_cheap(self, signature: Signature, selected: Selected) -> bool:
-        recorder = self._recorder
-        work = selected.whole.layout.size * recorder.limits.costs[signature]
+        recorder, size = self._recorder, selected.whole.layout.size
+        if selected.row and size * signature.output.itemsize > _MAX_BYTES:
+            return False  # it would be stored if its rows were ever counted
+        work = size * recorder.limits.costs[signature]
         return work <= _MAX_WORK and not (recorder.careful or _is_worth_counting(selected.mask))
 
     def reaches(self, whole: Tensor) -> bool:

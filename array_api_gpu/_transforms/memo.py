@@ -175,7 +175,7 @@ def _pays(compiled: Compiled, backend: Backend) -> bool:
     program = compiled.program
     if compiled.backend is not backend or compiled.captured or compiled.widened:
         return False
-    if program.written or program.waits or len(program.equations) > _MAX_EQUATIONS:
+    if program.waits or len(program.equations) > _MAX_EQUATIONS:
         return False
     kinds = [*program.types.values()]
     if any(kind.nbytes > backend.largest_compiled for kind in kinds):

@@ -241,6 +241,11 @@ class Tracer(Interpreter):
             self._scalars[key] = Parameter(len(self._scalars)), dtype, x
         return self._scalars[key][0]
 
+    def before_upload(self) -> None:
+        if self.inlines:  # the plain call would follow, and upload again
+            raise TypeError("a function of the library that uploads is not compiled")
+        super().before_upload()
+
     @contextlib.contextmanager
     def checkpoint(self) -> Iterator[None]:
         """Mark a block for whichever tape differentiates the program."""

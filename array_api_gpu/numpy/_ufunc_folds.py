@@ -18,6 +18,9 @@ from ._common import trusted
 
 Combine: TypeAlias = Callable[[Array, Array], Array]
 
+# From this many rows on, the levels that a wait may save cost far more than it does.
+_TALL = 1 << 12
+
 
 def rows(x: Array, index: Array) -> Array:
     """`x[index]`, for indices that are known to be in range."""
@@ -76,10 +79,12 @@ def tree_segments(combine: Combine, totals: Array, x: Array, start: Array, stop:
     """Each of `totals` combined with its rows `x[start:stop]`, which may overlap or be none.
 
     This walks up a segment tree: at each level a range gives up its odd ends, and what remains of
-    it is a range of the pairs. It waits for the length of the longest, which sets the height.
+    it is a range of the pairs. Of a tall tree it takes the levels that the longest range needs.
     """
-    longest = len(x) if is_unreadable(start) or is_unreadable(stop) else _longest(start, stop)
-    for _ in range(min(longest, len(x)).bit_length()):
+    longest = len(x)
+    if longest >= _TALL and not (is_unreadable(start) or is_unreadable(stop)):
+        longest = min(_longest(start, stop), longest)
+    for _ in range(longest.bit_length()):
         for end, at in ((start, start), (stop, stop - 1)):
             taken = _each_row((end & 1 == 1) & (start < stop), x)
             totals = xp.where(taken, combine(totals, rows(x, xp.clip(at, 0, len(x) - 1))), totals)

@@ -12,9 +12,11 @@ import array_api_gpu as xp
 
 from .._api.arguments import as_axes, as_axis, is_unreadable
 from .._api.array_object import Array, check_writable
+from .._api.composite import composite_of_numbers
 from .._api.implicit import not_an_array
 from .._api.lending import sharing_uploads, writes_to
 from .._api.selection import checked
+from .._api.signatures import Immutable
 from .._api.subscript import as_index, scatter_operands
 from .._core.accumulation import Accumulation, ScatterAdd
 from .._core.dtypes import DType, as_dtype, narrowed
@@ -65,7 +67,7 @@ def _finish(function: str, result: Array, out: Any) -> Array:
     return store(function, result, None if out is Ellipsis else out, casting="unsafe")
 
 
-class ufunc(Elementwise):
+class ufunc(Elementwise, Immutable):
     """A function of each element, with NumPy's broadcasting, promotion, keywords and methods.
 
     >>> import array_api_gpu.numpy as np
@@ -194,6 +196,7 @@ class ufunc(Elementwise):
         return self(a[(..., *[None] * b.ndim)], b, **options)
 
     @writes_to("a")
+    @composite_of_numbers
     def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
         """Apply the function to `a[indices]` in place, once for each time that an index occurs.
 

@@ -7,6 +7,7 @@ import re
 import warnings
 
 import fuzzer
+import numpy
 import pytest
 from support import host
 from test_functions import CASES, METHODS, operands
@@ -142,6 +143,39 @@ def test_the_memo_changes_nothing_on_the_gpu(line, gpu):
     with xp.default_device(gpu):
         for f in map(function_of, expressions(line)):
             compare_with_memo(f, ["real"], gpu)
+
+
+WRITES = [
+    "x[i] = v",
+    "x[i] = x[:4]",
+    "x[i + 3] = v",
+    "x[i] += v",
+    "x[::-2][i // 2] = 7",
+    "n[n[:4]] = i",
+    "x.reshape(2, 4)[i % 2, i // 2] = v[0]",
+    "np.broadcast_to(x[:1], (8,))[i] = v",
+    "np.add.at(x, i, v)",
+    "np.maximum.at(x, i, x[4:])",
+    "np.clip(v, 0, 1, out=x[2:6])",
+    "np.clip(x[:4], 0, 1, out=x[2:6])",
+]
+
+
+@pytest.mark.parametrize("line", WRITES)
+def test_a_compiled_write_is_numpys_whatever_shares_memory_or_is_out_of_range(line, gpu):
+    for shift in (0, 0, 3, -9):
+        theirs = {"x": numpy.arange(8.0), "v": numpy.arange(4.0) - 1, "n": numpy.arange(8)[::-1]}
+        theirs["i"] = numpy.array([4, 0, -1, 0]) + shift
+        ours = {name: xp.asarray(a, device=gpu) for name, a in theirs.items()}
+        try:
+            exec(line, {"np": numpy}, copies := {name: a.copy() for name, a in theirs.items()})
+            theirs = copies
+        except (IndexError, ValueError) as error:
+            with pytest.raises(type(error)):
+                exec(line, {"np": np}, ours)
+        else:
+            exec(line, {"np": np}, ours)
+        assert [x.tolist() for x in ours.values()] == [a.tolist() for a in theirs.values()]
 
 
 # These give blank memory or new generators, or describe an array that is only a stand-in.

@@ -239,6 +239,12 @@ def test_folds_with_dtypes_nan_and_bad_input():
         check("cpu", "add", small, np.asarray(at, int), method="reduceat")
 
 
+@pytest.mark.parametrize("longest", [1, 2, 63, 64, 65])
+def test_short_segments_of_a_long_array_take_few_levels(gpu, rng, longest):
+    x, at = rng.integers(0, 99, 5000, "int32"), np.arange(1, 5000, longest)
+    assert_same(gnp.add.reduceat(put(x, gpu), at), np.add.reduceat(x, at))
+
+
 def test_folds_on_the_gpu_download_nothing(gpu, rng):
     x, at = rng.standard_normal(21).astype("float32"), [0, 4, 4, 2, 20]
     y = put(x, gpu)

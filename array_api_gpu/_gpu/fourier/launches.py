@@ -22,7 +22,7 @@ FUSE_FROM = 1 << 22
 """A smaller input is stored in less time than a launch takes, and is not worth fusing."""
 # A kernel holds a copy of the expression for each term of a thread. A complex exponential in each
 # takes seconds to compile, and pushes the terms out of their registers.
-_MAX_FUSED_COST = 32
+_MAX_FUSED_COST = 20
 # With more, a thread is left too few registers.
 _MAX_THREADS = 512
 
