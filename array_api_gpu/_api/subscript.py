@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtypes import BOOL, INT64, SCALAR_TYPES, Scalar, convert_scalar
-from .._core.layout import WEAK, Shape
+from .._core.layout import MAX_RANK, WEAK, Shape
 from .._core.masks import as_indices, compressed, unravel
 from .._core.primitives import (
     Compress,
@@ -68,6 +68,8 @@ def getitem(tensor: Tensor, key: Any, view: Tensor | None) -> Tensor:
         if _is_whole_mask(key, tensor):
             selections = selections_for(tensor.backend)
             return (Compress() if selections is None else selections.select)(tensor, key._tensor)
+        if selection := _leading(tensor, items):
+            return _read(selection)
         items = _normalised(tensor, items)
         if Tensor in map(type, items):
             result = _read(_select(tensor, items))
@@ -113,7 +115,11 @@ def setitem(tensor: Tensor, key: Any, value: Any) -> None:
             selection = _Selection(tensor, [key._tensor], [*range(tensor.ndim)], 0)
             _write(selection, as_values("assignment", value, tensor))
         return
-    items = _normalised(tensor, key if type(key) is tuple else (key,))
+    items = key if type(key) is tuple else (key,)
+    if selection := _leading(tensor, items):
+        _write(selection, as_values("assignment", value, tensor))
+        return
+    items = _normalised(tensor, items)
     if Tensor not in map(type, items):
         _assign(tensor[items], value)
         return
@@ -174,6 +180,21 @@ def _is_whole_mask(key: Any, tensor: Tensor) -> bool:
     return (
         mask.dtype is BOOL and mask.backend is tensor.backend and mask.layout.shape == shape != ()
     )
+
+
+def _leading(tensor: Tensor, items: tuple[Any, ...]) -> _Selection | None:
+    """The commonest keys need no parsing: vectors and matrices of integers, or one mask."""
+    arrays, shape = [x._tensor for x in items if isinstance(x, ArrayBase)], tensor.layout.shape
+    if not 0 < len(arrays) == len(items) <= len(shape) < MAX_RANK:
+        return None
+    for x in arrays:
+        own = x.layout.shape
+        if x.backend is not tensor.backend or not 0 < len(own) <= 2:
+            return None
+        if x.dtype.kind not in "iu":
+            is_mask = x.dtype is BOOL and len(arrays) == 1 and own == shape[: len(own)]
+            return _Selection(tensor, arrays, [*range(len(own))], 0) if is_mask else None
+    return _Selection(tensor, arrays, [*range(len(arrays))], 0)
 
 
 def _normalised(tensor: Tensor, items: tuple[Any, ...]) -> tuple[Any, ...]:

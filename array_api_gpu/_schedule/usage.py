@@ -16,9 +16,9 @@ from .window import Window
 # Storing less than this takes a fast GPU less time than its recipe takes the host.
 LEAST_BYTES = 1 << 24
 # A result's score rises each time that it is dropped unused, and falls when it is needed.
-_IDLE_SCORE, _MAX_SCORE, _PENALTY = 16, 48, 32
-# Leaving it out takes a new kernel, which repays itself sooner if the window comes so often.
-_SOON, _RISE_IF_SOON = 4, 8
+_IDLE_SCORE, _MAX_SCORE, _PENALTY = 2, 6, 4
+# Leaving it out takes a new kernel, which pays only if its window is one of so few in a loop.
+_SHORT_LOOP = 8
 
 
 class Usage:
@@ -39,11 +39,13 @@ class Usage:
 
     def idle(self, now: int) -> tuple[int, ...]:
         """The slots that need not be stored, when the device has run `now` windows."""
-        scores, rise = self._scores, _RISE_IF_SOON if now - self._last_run <= _SOON else 1
-        self._last_run = now
+        scores, is_soon, self._last_run = self._scores, now - self._last_run <= _SHORT_LOOP, now
         for slot in [slot for slot, last in self._watched.items() if last() is None]:
             del self._watched[slot]
-            scores[slot] = min(scores[slot] + rise, _MAX_SCORE)
+            if is_soon or scores[slot] >= _IDLE_SCORE:
+                scores[slot] = min(scores[slot] + 1, _MAX_SCORE)
+            else:
+                scores[slot] = 0
         return tuple([slot for slot, score in scores.items() if score >= _IDLE_SCORE])
 
     def watch(self, storages: list[Storage]) -> None:

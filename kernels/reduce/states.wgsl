@@ -50,7 +50,7 @@ fn merge(a: State, b: State) -> State {
     if T(b.value == 1) { return a; }
     {% endif %}
     {% set combine = {"sum": "add", "prod": "mul", "min": "minimum", "max": "maximum"}[kind] %}
-    return State(grouped_T({{ combine }}_T(a.value, b.value)));
+    return State(grouped_T({{ "add_unsigned" if unsigned and not T.native else combine }}_T(a.value, b.value)));
 }
 {% endif %}
 

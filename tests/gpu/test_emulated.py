@@ -108,6 +108,21 @@ def test_exact_roots_and_quotients_and_their_neighbours(emulating, rng):
         assert_same_bits(raw("div", emulating, product, b), product / b)
 
 
+def test_a_sum_without_signs_is_bit_exact(emulating, rng):
+    a, b = floats(rng, 2)
+    pairs = xp.asarray(np.stack([a, b], axis=1), device=emulating)
+    with np.errstate(all="ignore"):
+        assert_same_bits(raw("add_unsigned", emulating, abs(a), abs(b)), abs(a) + abs(b))
+        assert_same_bits(host(xp.sum(pairs**2, axis=1)), a * a + b * b)
+
+
+def test_a_real_divisor_leaves_numpys_zeros(emulating):
+    parts = itertools.product([0.0, -0.0, 3, -5], [0.0, -0.0, 7, -1], [2, -4], [0.0, -0.0])
+    a, b = np.array(list(parts)).view("complex128").T
+    got = host(xp.asarray(a, device=emulating) / xp.asarray(b, device=emulating))
+    assert_same_bits(got.view("float64"), (a / b).view("float64"))
+
+
 def exact_fma(a, b, c):
     if not (np.isfinite(a) and np.isfinite(b)):
         return a * b + c

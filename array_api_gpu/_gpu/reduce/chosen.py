@@ -44,6 +44,7 @@ def _one_pass(kind: Reduction, groups: int, second: bool = False, **reads: Tenso
     options = {"T": x.dtype, "kind": kind, "merging": True, "fields": ("value",), "width": 1}
     options |= {"in_turn": IN_TURN, "full": FULL, "least": LEAST_STEPS, "most": MOST_STEPS}
     options |= {"one_pass": ONE_PASS, "lanes": _lanes(x), "second": second, "masked": masked}
+    options["unsigned"] = False
     out = x.backend.empty((groups,), x.dtype)
     launch(
         "reduce/counted",

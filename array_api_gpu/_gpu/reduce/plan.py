@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
+from ..._core import ops
+from ..._core.dtypes import FLOAT64, DType
 from ..._core.layout import Shape, collapse, contiguous
+from ..._core.operation import Op
 from ..._core.primitives import Reduction
 from ..._schedule.fusion import MAX_CODE
 from ..._schedule.tasks import Expression, Region, Source
@@ -27,6 +29,8 @@ FIELDS = {
 # Copies of the expression, beyond those that the order asks for, may add up to this cost.
 _MAX_UNROLLED_COST = 256
 _BLOCK_FROM = 1 << 17
+# Their results have no sign, which shortens an emulated sum of them.
+_UNSIGNED = ops.SQUARE, ops.ABS
 
 
 class ReductionStage(NamedTuple):
@@ -192,12 +196,18 @@ def reduction_job(
         nbytes=bytes_read(expression, terms * outputs)
         + sum([x.layout.size * x.dtype.itemsize for x in written]),
     )
-    parts = [_states_job(each, regions, width) for each, regions in folds]
+    made_by = {f"v{n}": x.signature.op for n, x in enumerate(expression.operations)}
+    parts = [
+        _states_job(each, regions, width, made_by.get(expression.results[fold.inputs[0]]))
+        for (each, regions), fold in zip(folds, described)
+    ]
     return Job(spec, [(name, "write", x) for name, _, x in stores], expression, (), parts)
 
 
-def _states_job(stage: ReductionStage, outputs: Sequence[Region], width: int) -> Job:
+def _states_job(stage: ReductionStage, outputs: Sequence[Region], width: int, op: Op | None) -> Job:
+    """`op` makes the terms, if they are computed in this kernel."""
     fields = tuple([field for field, _ in stage.outputs])
     options = {"T": stage.inputs[-1], "kind": stage.kind, "merging": stage.merging}
+    options["unsigned"] = stage.kind == "sum" and stage.inputs[-1] is FLOAT64 and op in _UNSIGNED
     spec = Spec.of("reduce/states", 0, options={**options, "fields": fields, "width": width})
     return Job(spec, [(f"out_{field}", "write", x) for field, x in zip(fields, outputs)])

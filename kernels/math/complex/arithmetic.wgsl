@@ -10,6 +10,9 @@ fn over_i_T(z: T) -> T { return T(z.im, -z.re); }
 // z * 2^exponent, for the exponent of a normal number.
 fn shifted_T(z: T, exponent: i32) -> T { return T(shifted_R(z.re, exponent), shifted_R(z.im, exponent)); }
 
+// The sum of a part and a zero, which can change only the sign of another zero.
+fn plus_zero_T(x: R, negative: bool) -> R { return select_R(x, abs_R(x), iszero_R(x) & !negative); }
+
 // Smith's method, with the divisor scaled to about 1. The dividend is scaled only if it is
 // extreme, since that may lose its smaller part.
 fn divide_T(a: T, b: T) -> T {
@@ -19,10 +22,20 @@ fn divide_T(a: T, b: T) -> T {
     let turned = R(abs(b.re) < abs(b.im));
     let top = shifted_T(select_T(a, over_i_T(a), turned), -a_exponent);
     let bottom = shifted_T(select_T(b, over_i_T(b), turned), -b_exponent);
-    let slope = R(fence(quotient(bottom.im, bottom.re)));
-    let size = R(bottom.re + fence(bottom.im * slope));
-    let re = R(quotient(top.re + fence(top.im * slope), size));
-    let im = R(quotient(top.im - fence(top.re * slope), size));
+    var size = bottom.re;
+    var sums = top;
+    if {{ "true" if R.native else "!iszero_R(bottom.im)" }} {
+        let slope = R(fence(quotient(bottom.im, bottom.re)));
+        size = R(bottom.re + fence(bottom.im * slope));
+        sums = T(top.re + fence(top.im * slope), top.im - fence(top.re * slope));
+    } else {
+        // A real divisor is usual, and saves half of the emulated work. Its slope is a zero.
+        let falls = signbit_R(bottom.im) != signbit_R(bottom.re);
+        let re = plus_zero_T(top.re, signbit_R(top.im) != falls);
+        sums = T(re, plus_zero_T(top.im, signbit_R(top.re) == falls));
+    }
+    let re = R(quotient(sums.re, size));
+    let im = R(quotient(sums.im, size));
     if isfinite_T(a) & isfinite_T(b) & !iszero_T(b) {
         return T(ldexp_R(re, a_exponent - b_exponent), ldexp_R(im, a_exponent - b_exponent));
     }

@@ -60,6 +60,21 @@ fn eq_T(a: T, b: T) -> bool {
     return soft_packed(sign, wide_left_shift(sum, count), scale, key >= SOFT_INFINITY, undefined);
 }
 
+// The bits of a + b, where neither has a sign. Nothing cancels, so the sum moves by one place at most.
+@flat fn add_unsigned_T(a: T, b: T) -> T {
+    let swap = a.high < b.high;
+    let big = soft_parts(select_T(a, b, swap));
+    let small = soft_parts(select_T(b, a, swap));
+    let first = soft_padded(big.significand);
+    let second = wide_sticky_shift(soft_padded(small.significand), u32(big.scale - small.scale));
+    let low = first.low + second.low;
+    let sum = Words(low, first.high + second.high + u32(low < second.low));
+    let count = 1u - (sum.high >> 30u);
+    let raised = Words(sum.low << count, (sum.high << count) | ((sum.low >> 31u) & count));
+    let key = max(soft_key(a), soft_key(b));
+    return soft_packed(0u, raised, big.scale + 1 - i32(count), key >= SOFT_INFINITY, key > SOFT_INFINITY);
+}
+
 @flat fn sub_T(a: T, b: T) -> T { return add_T(a, neg_T(b)); }
 
 // The bits below the binary point, for a magnitude of at least one.
