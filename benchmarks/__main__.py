@@ -22,6 +22,7 @@ from . import (  # noqa: E402
     gradients,
     host,
     images,
+    more_fields,
     npbench,
     operations,
     outside,
@@ -74,6 +75,7 @@ def _measurements(options: argparse.Namespace, libraries: list[Any]) -> Iterator
     groups = (
         programs,
         fields,
+        more_fields,
         untuned,
         compiled,
         batches,

@@ -60,7 +60,7 @@ def _settle(ours: NumPy, call: Callable[[], Any]) -> None:
     for call_number in range(_SETTLING_CALLS):
         with ours.xp.profile() as recorded:
             _time(ours, call, 1)
-        # The library compiles its own functions at their third call, or soon after.
+        # What the first calls find out about their inputs may change the later ones.
         if call_number >= 2 and all(event.kind != "compile" for event in recorded.events):
             return
 

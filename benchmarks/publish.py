@@ -19,7 +19,7 @@ from .rows import Measured
 _PEAKS = {"H100": (3.35e12, 67e12), "H200": (4.8e12, 67e12)}
 _SECTIONS = {
     "Programs": ("programs",),
-    "Programs from twelve fields": ("fields",),
+    "Programs from 24 fields": ("fields",),
     "Untuned programs": ("untuned",),
     "pmocz's scripts": ("scripts",),
     "pyhpc": ("pyhpc", "pyhpc under jit"),

@@ -58,7 +58,7 @@ def means(rows: Sequence[Measured]) -> dict[str, float]:
     """The geometric means that sum a run up. A row that a peer fails stays out of them."""
     sets = {
         "programs": (("programs",), PEERS),
-        "programs from twelve fields": (("fields",), PEERS),
+        "programs from 24 fields": (("fields",), PEERS),
         "untuned programs": (("untuned",), PEERS),
         "untuned programs, against NumPy": (("untuned",), ("numpy",)),
         "pmocz's scripts, against CuPy": (("scripts",), ("cupy",)),

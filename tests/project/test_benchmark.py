@@ -12,6 +12,7 @@ from benchmarks import (
     fields,
     libraries,
     measure,
+    more_fields,
     npbench,
     operations,
     publish,
@@ -119,7 +120,7 @@ def test_kernels_in_pyhpcs_layout_are_run_and_checked(tmp_path):
         assert benchmark.main(["pyhpc", *arguments]) == fails
 
 
-@pytest.mark.parametrize("family", [fields.fields, untuned.untuned])
+@pytest.mark.parametrize("family", [fields.fields, more_fields.more_fields, untuned.untuned])
 def test_the_programs_from_twelve_fields_give_finite_results(family):
     rows = list(family(Scale(0.001)))
     assert len(rows) == 12
