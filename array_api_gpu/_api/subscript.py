@@ -108,12 +108,8 @@ def set_view(tensor: Tensor, key: Any, value: Any) -> bool:
 
 def setitem(tensor: Tensor, key: Any, value: Any) -> None:
     """`tensor[key] = value`. If this raises, nothing is written."""
-    if _is_whole_mask(key, tensor):
-        if type(value) in SCALAR_TYPES:
-            _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
-        else:
-            selection = _Selection(tensor, [key._tensor], [*range(tensor.ndim)], 0)
-            _write(selection, as_values("assignment", value, tensor))
+    if type(value) in SCALAR_TYPES and _is_whole_mask(key, tensor):
+        _write_where(tensor, key._tensor, convert_scalar("assignment", value, tensor.dtype))
         return
     items = key if type(key) is tuple else (key,)
     if selection := _leading(tensor, items):

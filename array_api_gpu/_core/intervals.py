@@ -56,6 +56,20 @@ _RULES: dict[Op, Callable[..., Interval]] = {
 }
 
 
+def _at_ends(function: Callable[[float], int]) -> Callable[[Interval], Interval]:
+    def rule(a: Interval) -> Interval:
+        low, high = (end if math.isinf(end) else function(end) for end in a)
+        return low, high
+
+    return rule
+
+
+_LARGEST_HALF = 65504
+_FLOAT_RULES = {op: _RULES[op] for op in (COPY, ops.MAXIMUM, ops.MINIMUM, CLIP_BELOW, CLIP_ABOVE)}
+_FLOAT_RULES[ops.FLOOR], _FLOAT_RULES[ops.CEIL] = _at_ends(math.floor), _at_ends(math.ceil)
+_FLOAT_RULES[ops.ROUND], _FLOAT_RULES[ops.TRUNC] = _at_ends(round), _at_ends(math.trunc)
+
+
 def of_operation(
     signature: Signature, operands: Sequence[Any], of: Callable[[Any], Interval]
 ) -> Interval:
@@ -78,6 +92,33 @@ def of_operation(
 def _applied(op: Op, dtype: DType, *intervals: Interval) -> Interval:
     interval = _RULES[op](*intervals)
     return interval if not is_finite(interval) or _fits(interval, dtype) else UNKNOWN
+
+
+def of_floats(
+    primitive: object, operands: Sequence[Any], of: Callable[[Any], Interval]
+) -> Interval:
+    """`of_operation` for floats that are clipped or rounded. Any of them may also be NaN."""
+    if not isinstance(primitive, Signature) or primitive.op not in _FLOAT_RULES:
+        return UNKNOWN
+    dtype, intervals = primitive.output, []
+    for x, wanted in zip(operands, primitive.inputs):
+        if wanted is not dtype or dtype.kind != "f":
+            return UNKNOWN
+        if hasattr(x, "layout"):
+            intervals.append(of(x) if x.dtype is dtype else UNKNOWN)
+        elif abs(x) <= _LARGEST_HALF or (dtype.itemsize > 2 and abs(x) < 2**64):
+            intervals.append((float(dtype.type(x)),) * 2)
+        else:
+            intervals.append(UNKNOWN)
+    return _FLOAT_RULES[primitive.op](*intervals)
+
+
+def truncated(interval: Interval, dtype: DType) -> Interval:
+    """The interval of floats once they are cast to integers, which turns NaN into 0."""
+    if not is_finite(interval):
+        return UNKNOWN
+    whole = min(int(interval[0]), 0), max(int(interval[1]), 0)
+    return whole if _fits(whole, dtype) else UNKNOWN
 
 
 def of_primitive(

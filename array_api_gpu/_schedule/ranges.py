@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from .._core.dtypes import DType
-from .._core.intervals import UNKNOWN, Interval, is_finite, of_operation
+from .._core.intervals import UNKNOWN, Interval, is_finite, of_floats, of_operation, truncated
 from .._core.layout import contiguous
-from .._core.operation import POSITION, Signature
+from .._core.operation import COPY, POSITION, Signature
 from .._core.primitives import Range
-from .._core.program import Parameter
+from .._core.program import Atom, Operand, Parameter, Program
 from .._core.tensor import Backend, Tensor
 from .window import Node, Window
 
@@ -62,6 +65,31 @@ class _History:
             return UNKNOWN
         if primitive is POSITION:
             return 0, results[0].layout.size - 1
-        scalars = self._window.scalars
-        operands = [scalars[x.number] if type(x) is Parameter else x for x in atoms]
+        operands = _with_values(atoms, self._window.scalars)
+        if primitive.op is COPY and type(x := operands[0]) is Operand and x.dtype.kind == "f":
+            return truncated(self._of_floats(x, depth), dtype)
         return of_operation(primitive, operands, lambda x: self.of_slot(x.slot, x.dtype, depth))
+
+    def _of_floats(self, x: Operand, depth: int) -> Interval:
+        """The interval of those that are not NaN. `clip` may have been recorded as a program."""
+        node = None if self._written >> x.slot & 1 or not depth else self._maker(x.slot)
+        if node is None or node.is_input or node.call.tree != 0 or node.call.dtype is not x.dtype:
+            return UNKNOWN
+        primitive, atoms, _, _ = node.equation
+        operands = _with_values(atoms, self._window.scalars)
+        if type(primitive) is not Program:
+            return of_floats(primitive, operands, lambda x: self._of_floats(x, depth - 1))
+        scalars = operands[len(primitive.inputs) :]
+        if not primitive.is_elementwise or Operand in map(type, scalars):
+            return UNKNOWN
+        found: dict[tuple[int, DType], Interval] = {}
+        for each in primitive.equations:
+            values = _with_values(each.operands, scalars)
+            found[each.slot, each.results[0].dtype] = of_floats(
+                each.primitive, values, lambda x: found.get((x.slot, x.dtype), UNKNOWN)
+            )
+        return found.get((primitive.outputs[0], x.dtype), UNKNOWN)
+
+
+def _with_values(atoms: Sequence[Atom], scalars: Sequence[Any]) -> list[Any]:
+    return [scalars[x.number] if type(x) is Parameter else x for x in atoms]

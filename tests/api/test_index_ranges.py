@@ -13,6 +13,8 @@ INDICES = {
     "upload": lambda m, x, i: m.asarray([3, -40, 39, 0, 1, 1, 2, 2], device=x.device),
     "remainder": lambda m, x, i: m.astype(x[:, 0] * -99, m.int64) % 40,
     "clip": lambda m, x, i: m.clip(m.astype(x[:, 0] * 9 - 9, m.int64), 0, 39),
+    "clipped floats": lambda m, x, i: m.astype(m.clip(x[:, 0] * 9 - 9, 0, 38.99), m.int64) + 1,
+    "rounded floats": lambda m, x, i: m.astype(m.ceil(m.clip(x[:, 0] * 9, -3.5, 38.5)), m.int32),
     "where": lambda m, x, i: m.where(x[:, 0] > 2, i // 2, -1 - i),
     "cast": lambda m, x, i: m.astype(i, m.int32) + (x[:, 0] > 2),
 }
@@ -55,6 +57,19 @@ def test_wrapping_and_writes_are_not_taken_for_a_range(device):
         index[2] = 0
         with pytest.raises(IndexError, match="index 501 is out of bounds"):
             x[later]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high", "shift"),
+    [("float32", 0, 199.999999, 0), ("float64", 0, 199.5, 0), ("float64", 900, 999, -900)],
+)
+def test_clipped_floats_may_round_up_or_be_nan(gpu, dtype, low, high, shift):
+    x, places = xp.arange(200.0, device=gpu), xp.asarray([1e9, np.nan], dtype=dtype, device=gpu)
+    for _ in range(2):
+        clipped = xp.clip(places, low, high)
+        index = xp.astype(xp.round(clipped) if high == 199.5 else clipped, xp.int64) + shift
+        with pytest.raises(IndexError, match="out of bounds"):
+            x[index]
 
 
 def test_unique_sees_a_write(device):
