@@ -12,7 +12,7 @@ from .fields import doubles, numpy_row
 from .rows import Row, Scale, centred, uniform
 
 
-def radio_imaging(np: Any, dirty: Any, beam: Any) -> Any:
+def radio_imaging(np: Any, dirty: Any, beam: Any, k: Any) -> Any:
     """Högbom's CLEAN, and the model restored with a Gaussian beam."""
     n = dirty.shape[0]
     residual, model = np.asarray(dirty, copy=True), np.zeros_like(dirty)
@@ -21,7 +21,6 @@ def radio_imaging(np: Any, dirty: Any, beam: Any) -> Any:
         flux = 0.1 * residual[row, column]
         model[row, column] += flux
         residual -= flux * beam[n - row : 2 * n - row, n - column : 2 * n - column]
-    k = np.fft.fftfreq(n, device=dirty.device)
     taper = np.exp(-60 * (k[:, None] ** 2 + k[None, : n // 2 + 1] ** 2))
     return np.fft.irfftn(np.fft.rfftn(model) * taper, s=(n, n), axes=(0, 1)) + residual
 
@@ -244,7 +243,7 @@ def _sky(n: int) -> tuple[numpy.ndarray, ...]:
     beam, dirty = numpy.sinc(numpy.hypot(axis[:, None], axis)), 0.01 * doubles(n, n)
     for number, (row, column) in enumerate((n * doubles(12, 2, seed=1)).astype(int)):
         dirty += 0.8**number * beam[n - row : 2 * n - row, n - column : 2 * n - column]
-    return dirty, beam
+    return dirty, beam, numpy.fft.fftfreq(n)
 
 
 def _country(members: int, regions: int) -> tuple[numpy.ndarray, ...]:

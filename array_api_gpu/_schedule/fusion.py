@@ -26,6 +26,8 @@ MAX_CODE = 20_000
 # Repeated work is cut sooner, since its pieces share a kernel. Each is still bound by arithmetic.
 _CHAIN_CODE, _PIECE_CODE = 12_000, 3_000
 
+# A launch's limit on the cost of its fused operand allows about this much in all of its copies.
+_COPIED_COST = 1200
 # A launch takes the host as long as a fast GPU needs to move this many bytes.
 _LAUNCH_BYTES = 1 << 23
 # Computing a value in several places may add this much code, unless storing it is waste.
@@ -131,7 +133,7 @@ class _Fusion:
             # A thread has a copy of the expression for each element of a vector. A kernel that
             # allows only a low cost has more copies than that.
             copies = max(
-                min(16 // fused.dtype.itemsize, 4), self._limits.cost // step.launcher.fused_cost
+                min(16 // fused.dtype.itemsize, 4), _COPIED_COST // step.launcher.fused_cost
             )
             kernel.max_code //= copies
             self._load(kernel, fused)
