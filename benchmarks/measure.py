@@ -15,7 +15,7 @@ from .rows import Measured, Row
 
 _BATCH_SECONDS = 0.01
 _BATCHES = 5
-_WARM_UP_SECONDS = 0.5
+_WARM_UP_SECONDS = 0.3
 _SETTLING_CALLS = 6
 _SAMPLE = 50_000
 
@@ -48,11 +48,16 @@ def seconds_for(library: NumPy, call: Callable[[], Any]) -> float:
 
 
 @functools.cache
-def _warm_up(ours: NumPy) -> None:
-    """Before the first timing, keep the card busy: an idle one may have lowered its clocks."""
-    x, end = ours.put(np.ones(1 << 24, "float32")), time.perf_counter() + _WARM_UP_SECONDS
-    while time.perf_counter() < end:
-        _time(ours, lambda: x + x, 10)
+def _ones(library: NumPy) -> Any:
+    return library.put(np.ones(1 << 24, "float32"))
+
+
+def warm_up(library: NumPy) -> None:
+    """Keep the card busy before a timing. An H100 idles at a sixth of its clock, and takes a
+    quarter of a second of work to leave that."""
+    end = time.perf_counter() + _WARM_UP_SECONDS
+    while library.name != "numpy" and time.perf_counter() < end:
+        _time(library, lambda: _ones(library) + _ones(library), 10)
 
 
 def _settle(ours: NumPy, call: Callable[[], Any]) -> None:
@@ -99,7 +104,7 @@ def _measure_on(
     del result
     if library.name == OURS:
         _settle(library, call)
-        _warm_up(library)
+    warm_up(library)
     figures = {"seconds": seconds_for(library, call)}
     if profile and library.name == OURS:
         with library.xp.profile() as recorded:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from .libraries import OURS, NumPy
+from .measure import warm_up
 from .rows import Measured, measured
 
 SECONDS = 2.0
@@ -95,6 +96,7 @@ def _measure(name: str, stem: str, info: Any, preset: str, libraries: list[NumPy
         try:
             run = runner(library)
             found[library.name] = [library.get(x) for x in run(_FIRST_RUN_SECONDS)[1]]
+            warm_up(library)
             seconds = min(run(SECONDS)[0] for _ in range(_RUNS))
             row["figures"][library.name] = {"seconds": seconds}
         except TimeoutError:

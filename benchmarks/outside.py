@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from .libraries import OURS, NumPy
-from .measure import agree, measure
+from .measure import agree, measure, warm_up
 from .rows import Measured, Row, Scale, measured
 
 SCRIPTS = (
@@ -123,6 +123,7 @@ def run(
 
 def best_seconds(script: types.CodeType, library: NumPy, steps: int | None) -> float:
     times: list[float] = []
+    warm_up(library)
     while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
         times.append(run(script, library, steps)[0])
     return min(times)
