@@ -23,7 +23,7 @@ _RESIZES, _RESIZE_GAP = 12, 32
 _LASTING_RESIZES = 32
 # Planning a window costs as much as a few replays save. A statement in windows of many writes may
 # be planned only so often before those replays have come.
-_MANY_WRITES, _MAX_PLANS, _REPLAYS_PER_PLAN = 6, 7, 8
+_MANY_WRITES, _MAX_PLANS, _REPLAYS_PER_PLAN = 6, 12, 8
 
 
 class Trie:

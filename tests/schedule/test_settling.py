@@ -102,3 +102,18 @@ def test_slices_of_one_array_of_indices_are_checked_together(gpu):
         picked = [table[indices[n : n + 9]] for n in range(20)]
     assert change.host_syncs == 3
     assert float(sum(map(xp.sum, picked))) == 180
+
+
+def test_a_loop_whose_windows_come_in_a_few_variants_keeps_them_long():
+    gpu = xp.Domain().gpu
+
+    def program(module, **where):
+        x = module.ones(9, dtype=module.int32, **where)
+        for extra in range(9):
+            for _ in range(10 + extra):
+                x += 1
+            int(x[0])
+        return x
+
+    costs = costs_of_runs(gpu, lambda: program(xp, device=gpu), program(np), 3)
+    assert costs[2] == (0, 0, 18)  # a window at each write would take over a hundred launches
