@@ -103,8 +103,8 @@ def draw(run: dict[str, Any], path: Path) -> None:
     axes.bar_label(bars, [f"{value:.2g}" for value in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    ticks = [0.0625, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16]
-    axes.set(xlim=(0.025, 20), xticks=ticks, xticklabels=map("{:g}".format, ticks))
+    ticks = [0.5, 1, 2, 4, 8, 16, 32]
+    axes.set(xlim=(0.4, 50), xticks=ticks, xticklabels=map("{:g}".format, ticks))
     axes.set_xlabel(f"Times faster than the faster of CuPy and PyTorch\n{run['adapter']}")
     axes.minorticks_off()
     axes.invert_yaxis()

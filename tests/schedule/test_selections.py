@@ -239,6 +239,7 @@ def test_a_sum_has_the_same_bits_whether_or_not_its_mask_is_counted(gpu, rng, dt
             assert_same(early[1], host(xp.mean(chosen)))
 
 
+@pytest.mark.swiftshader
 def test_a_short_selection_is_reduced_in_one_launch(gpu, rng):
     a = rng.random(501)
     x, mask = xp.asarray(a, device=gpu), xp.asarray(a > 0.5, device=gpu)
