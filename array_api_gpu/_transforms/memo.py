@@ -11,7 +11,6 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from types import NoneType
 from typing import Any
 
 from .._core.dtypes import is_single
@@ -25,8 +24,8 @@ from .._core.tensor import Backend, Tensor, map_tensors, tensors_in
 from .compiled import Compiled, compile_body
 from .trees import leaves, map_leaves
 
-MAX_TRIALS = 24
-"""How many of a function's traces may be waiting for their second call."""
+# So many of a function's traces may be waiting for their second call.
+_MAX_TRIALS = 24
 TRACE_AFTER = 32
 """Past that, how many calls with one signature run before it is traced."""
 # A function that has missed no trace for so many windows is trusted again.
@@ -82,7 +81,7 @@ class Memo:
             entry = None  # it needs values, or else the plain call will raise this too
         programs[key] = entry = entry if entry and _pays(entry[0], backend) else None
         if not calls:
-            self._trials.append(weakref.ref(entry[0]) if entry else NoneType)
+            self._trials.append(weakref.ref(entry[0]) if entry else lambda: None)
         if entry:
             backend.note_trace()
         return entry
@@ -90,7 +89,7 @@ class Memo:
     def _has_room_for_trial(self) -> bool:
         if self._is_trusted:
             self._trials = [each for each in self._trials if not ((x := each()) and x.is_reused)]
-            self._is_trusted = len(self._trials) < MAX_TRIALS
+            self._is_trusted = len(self._trials) < _MAX_TRIALS
         return self._is_trusted
 
 

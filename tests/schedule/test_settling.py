@@ -46,9 +46,17 @@ def test_the_signatures_of_one_function_are_compiled_in_one_run(shapes):
         return y
 
     costs = costs_of_runs(gpu, lambda: program(xp, x), program(np, a), 6)
-    assert costs[3:] == [(0, 0, costs[2][2])] * 3
+    assert costs[2:] == [(0, 0, costs[1][2])] * 4
     traced = [key for key, entry in gpu._backend.programs.items() if type(entry) is tuple]
     assert sum("roll" in key[0].__name__ for key in traced) == shapes
+
+
+def test_a_loop_of_new_shapes_pays_for_few_traces():
+    gpu = xp.Domain().gpu
+    x = xp.ones(300, device=gpu)
+    assert sum(xp.roll(x[:n], 1)[0] for n in range(1, 301)) == 300
+    traced = [key for key, entry in gpu._backend.programs.items() if type(entry) is tuple]
+    assert sum("roll" in key[0].__name__ for key in traced) <= 24
 
 
 def test_a_program_that_reads_at_each_step_compiles_nothing_after_its_second_run():
