@@ -285,7 +285,8 @@ def _(xp: Any) -> list[Any]:
 @_case(FAMILIES, "reductions", roundings=16, normwise=True)
 def _(xp: Any) -> list[Any]:
     x = _noise(xp, 300, 257, dtype="float64")
-    return [xp.sum(x * x), xp.var(x, axis=0), xp.argmin(x, axis=1)]
+    chosen = [xp.sum(part[part > 0]) for part in (x[0], x)]
+    return [xp.sum(x * x), xp.var(x, axis=0), xp.argmin(x, axis=1), *chosen]
 
 
 @_case(FAMILIES, "launches that are merged", roundings=32, normwise=True)
