@@ -64,7 +64,6 @@ def _at_ends(function: Callable[[float], int]) -> Callable[[Interval], Interval]
     return rule
 
 
-_LARGEST_HALF = 65504
 _FLOAT_RULES = {op: _RULES[op] for op in (COPY, ops.MAXIMUM, ops.MINIMUM, CLIP_BELOW, CLIP_ABOVE)}
 _FLOAT_RULES[ops.FLOOR], _FLOAT_RULES[ops.CEIL] = _at_ends(math.floor), _at_ends(math.ceil)
 _FLOAT_RULES[ops.ROUND], _FLOAT_RULES[ops.TRUNC] = _at_ends(round), _at_ends(math.trunc)
@@ -106,7 +105,7 @@ def of_floats(
             return UNKNOWN
         if hasattr(x, "layout"):
             intervals.append(of(x) if x.dtype is dtype else UNKNOWN)
-        elif abs(x) <= _LARGEST_HALF or (dtype.itemsize > 2 and abs(x) < 2**64):
+        elif abs(x) <= float(np.finfo(dtype).max):
             intervals.append((float(dtype.type(x)),) * 2)
         else:
             intervals.append(UNKNOWN)

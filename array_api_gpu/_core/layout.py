@@ -137,7 +137,8 @@ def strided(shape: Shape, strides: Shape) -> Layout:
     return _intern(shape, strides)
 
 
-_strided = cached(strided)  # for views, which a stencil makes more of than it makes results
+# Slicing is the commonest call in a stencil, and this saves it a Python frame.
+_strided = cached(strided)
 
 
 @cached

@@ -8,7 +8,6 @@ at its shape too, compresses it first.
 from __future__ import annotations
 
 import abc
-import itertools
 import math
 import weakref
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ import numpy as np
 from . import stack
 from .abstract import operand_type
 from .dtypes import DType, Scalar
-from .layout import Layout, Shape, contiguous
+from .layout import Layout, Shape, broadcast_shapes, contiguous
 from .operation import Op, Signature
 from .primitives import ReduceChosen, Reduction
 from .storage import Storage
@@ -180,9 +179,12 @@ class Selections(list[weakref.ref[Selected]], abc.ABC):
 
 
 def _rows_broadcast(operands: Sequence[Argument], ndim: int) -> bool:
-    rows = [x.shape[: -ndim - 1 : -1] for x in operands if type(x) is Tensor]
-    lengths = [{*each} - {1} for each in itertools.zip_longest(*rows, fillvalue=1)]
-    return all(len(each) < 2 and 0 not in each for each in lengths)
+    """Whether the last `ndim` axes broadcast to a row that is not empty."""
+    rows = [x.shape[-ndim:] for x in operands if type(x) is Tensor]
+    try:
+        return 0 not in broadcast_shapes("", *rows)
+    except ValueError:
+        return False
 
 
 def _broadcasts(x: object) -> bool:

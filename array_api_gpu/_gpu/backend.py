@@ -26,7 +26,6 @@ from .._runtime.memory import Allocation
 from .._runtime.native import Command, Copy
 from .._runtime.recording import Kind, span
 from .._runtime.runtime import Runtime
-from .._schedule.ranges import infer
 from .._schedule.recipes import Recipe, Update, recipe_updates, whole
 from .._schedule.recorder import is_shared
 from .._schedule.runner import Cached, Runner
@@ -342,13 +341,11 @@ class GpuBackend(Runner, Gpu):
         return self.read(status, "wait")
 
     def measure(self, tensors: Sequence[Tensor], exact: bool) -> list[Range]:
+        known = [bounds for x in tensors if not exact and (bounds := x.bounds)]
+        if len(known) == len(tensors):
+            return known
         with self.lock:
-            window = self.window
-            known = [x.bounds or infer(window, x)[0] for x in tensors if not exact]
-            if known and None not in known:
-                return known  # type: ignore[return-value]
-            with seen_by(None):
-                return ranges(window, tensors, exact)
+            return ranges(self.window, tensors, exact)
 
     def synchronize(self) -> None:
         with self.lock:

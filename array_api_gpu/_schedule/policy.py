@@ -111,7 +111,8 @@ def ends_before(
     if work < _ENOUGH_WORK:
         return False
     # An algorithm may compute its operand as it reads it, so the window ends after it instead.
-    takes_expression = after.opaque and before.fuses and rank[0] == 2
+    reads_last_result = rank[0] == 2
+    takes_expression = after.opaque and before.fuses and reads_last_result
     return before.opaque or not (takes_expression or (rank[0] and after.fuses))
 
 
@@ -129,7 +130,6 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         parts = [each.primitive for each in primitive.equations]
         name = " ".join([part.name for part in parts[:_NAMED_PARTS]])
     statement = 0 if place.writes else place.statement
-    fusing = [is_elementwise(x) or type(x) in (Assign, Reduce) for x in (parts[0], parts[-1])]
     return Place(
         place.length + 1 + len(parts) // _EQUATIONS_PER_CALL,
         (place.history << 5 ^ zlib.crc32(name.encode())) & 0xFFFFFFFF,
@@ -139,6 +139,10 @@ def extended(place: Place, primitive: Any, operands: Sequence[Any], slot: int) -
         rank,
         slot,
         bool(primitive.written),
-        fusing[0],
-        not fusing[1] and type(parts[-1]) is not Matmul,
+        _fuses(parts[0]),
+        not _fuses(parts[-1]) and type(parts[-1]) is not Matmul,
     )
+
+
+def _fuses(primitive: object) -> bool:
+    return is_elementwise(primitive) or type(primitive) in (Assign, Reduce)

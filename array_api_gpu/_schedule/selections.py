@@ -23,7 +23,8 @@ _MAX_OPEN = 8
 _MAX_PACKED = 1 << 27
 # Two masks are compared through this many calls.
 _RECENT_CALLS = 48
-# A fact says how often a mask has been packed. So many times cost more than the wait for its count.
+# Each reduction of uncounted floats packs them first, and a fact of the mask counts those times.
+# After this many, one wait for the count is cheaper than going on.
 _PACKED, _MAX_PACKINGS = "packed", 12
 
 

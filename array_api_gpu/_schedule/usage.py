@@ -57,7 +57,7 @@ class Usage:
             self._watched.setdefault(slot, weakref.ref(storage))
 
     def note_use(self, slot: int) -> None:
-        """One whose score has fallen below zero is stored from then on."""
+        """A result is needed after all. If its score falls below zero, it is always stored."""
         self._watched.pop(slot, None)
         if (score := self._scores.get(slot, 0) - _PENALTY) >= 0:
             self._scores[slot] = score

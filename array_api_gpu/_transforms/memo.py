@@ -36,6 +36,7 @@ _MISSES, _MAX_REST = 32, 256
 _MAX_EQUATIONS = 400
 # Looking up a derivative rule costs the host as much as so many calls.
 _LOOKUP_COST = 4
+# Up to this many keys are sorted in one launch, whatever their range.
 _FEW_KEYS = 1 << 12
 _BOUNDED = Signature, Select, Sort
 
@@ -157,7 +158,10 @@ def _trace(
         return tensors_in(results)
 
     traced = compile_body(body, tensors, is_library=True)
-    is_plain = all(type(x) in (Tensor, bool) for x in leaves(results))
+    # Unlike a composite function, a rule is called with no check for arguments that share memory.
+    is_plain = (
+        all(type(x) in (Tensor, bool) for x in leaves(results)) and not traced.program.written
+    )
     return (traced, results) if is_plain and len(traced.program.equations) > _LOOKUP_COST else None
 
 

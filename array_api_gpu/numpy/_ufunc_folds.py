@@ -83,7 +83,7 @@ def tree_segments(combine: Combine, totals: Array, x: Array, start: Array, stop:
     """
     longest = len(x)
     if longest >= _TALL and not (is_unreadable(start) or is_unreadable(stop)):
-        longest = min(_longest(start, stop), longest)
+        longest = min(_longest(stop - start), longest)
     for _ in range(longest.bit_length()):
         for end, at in ((start, start), (stop, stop - 1)):
             taken = _each_row((end & 1 == 1) & (start < stop), x)
@@ -123,11 +123,11 @@ def serial_segments(combine: Combine, totals: Array, x: Array, start: Array, sto
 
     if is_unreadable(lengths := stop - start):
         return xp.fori_loop(0, xp.max(lengths), turn, totals)
-    for step in range(_longest(start, stop)):
+    for step in range(_longest(lengths)):
         totals = turn(step, totals)
     return totals
 
 
-def _longest(start: Array, stop: Array) -> int:
-    lengths = (stop - start)._tensor
-    return max(lengths.backend.ranges([lengths], exact=True)[0][1], 0) if lengths.size else 0
+def _longest(lengths: Array) -> int:
+    x = lengths._tensor
+    return max(x.backend.ranges([x], exact=True)[0][1], 0) if x.size else 0

@@ -240,7 +240,7 @@ def test_folds_with_dtypes_nan_and_bad_input():
 
 
 @pytest.mark.parametrize("longest", [1, 2, 63, 64, 65])
-def test_short_segments_of_a_long_array_take_few_levels(gpu, rng, longest):
+def test_short_segments_of_a_long_array_are_summed_whole(gpu, rng, longest):
     x, at = rng.integers(0, 99, 5000, "int32"), np.arange(1, 5000, longest)
     assert_same(gnp.add.reduceat(put(x, gpu), at), np.add.reduceat(x, at))
 

@@ -225,6 +225,7 @@ def test_a_reduction_of_a_selection_does_not_wait(gpu, rng, formula, share):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
 def test_a_sum_has_the_same_bits_whether_or_not_its_mask_is_counted(gpu, rng, dtype):
     for size, counts in [
+        (999, [0, 1, 2, 16, 17, 130, 999]),
         (4096, [0, 1, 2, 16, 17, 130, 999, 4096]),
         (4097, [1, 17, 999]),
         (70_001, [1, 4097, 16_385, 69_003]),

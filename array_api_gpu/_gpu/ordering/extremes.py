@@ -9,6 +9,7 @@ from ..._core.dtypes import INT64, UINT64
 from ..._core.errors import LimitError
 from ..._core.layout import memory_order, strided
 from ..._core.primitives import Range
+from ..._core.stack import seen_by
 from ..._core.storage import EXTREMES
 from ..._core.tensor import Tensor
 from ..._schedule.ranges import infer
@@ -59,7 +60,9 @@ def _without_repeats(x: Tensor) -> Tensor:
 
 def _measure(tensors: Sequence[Tensor]) -> list[Range]:
     found = []
-    for x, words in zip(tensors, tensors[0].backend.peek(_extremes(*tensors))):
+    with seen_by(None):
+        extremes = tensors[0].backend.peek(_extremes(*tensors))
+    for x, words in zip(tensors, extremes):
         low, high = (words.view(UINT64) if x.dtype is UINT64 else words).tolist()
         found.append((low, high))
         if x.layout.is_contiguous and x.nbytes == x.storage.nbytes:

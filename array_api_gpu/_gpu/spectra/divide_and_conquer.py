@@ -11,7 +11,8 @@ from .stacks import team_size, typed
 
 # One workgroup solves this many slots from start to end.
 BLOCK = 64
-# It has one thread for each slot, so a launch for each phase is sooner done unless slots are many.
+# That workgroup gives a slot one thread, where a launch for each phase gives it a team. So blocks
+# are short unless there are enough slots to fill the card.
 _SHORT_BLOCK, _MANY_SLOTS = 16, 1 << 12
 _ROWS = 5
 _THREADS = 256
@@ -40,8 +41,9 @@ def divide_and_conquer(band: Tensor, failed: Tensor, *, singular: bool) -> tuple
             options={**typed(dtype), "singular": singular, "phase": phase, "team": team},
         )(groups, work=64 * count * n * size * real.cost)
 
+    block = _SHORT_BLOCK if team > 1 and count * n < _MANY_SLOTS else BLOCK
     # With an emulated type, a kernel of all the phases would take too long to compile.
-    size = 1 if not real.native else _SHORT_BLOCK if team > 1 and count * n < _MANY_SLOTS else BLOCK
+    size = block if real.native else 1
     run("blocks", size, count * -(-n // size), 1, mix=mix, spare=spare)
     groups = -(-count * n * team // (BLOCK if gpu.hardware.software else _THREADS))
     while size < n:
